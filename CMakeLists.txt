@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(dotcompute VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Write a kernel once in C++; run it on every SIMD lane and on GPUs")
+
+option(DOTCOMPUTE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(DOTCOMPUTE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(DOTCOMPUTE_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(DOTCOMPUTE_WERROR "Treat warnings as errors" OFF)
+
+include(cmake/BuildSettings.cmake)
+include(cmake/DotComputeKernels.cmake)
+
+add_subdirectory(src/bundle)
+add_subdirectory(src/compiler)
+add_subdirectory(src/backends)
+add_subdirectory(src/runtime)
+add_subdirectory(src/cli)
+
+if(DOTCOMPUTE_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(DOTCOMPUTE_BUILD_BENCHMARKS)
+  add_subdirectory(bench)
+endif()
+if(DOTCOMPUTE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

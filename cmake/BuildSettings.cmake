@@ -1,0 +1,37 @@
+# Settings for the project's own targets. The build tree has the layout of an installation and can be moved:
+#   bin/                      dotcompute, dotcompute-compiler, examples, benchmarks, tests
+#   lib/                      libdotcompute
+#   lib/dotcompute/plugins/   back ends
+#   lib/dotcompute/include/   the headers that kernels see: ours and Clang's
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+set(DOTCOMPUTE_PLUGIN_DIR "${PROJECT_BINARY_DIR}/lib/dotcompute/plugins")
+set(DOTCOMPUTE_KERNEL_INCLUDE_DIR "${PROJECT_BINARY_DIR}/lib/dotcompute/include")
+
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra>")
+if(DOTCOMPUTE_WERROR)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Werror>")
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # g++ 12 reports overlapping copies inside std::string's own operator+ (GCC bug 105329).
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>")
+endif()
+
+find_program(DOTCOMPUTE_CCACHE ccache)
+if(DOTCOMPUTE_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${DOTCOMPUTE_CCACHE}")
+endif()

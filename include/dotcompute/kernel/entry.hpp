@@ -1,0 +1,77 @@
+/// The wrapper that the compiler instantiates around each kernel. It fetches every argument through a placeholder
+/// call, so that the host's calling convention inlines away. Nothing here is for users.
+#pragma once
+
+#include <dotcompute/kernel/context.hpp>
+#include <dotcompute/kernel/span.hpp>
+
+#ifdef __DOTCOMPUTE__
+#pragma clang system_header
+
+namespace dc::detail {
+
+// `parameter` counts the kernel's own parameters, the context included.
+void* binding(int parameter) noexcept __asm__("dc.entry.binding");
+const void* scalars(int parameter) noexcept __asm__("dc.entry.scalars");
+
+Index global_id(int axis) noexcept __asm__("dc.global_id");
+Index local_id(int axis) noexcept __asm__("dc.local_id");
+Index group_id(int axis) noexcept __asm__("dc.group_id");
+Index group_size(int axis) noexcept __asm__("dc.group_size");
+Index group_count(int axis) noexcept __asm__("dc.group_count");
+Index grid_size(int axis) noexcept __asm__("dc.grid_size");
+
+template <class T, int Parameter>
+struct Fetch {
+  static T get() {
+    struct alignas(T) Bytes {
+      unsigned char bytes[sizeof(T)];
+    };
+    Bytes copy = *static_cast<const Bytes*>(scalars(Parameter));
+    return static_cast<T&&>(*reinterpret_cast<T*>(&copy));
+  }
+};
+
+template <class T, int Parameter>
+struct Fetch<Span<T>, Parameter> {
+  static Span<T> get() {
+    const Index size = *static_cast<const Index*>(scalars(Parameter));
+    return {static_cast<T*>(binding(Parameter)), size};
+  }
+};
+
+template <class T, int Parameter>
+struct Fetch<Out<T>, Parameter> {
+  static Out<T> get() {
+    const Span<T> span = Fetch<Span<T>, Parameter>::get();
+    return {span.data(), span.size()};
+  }
+};
+
+template <int Parameter>
+struct Fetch<Context, Parameter> {
+  template <Index (*Query)(int) noexcept>
+  static Index3 axes() {
+    return {Query(0), Query(1), Query(2)};
+  }
+  static Context get() {
+    return {axes<global_id>(),  axes<local_id>(),    axes<group_id>(),
+            axes<group_size>(), axes<group_count>(), axes<grid_size>()};
+  }
+};
+
+template <class Integer, Integer... Parameters>
+struct Call {
+  template <auto Kernel, class... Types>
+  static void with(void (*)(Types...)) {
+    Kernel(Fetch<__remove_cvref(Types), Parameters>::get()...);
+  }
+};
+
+template <auto Kernel, int Arity>
+__attribute__((used)) void entry() {
+  __make_integer_seq<Call, int, Arity>::template with<Kernel>(static_cast<decltype(Kernel)>(nullptr));
+}
+
+}  // namespace dc::detail
+#endif

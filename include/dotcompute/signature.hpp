@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace dc {
+
+/// The machine types. An enumeration has its underlying type; a struct, a union or an array is `None`.
+enum class Scalar : std::uint8_t {
+  None,
+  Bool,
+  Int8,
+  Int16,
+  Int32,
+  Int64,
+  UInt8,
+  UInt16,
+  UInt32,
+  UInt64,
+  Float16,
+  BFloat16,
+  Float32,
+  Float64,
+};
+
+/// NumPy's spelling: "bool", "int8", "float32". `None` is "struct".
+constexpr std::string_view to_string(Scalar scalar) {
+  constexpr std::string_view kNames[] = {"struct", "bool",   "int8",   "int16",   "int32",    "int64",   "uint8",
+                                         "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"};
+  return kNames[static_cast<int>(scalar)];
+}
+
+/// Bytes in one value; 0 for `None`.
+constexpr std::uint32_t size_of(Scalar scalar) {
+  constexpr std::uint32_t kSizes[] = {0, 1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8};
+  return kSizes[static_cast<int>(scalar)];
+}
+
+/// A run of scalars inside a struct. Nested structs are flattened, with names such as "position.x" or "corner[1].y".
+struct Field {
+  std::string name;
+  Scalar scalar = Scalar::None;
+  std::uint32_t offset = 0;
+  std::uint32_t count = 1;  ///< More than 1 for an array.
+
+  bool operator==(const Field&) const = default;
+};
+
+struct Type {
+  std::string name;  ///< In C++, fully qualified, without `const`.
+  Scalar scalar = Scalar::None;
+  std::uint32_t size = 0;
+  std::uint32_t alignment = 1;
+  /// In order of offset. Empty for a scalar, and for a struct that holds a union, a bit-field or anything else that is
+  /// not a `Scalar`.
+  std::vector<Field> fields;
+
+  bool operator==(const Type&) const = default;
+};
+
+enum class Access : std::uint8_t {
+  Read,       ///< `Span<const T>`, and every value.
+  ReadWrite,  ///< `Span<T>`
+  Overwrite,  ///< `Out<T>`
+};
+
+struct Parameter {
+  enum class Kind : std::uint8_t { Value, Buffer };
+
+  std::string name;  ///< "arg<position>" where the source gives none.
+  Kind kind = Kind::Value;
+  Access access = Access::Read;
+  Type type;  ///< Of the value, or of a buffer's elements.
+  /// Where the scalar block holds the value, or a buffer's element count as an `int64_t`.
+  std::uint32_t offset = 0;
+  std::uint32_t binding = 0;  ///< Of a buffer: its position among the buffers.
+
+  bool operator==(const Parameter&) const = default;
+};
+
+/// What a launch must pass to a kernel: one binding for each buffer, and one block of scalars.
+struct Signature {
+  std::string name;                   ///< With its namespaces: "image::blur".
+  std::vector<Parameter> parameters;  ///< Without the `dc::Context`.
+  std::uint32_t binding_count = 0;
+  std::uint32_t scalar_size = 0;
+
+  bool operator==(const Signature&) const = default;
+};
+
+}  // namespace dc

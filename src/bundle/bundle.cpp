@@ -1,0 +1,93 @@
+#include "bundle/bundle.hpp"
+
+#include <dotcompute/code_abi.h>
+
+#include "bundle/container.hpp"
+
+// These member names and the values of the enumerations are the stored format.
+namespace dc {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Field, name, scalar, offset, count)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, name, scalar, size, alignment, fields)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, kind, access, type, offset, binding)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Signature, name, parameters, binding_count, scalar_size)
+}  // namespace dc
+
+namespace dc::bundle {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrapSite, location, message)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, signature, traps)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entry, kernel, symbol, width, remark)
+
+namespace {
+
+constexpr Format kFormat{"DCBUNDLE", 1, "kernel bundle"};
+
+bool is_consistent(const Type& type) {
+  if (type.scalar > Scalar::Float64 || type.size == 0) return false;
+  if (type.scalar != Scalar::None && size_of(type.scalar) != type.size) return false;
+  return std::ranges::all_of(type.fields, [&](const Field& field) {
+    return field.scalar <= Scalar::Float64 &&
+           field.offset + std::uint64_t{field.count} * size_of(field.scalar) <= type.size;
+  });
+}
+
+bool is_consistent(const Signature& signature) {
+  std::uint32_t bindings = 0;
+  for (const Parameter& parameter : signature.parameters) {
+    if (parameter.kind > Parameter::Kind::Buffer || parameter.access > Access::Overwrite) return false;
+    const bool is_buffer = parameter.kind == Parameter::Kind::Buffer;
+    const std::uint64_t size = is_buffer ? sizeof(std::int64_t) : parameter.type.size;
+    if (!is_consistent(parameter.type) || parameter.offset + size > signature.scalar_size) return false;
+    if (is_buffer && parameter.binding != bindings++) return false;
+  }
+  return bindings == signature.binding_count &&
+         signature.scalar_size + std::uint64_t{8} * bindings <= DC_MAX_ARGUMENT_BYTES;
+}
+
+}  // namespace
+
+std::string write_bundle(const Bundle& bundle) {
+  ContainerWriter writer;
+  nlohmann::json images = nlohmann::json::array();
+  for (const Image& image : bundle.images) {
+    images.push_back({{"format", image.format},
+                      {"target", image.target},
+                      {"entries", image.entries},
+                      {"code", writer.add_blob(image.code)}});
+  }
+  const nlohmann::json manifest = {{"name", bundle.name},
+                                   {"optimization", bundle.optimization},
+                                   {"debug_info", bundle.debug_info},
+                                   {"fast_math", bundle.fast_math},
+                                   {"kernels", bundle.kernels},
+                                   {"ir_version", bundle.ir_version},
+                                   {"ir", writer.add_blob(bundle.ir)},
+                                   {"images", images}};
+  return writer.finish(kFormat, manifest);
+}
+
+Bundle read_bundle(std::string_view bytes) {
+  return read_container(kFormat, bytes, [](const ContainerReader& reader) {
+    const nlohmann::json& manifest = reader.manifest();
+    Bundle bundle;
+    manifest.at("name").get_to(bundle.name);
+    manifest.at("optimization").get_to(bundle.optimization);
+    manifest.at("debug_info").get_to(bundle.debug_info);
+    manifest.at("fast_math").get_to(bundle.fast_math);
+    manifest.at("kernels").get_to(bundle.kernels);
+    manifest.at("ir_version").get_to(bundle.ir_version);
+    bundle.ir = reader.blob(manifest.at("ir"));
+    for (const nlohmann::json& image : manifest.at("images")) {
+      bundle.images.push_back({image.at("format").get<std::string>(), image.at("target").get<std::string>(),
+                               image.at("entries").get<std::vector<Entry>>(),
+                               std::string{reader.blob(image.at("code"))}});
+    }
+    for (const Kernel& kernel : bundle.kernels) {
+      if (!is_consistent(kernel.signature)) {
+        throw_malformed(kFormat, "the signature of '" + kernel.signature.name + "' contradicts itself");
+      }
+    }
+    return bundle;
+  });
+}
+
+}  // namespace dc::bundle

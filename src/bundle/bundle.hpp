@@ -1,0 +1,68 @@
+#pragma once
+
+#include <dotcompute/signature.hpp>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bundle/format_error.hpp"
+
+namespace dc::bundle {
+
+/// A place where a work-item can stop with an error.
+struct TrapSite {
+  std::string location;  ///< "file:line:column", in the user's code.
+  std::string message;   ///< "assertion 'i < n' failed"
+
+  bool operator==(const TrapSite&) const = default;
+};
+
+struct Kernel {
+  Signature signature;
+  std::vector<TrapSite> traps;  ///< Indexed by `dc_fault::site`.
+
+  bool operator==(const Kernel&) const = default;
+};
+
+/// One kernel inside an image.
+struct Entry {
+  std::string kernel;  ///< `Signature::name`
+  std::string symbol;
+  std::uint32_t width = 1;  ///< Work-items that one thread runs together.
+  std::string remark;       ///< Why a kernel was not vectorised for a target that vectorises; else empty.
+
+  bool operator==(const Entry&) const = default;
+};
+
+/// Ready code for one target. It may lack some of the bundle's kernels.
+struct Image {
+  std::string format;  ///< A `DC_FORMAT_*` of code_abi.h.
+  std::string target;  ///< "avx2", "avx2-scalar", "sm_70"
+  std::vector<Entry> entries;
+  std::string code;
+
+  bool operator==(const Image&) const = default;
+};
+
+/// One compiled source file.
+struct Bundle {
+  std::string name;  ///< Of the source file.
+  int optimization = 3;
+  bool debug_info = false;
+  bool fast_math = false;
+  std::vector<Kernel> kernels;
+  std::uint32_t ir_version = 0;
+  std::string ir;  ///< Unoptimised kernel IR as LLVM bitcode, from which any target can be built later.
+  std::vector<Image> images;
+
+  bool operator==(const Bundle&) const = default;
+};
+
+std::string write_bundle(const Bundle& bundle);
+
+/// Throws `FormatError`. In the result, every parameter lies inside its scalar block and its bindings.
+Bundle read_bundle(std::string_view bytes);
+
+}  // namespace dc::bundle

@@ -1,0 +1,58 @@
+#include "bundle/messages.hpp"
+
+#include "bundle/container.hpp"
+
+namespace dc {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompileOptions, name, optimization, debug_info, fast_math, defines, include_paths,
+                                   targets)
+}  // namespace dc
+
+namespace dc::bundle {
+namespace {
+
+constexpr Format kFormat{"DCWORKER", 1, "compiler message"};
+static_assert(kMessageHeaderSize == ContainerReader::kHeaderSize);
+
+}  // namespace
+
+std::string write_message(const Request& request) {
+  ContainerWriter writer;
+  const nlohmann::json manifest = {{"action", request.action},   {"input", writer.add_blob(request.input)},
+                                   {"options", request.options}, {"working_directory", request.working_directory},
+                                   {"kernel", request.kernel},   {"namespace", request.handle_namespace}};
+  return writer.finish(kFormat, manifest);
+}
+
+std::string write_message(const Reply& reply) {
+  ContainerWriter writer;
+  const nlohmann::json manifest = {
+      {"succeeded", reply.succeeded}, {"log", writer.add_blob(reply.log)}, {"output", writer.add_blob(reply.output)}};
+  return writer.finish(kFormat, manifest);
+}
+
+std::uint64_t message_size(std::string_view header) { return ContainerReader::total_size(kFormat, header); }
+
+Request read_request(std::string_view bytes) {
+  return read_container(kFormat, bytes, [](const ContainerReader& reader) {
+    const nlohmann::json& manifest = reader.manifest();
+    Request request;
+    manifest.at("action").get_to(request.action);
+    if (request.action > Request::Action::Lower) throw_malformed(kFormat, "it asks for an unknown action");
+    request.input = reader.blob(manifest.at("input"));
+    manifest.at("options").get_to(request.options);
+    manifest.at("working_directory").get_to(request.working_directory);
+    manifest.at("kernel").get_to(request.kernel);
+    manifest.at("namespace").get_to(request.handle_namespace);
+    return request;
+  });
+}
+
+Reply read_reply(std::string_view bytes) {
+  return read_container(kFormat, bytes, [](const ContainerReader& reader) {
+    const nlohmann::json& manifest = reader.manifest();
+    return Reply{manifest.at("succeeded").get<bool>(), std::string{reader.blob(manifest.at("log"))},
+                 std::string{reader.blob(manifest.at("output"))}};
+  });
+}
+
+}  // namespace dc::bundle

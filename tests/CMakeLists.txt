@@ -1,0 +1,10 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+add_subdirectory(support)
+add_subdirectory(bundle)
+add_subdirectory(compiler)
+add_subdirectory(language)
+add_subdirectory(runtime)
+add_subdirectory(cli)
+add_subdirectory(package)
