@@ -1,0 +1,68 @@
+#pragma once
+
+#include <dotcompute/api.hpp>
+#include <dotcompute/device.hpp>
+#include <dotcompute/signature.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace dc {
+namespace detail {
+class ModuleState;
+struct Internals;
+}  // namespace detail
+
+/// How a kernel was built for one device.
+struct KernelBuild {
+  std::string target;        ///< "avx2", "sm_70"
+  std::uint32_t width = 1;   ///< Work-items that one thread runs together.
+  std::string remark;        ///< Why it runs one item at a time on a target that vectorises; else empty.
+  Index max_group_size = 0;  ///< Items in a group.
+};
+
+/// A kernel whose arguments are checked at run time. It keeps its module alive.
+class DC_API Kernel {
+ public:
+  Kernel(const Kernel&) = default;
+  Kernel& operator=(const Kernel&) = default;
+
+  const std::string& name() const { return signature().name; }
+  const Signature& signature() const;
+  /// Builds and loads the kernel for a device, which its first launch there would otherwise do.
+  KernelBuild build(const Device& device) const;
+
+ private:
+  friend struct detail::Internals;
+  Kernel(std::shared_ptr<detail::ModuleState> module, std::uint32_t index)
+      : module_(std::move(module)), index_(index) {}
+
+  std::shared_ptr<detail::ModuleState> module_;
+  std::uint32_t index_;
+};
+
+/// The kernels of one source file, for any device. Copies refer to the same module.
+class DC_API Module {
+ public:
+  Module(const Module&) = default;
+  Module& operator=(const Module&) = default;
+
+  /// Of the source file.
+  const std::string& name() const;
+  /// By its full name, such as "image::blur", or by the last parts of it if only one kernel ends that way.
+  Kernel kernel(std::string_view name) const;
+  std::vector<Kernel> kernels() const;
+  /// The compiler's warnings.
+  const std::string& log() const;
+
+ private:
+  friend struct detail::Internals;
+  explicit Module(std::shared_ptr<detail::ModuleState> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<detail::ModuleState> state_;
+};
+
+}  // namespace dc

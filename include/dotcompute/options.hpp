@@ -1,0 +1,31 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace dc {
+
+enum class LogLevel : std::uint8_t { Trace, Debug, Info, Warning, Error, Off };
+
+/// How a `Runtime` behaves. An environment variable that is set and not empty overrides its member.
+struct Options {
+  /// What `Runtime::device()` returns, such as "cpu" or "cuda:1". Empty for the best device. DOTCOMPUTE_DEVICE.
+  std::string device{};
+  /// Folders searched for back ends before the library's own. DOTCOMPUTE_PLUGIN_PATH, separated by colons, comes first.
+  std::vector<std::string> plugin_paths{};
+  /// Restricts each device that has any of these targets to them. A name also matches the targets that end in
+  /// "-<name>", so "scalar" picks the CPU's scalar builds. DOTCOMPUTE_TARGETS, separated by commas.
+  std::vector<std::string> targets{};
+  /// The path of dotcompute-compiler. Empty for the one installed with the library. DOTCOMPUTE_COMPILER.
+  std::string compiler{};
+  /// A compile that takes longer is stopped. Zero for no limit. DOTCOMPUTE_COMPILE_TIMEOUT_MS.
+  std::chrono::milliseconds compile_timeout = std::chrono::minutes{5};
+  /// The least severe message written to standard error. DOTCOMPUTE_LOG_LEVEL.
+  LogLevel log_level = LogLevel::Off;
+  /// False ignores every DOTCOMPUTE_* variable.
+  bool use_environment = true;
+};
+
+}  // namespace dc

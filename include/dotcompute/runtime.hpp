@@ -1,0 +1,106 @@
+#pragma once
+
+#include <dotcompute/api.hpp>
+#include <dotcompute/buffer.hpp>
+#include <dotcompute/compile_options.hpp>
+#include <dotcompute/device.hpp>
+#include <dotcompute/handle.hpp>
+#include <dotcompute/module.hpp>
+#include <dotcompute/options.hpp>
+
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace dc {
+namespace detail {
+struct RuntimeState;
+}  // namespace detail
+
+/// A plugin that the runtime found.
+struct BackendInfo {
+  std::string name;  ///< "cuda"
+  std::string path;
+  std::size_t device_count = 0;
+  std::string error;  ///< Why it has no devices; else empty.
+};
+
+struct Validation {
+  bool ok = false;
+  std::string log;  ///< Errors and warnings in Clang's format.
+
+  explicit operator bool() const { return ok; }
+};
+
+/// The way in to devices, buffers and the compiler. Making one starts nothing: a back end or the compiler starts when
+/// it is first needed.
+///
+/// This and everything it hands out are cheap shared handles, safe to use from several threads at once, and valid for
+/// as long as they are held, even after the `Runtime` has gone.
+class DC_API Runtime {
+ public:
+  Runtime() : Runtime(Options{}) {}
+  explicit Runtime(Options options);
+  Runtime(const Runtime&) = default;
+  Runtime& operator=(const Runtime&) = default;
+
+  /// With the environment's overrides.
+  const Options& options() const;
+
+  /// "cpu", "cuda:1", or the best device of a back end as in "cuda". Starts only that back end. Empty stands for
+  /// `Options::device`, and failing that for the best device of all. Throws `DeviceNotFoundError`.
+  Device device(std::string_view spec = {}) const;
+  /// Best first. Starts every back end, as `backends` does.
+  std::vector<Device> devices() const;
+  std::vector<BackendInfo> backends() const;
+
+  /// `count` elements whose bytes are all zero.
+  template <Element T>
+  Buffer<T> buffer(detail::Integer count) const {
+    return Buffer<T>{allocate(count.value, sizeof(T), true)};
+  }
+  template <Element T>
+  Buffer<T> buffer(detail::Integer count, Uninitialized) const {
+    return Buffer<T>{allocate(count.value, sizeof(T), false)};
+  }
+  /// A copy of the elements.
+  template <Element T, HostRangeOf<T> Range>
+  Buffer<T> buffer(Range&& elements) const {
+    return Buffer<T>{duplicate(std::as_bytes(detail::host_span(elements)))};
+  }
+  template <HostRange Range>
+  auto buffer(Range&& elements) const {
+    return buffer<std::remove_const_t<detail::HostElement<Range>>, Range&>(elements);
+  }
+  template <Element T>
+  Buffer<T> buffer(std::initializer_list<T> elements) const {
+    return Buffer<T>{duplicate(std::as_bytes(detail::host_span(elements)))};
+  }
+
+  /// Throws `CompilationError`.
+  Module compile(std::string_view source, const CompileOptions& options = {}) const;
+  /// Checks source without building it. Throws only if the compiler itself is absent or fails.
+  Validation validate(std::string_view source, const CompileOptions& options = {}) const;
+  /// From the bytes of a bundle, as `dotcompute compile` writes it. A bundle holds code that will be run, so it must
+  /// be as trusted as a shared library. Throws `ArgumentError` for anything else, or for a damaged one.
+  Module load(std::span<const std::byte> bundle) const;
+  Module load(std::string_view bundle) const { return load(std::as_bytes(std::span{bundle})); }
+
+  /// A generated kernel as a `Kernel`, for its signature or to build it ahead of its launch.
+  template <class... Parameters>
+  Kernel kernel(Handle<Parameters...> handle) const {
+    return embedded_kernel(*handle.bundle, handle.index);
+  }
+
+ private:
+  detail::Region allocate(Index count, std::size_t element_size, bool zeroed) const;
+  detail::Region duplicate(std::span<const std::byte> bytes) const;
+  Kernel embedded_kernel(const detail::EmbeddedBundle& bundle, std::uint32_t index) const;
+
+  std::shared_ptr<detail::RuntimeState> state_;
+};
+
+}  // namespace dc

@@ -1,0 +1,62 @@
+/// The fixture of the conformance suite:
+///
+///   class Copy : public dc::test::DeviceTest {};
+///   DC_TEST_ON_EVERY_DEVICE(Copy);
+///   TEST_P(Copy, MovesEveryElement) { ... runtime(), device(), queue() ... }
+#pragma once
+
+#include <dotcompute/dotcompute.hpp>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <optional>
+#include <ostream>
+#include <string>
+#include <vector>
+
+namespace dc::test {
+
+/// One way to run the suite.
+struct Configuration {
+  std::string name;     ///< In test names: "cpu", "cpu_avx2", "cpu_scalar", "discrete", "cuda".
+  std::string backend;  ///< "cpu", "discrete", "cuda"
+  std::string target;   ///< For `Options::targets`; empty for the device's best.
+
+  friend std::ostream& operator<<(std::ostream& out, const Configuration& self) { return out << self.name; }
+};
+
+/// The CPU at its best, at each lower instruction set and scalar; the "discrete" test plugin; and CUDA.
+std::vector<Configuration> configurations();
+
+/// The folder that holds bin/ and lib/, found from the running program.
+std::filesystem::path installation();
+
+/// Options under which the "discrete" plugin is found too, and which the environment does not change.
+Options options();
+
+/// Skips, with the reason, if the device is absent. DOTCOMPUTE_REQUIRE_DEVICE, a list of back ends separated by
+/// commas, makes that a failure.
+class DeviceTest : public ::testing::TestWithParam<Configuration> {
+ protected:
+  void SetUp() override;
+  /// Fails the test if it left an error in its queue.
+  void TearDown() override;
+
+  /// Shared by the tests of one configuration, so that they share a compiler.
+  Runtime& runtime() { return *runtime_; }
+  Device device() { return queue_->device(); }
+  /// New for each test.
+  Queue& queue() { return *queue_; }
+
+ private:
+  std::optional<Runtime> runtime_;
+  std::optional<Queue> queue_;
+};
+
+}  // namespace dc::test
+
+#define DC_TEST_ON_EVERY_DEVICE(Suite)                                                 \
+  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(::dc::test::configurations()), \
+                           ::testing::PrintToStringParamName())
