@@ -1,0 +1,48 @@
+find_package(CLI11 REQUIRED)
+find_package(Threads REQUIRED)
+find_package(OpenCL QUIET)
+
+add_library(bench_contest STATIC contest.cpp problem.cpp)
+target_include_directories(bench_contest PUBLIC .)
+target_link_libraries(bench_contest PRIVATE Threads::Threads)
+
+if(NOT TARGET dotcompute::dotcompute OR NOT TARGET dotcompute::compiler) # TEMPORARY
+  return() # TEMPORARY
+endif() # TEMPORARY
+add_library(bench_ours STATIC ours.cpp)
+target_link_libraries(bench_ours PUBLIC bench_contest dotcompute::dotcompute)
+dotcompute_add_kernels(bench_ours kernels.cpp)
+
+if(OpenCL_FOUND)
+  file(READ cpu/openmp_kernels.cpp openmp_source)
+  file(READ cpu/opencl_kernels.cl opencl_source)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cpu/openmp_kernels.cpp cpu/opencl_kernels.cl)
+  configure_file(cpu/peer_sources.hpp.in peer_sources.dc.hpp @ONLY)
+
+  add_executable(bench_cpu cpu/main.cpp cpu/openmp.cpp cpu/pocl.cpp)
+  target_include_directories(bench_cpu PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+  target_link_libraries(bench_cpu PRIVATE bench_ours CLI11::CLI11 OpenCL::OpenCL ${CMAKE_DL_LIBS})
+
+  # bench_cpu builds this file for itself. Compiling it here too finds its mistakes early.
+  add_library(bench_openmp_kernels OBJECT cpu/openmp_kernels.cpp)
+  target_compile_options(bench_openmp_kernels PRIVATE -fopenmp)
+else()
+  message(STATUS "OpenCL is not found, so bench_cpu is left out")
+endif()
+
+# One call of nvcc, because enabling the CUDA language would make every configure depend on a working toolkit.
+find_package(CUDAToolkit 11.8 QUIET)
+if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE AND TARGET CUDA::cudart_static)
+  set(DOTCOMPUTE_BENCH_CUDA_ARCH sm_90 CACHE STRING "The architecture for which bench_cuda's peer is built")
+  add_custom_command(
+    OUTPUT nvcc_kernels.o
+    COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" -O3 "-arch=${DOTCOMPUTE_BENCH_CUDA_ARCH}" -std=c++17 -Xcompiler -fPIC
+            "-I${CMAKE_CURRENT_SOURCE_DIR}" -c "${CMAKE_CURRENT_SOURCE_DIR}/cuda/nvcc_kernels.cu" -o nvcc_kernels.o
+    DEPENDS cuda/nvcc_kernels.cu cuda/nvcc_kernels.hpp problem.hpp
+    VERBATIM)
+  add_executable(bench_cuda cuda/main.cpp nvcc_kernels.o)
+  target_compile_definitions(bench_cuda PRIVATE "BENCH_NVCC_FLAGS=\"-O3 -arch=${DOTCOMPUTE_BENCH_CUDA_ARCH}\"")
+  target_link_libraries(bench_cuda PRIVATE bench_ours CUDA::cudart_static)
+else()
+  message(STATUS "nvcc is not found, so bench_cuda is left out")
+endif()

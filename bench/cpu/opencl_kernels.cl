@@ -1,0 +1,72 @@
+// ../kernels.cpp in OpenCL C.
+
+typedef struct {
+  float x, y, z, mass;
+} Body;
+
+typedef struct {
+  float x, y, z;
+} Acceleration;
+
+kernel void add(global const float* a, global const float* b, global float* sum, int n) {
+  const size_t i = get_global_id(0);
+  if (i < n) sum[i] = a[i] + b[i];
+}
+
+kernel void matmul(global const float* a, global const float* b, global float* c, int n) {
+  const int column = get_global_id(0);
+  const int row = get_global_id(1);
+  float sum = 0;
+  for (int k = 0; k < n; ++k) sum += a[row * n + k] * b[k * n + column];
+  c[row * n + column] = sum;
+}
+
+kernel void mandelbrot(global int* counts, int n, int limit) {
+  const int column = get_global_id(0);
+  const int row = get_global_id(1);
+  const float cx = -2.0f + 3.0f * column / n;
+  const float cy = -1.5f + 3.0f * row / n;
+  float x = 0;
+  float y = 0;
+  int count = 0;
+  while (count < limit && x * x + y * y <= 4.0f) {
+    const float next = x * x - y * y + cx;
+    y = 2.0f * x * y + cy;
+    x = next;
+    ++count;
+  }
+  counts[row * n + column] = count;
+}
+
+kernel void nbody(global const Body* bodies, global Acceleration* accelerations, int n) {
+  const int i = get_global_id(0);
+  const float x = bodies[i].x;
+  const float y = bodies[i].y;
+  const float z = bodies[i].z;
+  float ax = 0;
+  float ay = 0;
+  float az = 0;
+  for (int j = 0; j < n; ++j) {
+    const float dx = bodies[j].x - x;
+    const float dy = bodies[j].y - y;
+    const float dz = bodies[j].z - z;
+    const float inverse = 1.0f / sqrt(dx * dx + dy * dy + dz * dz + 0.01f);
+    const float pull = bodies[j].mass * inverse * inverse * inverse;
+    ax += dx * pull;
+    ay += dy * pull;
+    az += dz * pull;
+  }
+  accelerations[i] = (Acceleration){ax, ay, az};
+}
+
+kernel void convolve(global const float* image, global const float* weights, global float* result, int n, int radius) {
+  const int column = get_global_id(0);
+  const int row = get_global_id(1);
+  const int side = 2 * radius + 1;
+  const int stride = n + 2 * radius;
+  float sum = 0;
+  for (int dy = 0; dy < side; ++dy) {
+    for (int dx = 0; dx < side; ++dx) sum += weights[dy * side + dx] * image[(row + dy) * stride + column + dx];
+  }
+  result[row * n + column] = sum;
+}

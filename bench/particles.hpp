@@ -1,0 +1,13 @@
+#pragma once
+
+namespace bench {
+
+struct Body {
+  float x, y, z, mass;
+};
+
+struct Acceleration {
+  float x, y, z;
+};
+
+}  // namespace bench
