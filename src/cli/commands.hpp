@@ -1,0 +1,40 @@
+/// The subcommands. Each prints its result, and throws `UsageError` or any other exception when it fails.
+#pragma once
+
+#include <dotcompute/compile_options.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace dc::cli {
+
+void list_devices(bool json);
+
+enum class Emit : std::uint8_t { Bundle, Header, Ir, Asm, Ptx };
+
+struct CompileCommand {
+  CompileOptions options;  ///< Its `name` is the file's path.
+  Emit emit = Emit::Bundle;
+  std::optional<std::string> handle_namespace;
+  std::optional<std::string> output;
+};
+
+void compile(const CompileCommand& command);
+
+struct RunCommand {
+  CompileOptions options;  ///< Its `name` is the file's path.
+  std::string kernel;
+  std::string device;
+  std::string grid;
+  std::optional<std::string> group;
+  int repeat = 0;
+  bool json = false;
+  std::vector<std::string> saves;
+  std::vector<std::string> values;
+};
+
+void run(const RunCommand& command);
+
+}  // namespace dc::cli

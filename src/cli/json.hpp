@@ -1,0 +1,19 @@
+#pragma once
+
+#include <dotcompute/kernel/context.hpp>
+
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+namespace dc::cli {
+
+using Json = nlohmann::ordered_json;
+
+inline Json to_json(Index3 extent) { return {extent.x, extent.y, extent.z}; }
+
+/// File names need not be UTF-8, which JSON must be.
+inline void print(const Json& report) {
+  std::cout << report.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+}
+
+}  // namespace dc::cli

@@ -1,0 +1,169 @@
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <iostream>
+#include <map>
+
+#include "cli/commands.hpp"
+#include "cli/errors.hpp"
+
+namespace dc::cli {
+namespace {
+
+constexpr const char* kOverview = R"(Examples:
+  dotcompute devices
+  dotcompute run scale.cpp --grid 4 data=1,2,3,4 factor=2
+  dotcompute compile scale.cpp --emit asm
+
+'dotcompute SUBCOMMAND --help' tells more. The exit status is 0 for success, 1 for a failed compile or run, and 2
+for wrong usage.)";
+
+constexpr const char* kCompileHelp = R"(What --emit makes:
+  bundle   signatures, kernel IR and ready code, for 'dotcompute run' and dc::Runtime::load
+  header   a C++ header with that bundle and typed handles to its kernels
+  ir       kernel IR, as text
+  asm      assembly for one CPU target (default: native)
+  ptx      PTX for one CUDA target (default: sm_70)
+
+Examples:
+  dotcompute compile blur.cpp -DRADIUS=2 -o blur.dcb
+  dotcompute compile blur.cpp --emit asm --target avx512)";
+
+constexpr const char* kRunHelp = R"(Each parameter of the kernel, apart from its dc::Context, needs a VALUE:
+  FILE.npy      a NumPy array of the parameter's scalar type; for a struct, any array whose bytes fit
+  zeros:COUNT   that many zeroed elements
+  1,2.5,-3      numbers; a struct takes one for each of its fields
+
+Without --save and --json, the start and the end of each written buffer are printed.
+
+Examples:
+  dotcompute run scale.cpp --grid 4 data=1,2,3,4 factor=2
+  dotcompute run add.cpp --grid 1000 a=a.npy b=b.npy sum=zeros:1000 --save sum=sum.npy --repeat 20 --json)";
+
+/// Each use takes exactly one word, so that what follows is not swallowed.
+CLI::Option* add_list(CLI::App& app, const char* name, std::vector<std::string>& list, const char* value,
+                      const char* help) {
+  return app.add_option(name, list, help)->allow_extra_args(false)->option_text(value);
+}
+
+std::string check_target(const std::string& name) {
+  for (const char* known : {"default", "native", "scalar"}) {
+    if (name == known) return "";
+  }
+  for (const std::string cpu : {"sse2", "avx2", "avx512", "neon"}) {
+    if (name == cpu || name == cpu + "-scalar") return "";
+  }
+  if (name.starts_with("sm_") && name.find_first_of("0123456789") == 3) return "";
+  return "there is no target '" + name + "'";
+}
+
+void add_source(CLI::App& app, CompileOptions& options, const char* help) {
+  app.add_option("FILE", options.name, help)->required()->option_text(" ");
+  const std::string group = "Compile options";
+  add_list(app, "-D", options.defines, "NAME[=VALUE]", "Define a macro")->group(group);
+  add_list(app, "-I", options.include_paths, "FOLDER", "Look for included files there too")->group(group);
+  app.add_option("-O", options.optimization, "Optimisation level (default: 3)")
+      ->check(CLI::IsMember({"0", "1", "2", "3"}))
+      ->take_last()
+      ->option_text("0..3")
+      ->group(group);
+  app.add_flag("-g", options.debug_info, "Describe variables to a debugger")->group(group);
+  app.add_flag("--fast-math", options.fast_math, "Allow reassociation and approximate functions")->group(group);
+  add_list(app, "--target", options.targets, "NAME",
+           "Build for this target; may be repeated. sse2, avx2, avx512, neon, each\n"
+           "also with -scalar; native or scalar for this CPU; sm_XX for CUDA; default")
+      ->check(check_target)
+      ->group(group);
+}
+
+Emit parse_emit(const std::string& name) {
+  static const std::map<std::string, Emit> kKinds = {
+      {"bundle", Emit::Bundle}, {"header", Emit::Header}, {"ir", Emit::Ir}, {"asm", Emit::Asm}, {"ptx", Emit::Ptx}};
+  if (kKinds.contains(name)) return kKinds.at(name);
+  throw UsageError{"--emit " + name + ": this version emits only bundle, header, ir, asm and ptx"};
+}
+
+void add_compile(CLI::App& parent, CompileCommand& command) {
+  CLI::App& app = *parent.add_subcommand("compile", "Compile a file of kernels")->footer(kCompileHelp);
+  app.add_option_function<std::string>(
+         "--emit", [&](const std::string& name) { command.emit = parse_emit(name); }, "What to make (default: bundle)")
+      ->option_text("KIND");
+  app.add_option("-o,--output", command.output,
+                 "Where to write it; - is the standard output, where text goes by default.\n"
+                 "A bundle goes to NAME.dcb in the current folder")
+      ->option_text("OUT");
+  app.add_option("--namespace", command.handle_namespace, "Of the handles in a header (default: kernels)")
+      ->option_text("NAME");
+  add_source(app, command.options, "C++ source");
+  app.callback([&] { compile(command); });
+}
+
+void add_run(CLI::App& parent, RunCommand& command) {
+  CLI::App& app = *parent.add_subcommand("run", "Run a kernel on numbers or .npy files")->footer(kRunHelp);
+  app.add_option("--kernel", command.kernel, "Which kernel, if the file has several")->option_text("NAME");
+  app.add_option("--device", command.device, "Such as cpu or cuda:1 (default: the best)")->option_text("SPEC");
+  app.add_option("--grid", command.grid, "Work-items along each axis; required")->required()->option_text("X[,Y[,Z]]");
+  app.add_option("--group", command.group, "Work-items in a group (default: what suits the device)")
+      ->option_text("X[,Y[,Z]]");
+  add_list(app, "--save", command.saves, "PARAM=OUT.npy", "Write a buffer as it is after one run; may be repeated");
+  app.add_option("--repeat", command.repeat, "Time N more runs on the same input, and report their median")
+      ->check(CLI::Range(1, 100'000'000))
+      ->option_text("N");
+  app.add_flag("--json", command.json, "Print one JSON object");
+  app.add_flag_callback("--check", [] { throw UsageError{"--check: this version has no checked mode"}; })->group("");
+  add_source(app, command.options, "C++ source, or a bundle");
+  app.add_option("ARGUMENTS", command.values, "One for each parameter, in any order")->option_text("PARAM=VALUE...");
+  app.callback([&] { run(command); });
+}
+
+int execute(int argc, char** argv) {
+  CLI::App app{"Compiles C++ kernels, and runs them on every SIMD lane of the CPU or on a GPU.", "dotcompute"};
+  app.footer(kOverview)->require_subcommand(1)->set_version_flag("--version", "dotcompute " DOTCOMPUTE_VERSION);
+  app.get_formatter()->column_width(30);
+  bool json = false;
+  app.add_subcommand("devices", "List the devices, and the back ends that have none")
+      ->footer("")
+      ->callback([&] { list_devices(json); })
+      ->add_flag("--json", json, "Print one JSON object");
+  CompileCommand compile_command;
+  add_compile(app, compile_command);
+  RunCommand run_command;
+  add_run(app, run_command);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    if (!app.get_subcommands().empty()) {
+      throw UsageError{error.what() + ("; see 'dotcompute " + app.get_subcommands().front()->get_name() + " --help'")};
+    }
+    throw UsageError{(argc < 2 ? "no command is given" : "this version has no command '" + std::string{argv[1]} + "'") +
+                     "; use devices, compile or run, or see 'dotcompute --help'"};
+  }
+  return 0;
+}
+
+int fail(int status, std::string_view message) {
+  std::cerr << "dotcompute: error: " << message << (message.ends_with('\n') ? "" : "\n");
+  return status;
+}
+
+}  // namespace
+}  // namespace dc::cli
+
+int main(int argc, char** argv) {
+  using namespace dc::cli;
+  // As failed writes, rather than a sudden end, these leave no unfinished copies of output files behind.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    const int status = execute(argc, argv);
+    return std::cout.flush() ? status : fail(1, "cannot write to the standard output");
+  } catch (const UsageError& error) {
+    return fail(2, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(1, "out of memory");
+  } catch (const std::exception& error) {
+    return fail(1, error.what());
+  }
+}

@@ -1,0 +1,182 @@
+#include <dotcompute/dotcompute.hpp>
+
+#include <algorithm>
+#include <iostream>
+#include <list>
+
+#include "cli/arguments.hpp"
+#include "cli/commands.hpp"
+#include "cli/crash_guard.hpp"
+#include "cli/errors.hpp"
+#include "cli/files.hpp"
+#include "cli/numbers.hpp"
+#include "cli/report.hpp"
+
+namespace dc::cli {
+namespace {
+
+Index3 parse_extent(std::string_view text) {
+  std::vector<std::string_view> parts = split_at_commas(text);
+  if (parts.size() > 3) throw UsageError{"at most three sizes are taken"};
+  parts.resize(3, "1");
+  return {parse_count(parts[0]), parse_count(parts[1]), parse_count(parts[2])};
+}
+
+Grid parse_grid(const RunCommand& command) {
+  std::string flag = "--grid " + command.grid;
+  try {
+    const Index3 size = parse_extent(command.grid);
+    const Grid grid{size.x, size.y, size.z};
+    if (!command.group) return grid;
+    flag = "--group " + *command.group;
+    const Index3 group = parse_extent(*command.group);
+    return grid.group(group.x, group.y, group.z);
+  } catch (const std::runtime_error& error) {
+    throw UsageError{flag + ": " + error.what()};
+  }
+}
+
+Module load_module(const Runtime& runtime, const CompileOptions& options) {
+  const std::string contents = read_file(options.name);
+  if (!is_bundle(options.name, contents)) return runtime.compile(contents, options);
+  CompileOptions plain;
+  plain.name = options.name;
+  if (options != plain) {
+    throw UsageError{"'" + options.name + "' is compiled already; give compile options to 'dotcompute compile'"};
+  }
+  try {
+    return runtime.load(contents);
+  } catch (const ArgumentError& error) {
+    throw std::runtime_error{"cannot use '" + options.name + "': " + error.what()};
+  }
+}
+
+Kernel pick_kernel(const Module& module, const RunCommand& command) {
+  const std::vector<Kernel> kernels = module.kernels();
+  const std::string file = "'" + command.options.name + "'";
+  if (kernels.empty()) throw std::runtime_error{file + " has no kernel; mark a function with DC_KERNEL"};
+  if (!command.kernel.empty()) {
+    try {
+      return module.kernel(command.kernel);
+    } catch (const ArgumentError& error) {
+      throw UsageError{error.what()};
+    }
+  }
+  if (kernels.size() == 1) return kernels.front();
+  std::string message = file + " has " + std::to_string(kernels.size()) + " kernels; pick one with --kernel:";
+  for (const Kernel& kernel : kernels) message += "\n  " + describe(kernel.signature());
+  throw UsageError{message};
+}
+
+struct Save {
+  explicit Save(Assignment assignment) : parameter(assignment.parameter), file(std::move(assignment.value)) {}
+
+  std::size_t parameter;
+  OutputFile file;
+};
+
+std::list<Save> plan_saves(const Signature& signature, const RunCommand& command) {
+  std::list<Save> saves;
+  for (const std::string& word : command.saves) {
+    const Save& save = saves.emplace_back(parse_assignment(signature, word));
+    const auto refuse = [&](const char* reason) { throw UsageError{"--save " + word + ": " + reason}; };
+    if (signature.parameters[save.parameter].kind != Parameter::Kind::Buffer) {
+      refuse("this parameter is a value, and only a span can be saved");
+    }
+    if (command.json && save.file.is_standard_output()) refuse("--json needs the standard output for itself");
+    if (save.file.would_replace(command.options.name)) refuse("this would overwrite the kernel's own file");
+    for (const Save& other : saves) {
+      if (&other != &save && other.file.clashes_with(save.file)) refuse("another --save writes there too");
+    }
+  }
+  return saves;
+}
+
+/// A kernel with its arguments in place. It borrows the arrays.
+class Launch {
+ public:
+  Launch(const Runtime& runtime, const Device& device, const Kernel& kernel, const Grid& grid,
+         const std::vector<npy::Array>& arrays, bool repeats)
+      : queue_(device.queue()), kernel_(kernel), grid_(grid), buffers_(arrays.size()), originals_(arrays.size()) {
+    for (std::size_t i = 0; i < arrays.size(); ++i) {
+      const Parameter& parameter = kernel.signature().parameters[i];
+      const auto bytes = std::as_bytes(std::span{arrays[i].data});
+      if (parameter.kind == Parameter::Kind::Value) {
+        arguments_.push_back(Argument::bytes(bytes));
+        continue;
+      }
+      buffers_[i] = queue_.buffer<std::byte>(bytes).named(parameter.name);
+      if (repeats && parameter.access == Access::ReadWrite) originals_[i] = runtime.buffer<std::byte>(bytes);
+      arguments_.push_back(Argument{buffers_[i]}.holding({parameter.type.scalar, parameter.type.size}));
+    }
+    queue_.wait();
+  }
+
+  /// Returns the kernel's milliseconds.
+  double run() const {
+    const CrashGuard guard{kernel_.name()};
+    const Milliseconds time = queue_.time([&] { queue_.launch(kernel_, grid_, std::span{arguments_}); });
+    queue_.wait();
+    return time.count();
+  }
+
+  void read(std::size_t parameter, npy::Array& array) const {
+    download(queue_, buffers_[parameter], std::as_writable_bytes(std::span{array.data})).wait();
+  }
+
+  /// Every run starts from the same input, or a kernel that works in place would drift to other work.
+  double median_of(int count) {
+    std::vector<double> times(count);
+    for (double& time : times) {
+      for (std::size_t i = 0; i < buffers_.size(); ++i) {
+        if (!originals_[i].empty()) copy(queue_, originals_[i], buffers_[i]);
+      }
+      time = run();
+    }
+    std::ranges::sort(times);
+    return (times[(count - 1) / 2] + times[count / 2]) / 2;
+  }
+
+ private:
+  Queue queue_;
+  Kernel kernel_;
+  Grid grid_;
+  std::vector<Buffer<std::byte>> buffers_;  ///< By parameter, as `originals_` is.
+  std::vector<Buffer<std::byte>> originals_;
+  std::vector<Argument> arguments_;
+};
+
+}  // namespace
+
+void run(const RunCommand& command) {
+  const Grid grid = parse_grid(command);
+  const Runtime runtime;
+  const Device device = runtime.device(command.device);
+  const Module module = load_module(runtime, command.options);
+  std::cerr << module.log();
+  const Kernel kernel = pick_kernel(module, command);
+  const Signature& signature = kernel.signature();
+  std::list<Save> saves = plan_saves(signature, command);
+
+  Report report{signature, device.info(), grid, load_arguments(signature, command.values, std::cerr),
+                kernel.build(device)};
+  Launch launch{runtime, device, kernel, grid, report.arrays, command.repeat > 0};
+  report.first_ms = launch.run();
+  for (std::size_t i = 0; i < report.arrays.size(); ++i) {
+    if (signature.parameters[i].access != Access::Read) launch.read(i, report.arrays[i]);
+  }
+  report.repeat = command.repeat;
+  if (command.repeat > 0) report.median_ms = launch.median_of(command.repeat);
+
+  // What is sent down a pipe cannot be taken back, so the files' copies are made first.
+  saves.sort([](const Save& a, const Save& b) { return a.file.is_file() && !b.file.is_file(); });
+  for (Save& save : saves) save.file.write(npy::write_array(report.arrays[save.parameter]));
+  for (Save& save : saves) save.file.commit();
+
+  if (command.json) return print_json(report);
+  const bool output_is_taken = std::ranges::any_of(saves, &OutputFile::is_standard_output, &Save::file);
+  print_summary(report, output_is_taken ? std::cerr : std::cout);
+  if (saves.empty()) print_preview(report, std::cout);
+}
+
+}  // namespace dc::cli
