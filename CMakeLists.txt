@@ -15,6 +15,7 @@ add_subdirectory(src/compiler)
 add_subdirectory(src/backends)
 add_subdirectory(src/runtime)
 add_subdirectory(src/cli)
+include(cmake/Package.cmake)
 
 if(DOTCOMPUTE_BUILD_EXAMPLES)
   add_subdirectory(examples)

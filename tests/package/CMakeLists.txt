@@ -1,0 +1,15 @@
+foreach(suite Installed BuildTree Mistakes)
+  add_test(NAME package.${suite}
+           COMMAND "${DOTCOMPUTE_TEST_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/test_package.py" "${CMAKE_COMMAND}"
+                   "${PROJECT_BINARY_DIR}" "${CMAKE_CXX_COMPILER}" ${suite})
+endforeach()
+
+if(NOT TARGET dotcompute::dotcompute OR NOT TARGET dotcompute::compiler) # TEMPORARY
+  return() # TEMPORARY
+endif() # TEMPORARY
+# The same program as part of this build, which is how a project that adds DotCompute as a subdirectory sees it.
+add_executable(package_consumer consumer/main.cpp)
+target_link_libraries(package_consumer PRIVATE dotcompute::dotcompute)
+dotcompute_add_kernels(package_consumer consumer/kernels.cpp NAMESPACE mine)
+add_test(NAME package.Subdirectory COMMAND package_consumer)
+set_tests_properties(package.Subdirectory PROPERTIES PASS_REGULAR_EXPRESSION "^15 25 35\n$")

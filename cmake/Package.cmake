@@ -1,0 +1,27 @@
+# Installation, and what `find_package(dotcompute)` reads, from a prefix or from the build tree. The folders are not
+# GNUInstallDirs' because the library finds its plugins and the compiler relative to itself.
+if(NOT TARGET dotcompute_cli) # TEMPORARY
+  return() # TEMPORARY
+endif() # TEMPORARY
+include(CMakePackageConfigHelpers)
+
+set(package_folder lib/cmake/dotcompute)
+set(package_build_folder "${PROJECT_BINARY_DIR}/${package_folder}")
+
+set_target_properties(dotcompute-compiler PROPERTIES EXPORT_NAME compiler)
+set_target_properties(dotcompute_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+install(TARGETS dotcompute dotcompute-compiler EXPORT dotcompute RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(TARGETS dotcompute_cli RUNTIME DESTINATION bin)
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/dotcompute" DESTINATION include)
+install(DIRECTORY "${DOTCOMPUTE_PLUGIN_DIR}" "${DOTCOMPUTE_KERNEL_INCLUDE_DIR}" DESTINATION lib/dotcompute)
+
+foreach(name dotcompute-config.cmake DotComputeKernels.cmake)
+  configure_file("${CMAKE_CURRENT_LIST_DIR}/${name}" "${package_build_folder}/${name}" COPYONLY)
+  install(FILES "${package_build_folder}/${name}" DESTINATION ${package_folder})
+endforeach()
+write_basic_package_version_file("${package_build_folder}/dotcompute-config-version.cmake"
+                                 COMPATIBILITY SameMinorVersion)
+install(FILES "${package_build_folder}/dotcompute-config-version.cmake" DESTINATION ${package_folder})
+
+export(EXPORT dotcompute NAMESPACE dotcompute:: FILE "${package_build_folder}/dotcompute-targets.cmake")
+install(EXPORT dotcompute NAMESPACE dotcompute:: FILE dotcompute-targets.cmake DESTINATION ${package_folder})

@@ -1,0 +1,6 @@
+#pragma once
+
+struct Line {
+  int slope;
+  int offset;
+};

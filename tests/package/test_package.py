@@ -1,0 +1,98 @@
+"""Builds the project in consumer/ against the package: test_package.py CMAKE BUILD_FOLDER CXX [TEST...]"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+CMAKE, BUILD, CXX = sys.argv[1:4]
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("DOTCOMPUTE_")}
+
+
+class ConsumerTest(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="with spaces ")))
+        self.source = shutil.copytree(Path(__file__).with_name("consumer"), self.folder / "my source")
+        self.binary = self.folder / "my build"
+
+    def command(self, *words, succeeds=True):
+        result = subprocess.run(words, env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        self.assertEqual(result.returncode == 0, succeeds, result.stdout)
+        return result.stdout
+
+    def configure(self, generator, prefix):
+        flags = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_CXX_COMPILER={CXX}"]
+        self.command(CMAKE, "-S", self.source, "-B", self.binary, "-G", generator, *flags)
+
+    def build(self, succeeds=True):
+        return self.command(CMAKE, "--build", self.binary, succeeds=succeeds)
+
+    def result(self):
+        return self.command(self.binary / "consumer").strip()
+
+    def edit(self, name, old, new):
+        text = (self.source / name).read_text()
+        self.assertIn(old, text)
+        (self.source / name).write_text(text.replace(old, new))
+
+    def check_builds_and_follows_headers(self):
+        self.build()
+        self.assertEqual(self.result(), "15 25 35")
+        self.assertNotIn("Compiling kernels", self.build())
+
+        self.edit("bonus.hpp", "= 0", "= 100")
+        self.build()
+        self.assertEqual(self.result(), "115 125 135")
+
+
+class Installed(ConsumerTest):
+    def test_a_moved_installation_with_ninja(self):
+        self.command(CMAKE, "--install", BUILD, "--prefix", self.folder / "first place")
+        prefix = (self.folder / "first place").rename(self.folder / "my prefix")
+        self.configure("Ninja", prefix)
+        self.check_builds_and_follows_headers()
+
+        words = ["run", self.source / "kernels.cpp", "--grid", "1", "line=2,3", "x=4", "y=0"]
+        self.assertIn("[111]", self.command(prefix / "bin/dotcompute", *words))
+
+        shutil.rmtree(prefix / "bin")
+        shutil.rmtree(prefix / "lib/dotcompute/include")
+        shutil.rmtree(self.source)
+        self.assertEqual(self.result(), "115 125 135")
+
+
+class BuildTree(ConsumerTest):
+    def test_makefiles(self):
+        self.configure("Unix Makefiles", BUILD)
+        self.check_builds_and_follows_headers()
+
+
+class Mistakes(ConsumerTest):
+    def test_they_are_compile_errors(self):
+        self.configure("Ninja", BUILD)
+        # g++ reports every failed assertion, so one build tries all the launches.
+        launches = {
+            "line, x": "too few arguments",
+            "line, x, y, y": "too many arguments",
+            "line, runtime.buffer<float>(3), y": "not of the type that the kernel's span holds",
+            "line, x, x": "the argument is const",
+            "7, x, y": "not of the struct",
+        }
+        statements = "".join(f"queue.launch(mine::evaluate, dc::Grid{{3}}, {arguments});" for arguments in launches)
+        self.edit("main.cpp", "std::printf", statements + "std::printf")
+        log = self.build(succeeds=False)
+        for message in launches.values():
+            self.assertRegex(log, f"error: .*{message}")
+        self.edit("main.cpp", statements, "")
+
+        # The size is the same on both sides, and only the offsets differ.
+        fields = "#ifdef __DOTCOMPUTE__\n  int offset, slope;\n#else\n  int slope, offset;\n#endif\n"
+        self.edit("line.hpp", "  int slope;\n  int offset;\n", fields)
+        self.assertRegex(self.build(succeeds=False), "error: static assertion failed: .*Line")
+
+
+if __name__ == "__main__":
+    unittest.main(argv=sys.argv[:1] + sys.argv[4:])
