@@ -6,9 +6,6 @@ add_library(bench_contest STATIC contest.cpp problem.cpp)
 target_include_directories(bench_contest PUBLIC .)
 target_link_libraries(bench_contest PRIVATE Threads::Threads)
 
-if(NOT TARGET dotcompute::dotcompute OR NOT TARGET dotcompute::compiler) # TEMPORARY
-  return() # TEMPORARY
-endif() # TEMPORARY
 add_library(bench_ours STATIC ours.cpp)
 target_link_libraries(bench_ours PUBLIC bench_contest dotcompute::dotcompute)
 dotcompute_add_kernels(bench_ours kernels.cpp)
@@ -17,7 +14,7 @@ if(OpenCL_FOUND)
   file(READ cpu/openmp_kernels.cpp openmp_source)
   file(READ cpu/opencl_kernels.cl opencl_source)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cpu/openmp_kernels.cpp cpu/opencl_kernels.cl)
-  configure_file(cpu/peer_sources.hpp.in peer_sources.dc.hpp @ONLY)
+  configure_file(cpu/peer_sources.hpp.in peer_sources.hpp @ONLY)
 
   add_executable(bench_cpu cpu/main.cpp cpu/openmp.cpp cpu/pocl.cpp)
   target_include_directories(bench_cpu PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

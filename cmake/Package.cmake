@@ -1,8 +1,5 @@
 # Installation, and what `find_package(dotcompute)` reads, from a prefix or from the build tree. The folders are not
 # GNUInstallDirs' because the library finds its plugins and the compiler relative to itself.
-if(NOT TARGET dotcompute_cli) # TEMPORARY
-  return() # TEMPORARY
-endif() # TEMPORARY
 include(CMakePackageConfigHelpers)
 
 set(package_folder lib/cmake/dotcompute)

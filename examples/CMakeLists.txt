@@ -1,6 +1,3 @@
-if(NOT TARGET dotcompute::dotcompute OR NOT TARGET dotcompute::compiler) # TEMPORARY
-  return() # TEMPORARY
-endif() # TEMPORARY
 add_executable(vector_add vector_add/main.cpp)
 target_link_libraries(vector_add PRIVATE dotcompute::dotcompute)
 dotcompute_add_kernels(vector_add vector_add/kernels.cpp)

@@ -12,7 +12,7 @@
 #include <stdexcept>
 
 #include "cpu/peers.hpp"
-#include "peer_sources.dc.hpp"
+#include "peer_sources.hpp"
 
 namespace bench {
 namespace {

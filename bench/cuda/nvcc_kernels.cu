@@ -1,7 +1,6 @@
 // ../kernels.cpp in CUDA. Each kernel tests its bounds, as CUDA code must to be right for any size.
 #include "cuda/nvcc_kernels.hpp"
 
-namespace bench {
 namespace {
 
 __global__ void add(const float* a, const float* b, float* sum, int n) {
@@ -56,15 +55,13 @@ __global__ void convolve(const float* image, const float* weights, float* result
 
 }  // namespace
 
-const void* nvcc_kernel(Kernel kernel) {
+const void* bench::nvcc_kernel(Kernel kernel) {
   switch (kernel) {
-    case Kernel::Add: return reinterpret_cast<const void*>(add);
-    case Kernel::Scale: return reinterpret_cast<const void*>(scale);
-    case Kernel::Matmul: return reinterpret_cast<const void*>(matmul);
-    case Kernel::Mandelbrot: return reinterpret_cast<const void*>(mandelbrot);
-    case Kernel::Convolve: return reinterpret_cast<const void*>(convolve);
+    case Kernel::Add: return reinterpret_cast<const void*>(::add);
+    case Kernel::Scale: return reinterpret_cast<const void*>(::scale);
+    case Kernel::Matmul: return reinterpret_cast<const void*>(::matmul);
+    case Kernel::Mandelbrot: return reinterpret_cast<const void*>(::mandelbrot);
+    case Kernel::Convolve: return reinterpret_cast<const void*>(::convolve);
     default: return nullptr;
   }
 }
-
-}  // namespace bench

@@ -4,9 +4,6 @@ foreach(suite Installed BuildTree Mistakes)
                    "${PROJECT_BINARY_DIR}" "${CMAKE_CXX_COMPILER}" ${suite})
 endforeach()
 
-if(NOT TARGET dotcompute::dotcompute OR NOT TARGET dotcompute::compiler) # TEMPORARY
-  return() # TEMPORARY
-endif() # TEMPORARY
 # The same program as part of this build, which is how a project that adds DotCompute as a subdirectory sees it.
 add_executable(package_consumer consumer/main.cpp)
 target_link_libraries(package_consumer PRIVATE dotcompute::dotcompute)
