@@ -1,0 +1,94 @@
+# The only directory that sees Clang, LLVM or lld.
+set(llvm_hints /usr/lib/llvm-19 /opt/homebrew/opt/llvm@19 /usr/local/opt/llvm@19)
+find_package(LLVM 19.1 REQUIRED CONFIG HINTS ${llvm_hints})
+find_library(DOTCOMPUTE_CLANG_LIBRARY clang-cpp PATHS "${LLVM_LIBRARY_DIR}" NO_DEFAULT_PATH REQUIRED)
+find_library(DOTCOMPUTE_LLD_ELF_LIBRARY lldELF PATHS "${LLVM_LIBRARY_DIR}" NO_DEFAULT_PATH REQUIRED)
+find_library(DOTCOMPUTE_LLD_COMMON_LIBRARY lldCommon PATHS "${LLVM_LIBRARY_DIR}" NO_DEFAULT_PATH REQUIRED)
+find_library(DOTCOMPUTE_ZSTD_LIBRARY zstd REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(CLI11 REQUIRED)
+
+add_library(dotcompute_compiler_core STATIC
+  compile.cpp
+  resources.cpp
+  serve.cpp
+  frontends/frontend.cpp
+  frontends/cpp/describe_for_host.cpp
+  frontends/cpp/describe_kernel.cpp
+  frontends/cpp/find_kernels.cpp
+  frontends/cpp/run_clang.cpp
+  frontends/cpp/source_diagnostics.cpp
+  frontends/cpp/text_files.cpp
+  frontends/cpp/translate_cpp.cpp
+  generator/generate.cpp
+  ir/kernel_ir.cpp
+  ir/math.cpp
+  passes/bind_arguments.cpp
+  passes/check_device_code.cpp
+  passes/inline_helpers.cpp
+  passes/keep_reachable.cpp
+  passes/lower_multiply_add.cpp
+  passes/lower_traps.cpp
+  passes/normalize.cpp
+  passes/number_traps.cpp
+  passes/remove_exceptions.cpp
+  passes/resolve_library_calls.cpp
+  passes/run_llvm_passes.cpp
+  targets/lowering.cpp
+  targets/target.cpp
+  targets/cpu/cpu_target.cpp
+  targets/cpu/divisions.cpp
+  targets/cpu/entry_loop.cpp
+  targets/cpu/expand_memory_intrinsics.cpp
+  targets/cpu/isa.cpp
+  targets/cpu/link_shared_object.cpp
+  targets/cpu/lower_math.cpp
+  targets/cpu/replicate_private_memory.cpp
+  targets/cpu/scalarize_vectors.cpp
+  targets/cpu/widen_masks.cpp
+  targets/ptx/libdevice.cpp
+  targets/ptx/ptx_target.cpp
+  targets/cpu/vectorizer/control_plan.cpp
+  targets/cpu/vectorizer/lanes.cpp
+  targets/cpu/vectorizer/progression.cpp
+  targets/cpu/vectorizer/shapes.cpp
+  targets/cpu/vectorizer/vectorize.cpp
+  targets/cpu/vectorizer/widen_access.cpp
+  targets/cpu/vectorizer/widen_control.cpp
+  targets/cpu/vectorizer/widen_instruction.cpp
+)
+# g++ inlines Clang's lazy pointers into these, and there sees a null `this` on a path that Clang never takes.
+set_source_files_properties(frontends/cpp/describe_for_host.cpp frontends/cpp/describe_kernel.cpp
+                            PROPERTIES COMPILE_OPTIONS -Wno-nonnull)
+target_include_directories(dotcompute_compiler_core SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
+# Nearly all of the compiler's time is spent inside LLVM, and -O1 builds this directory a third quicker.
+target_compile_options(dotcompute_compiler_core PRIVATE $<$<CONFIG:Release>:-O1>)
+target_link_libraries(dotcompute_compiler_core
+  PUBLIC dotcompute_bundle LLVM
+  PRIVATE "${DOTCOMPUTE_CLANG_LIBRARY}" "${DOTCOMPUTE_LLD_ELF_LIBRARY}" "${DOTCOMPUTE_LLD_COMMON_LIBRARY}"
+          "${DOTCOMPUTE_ZSTD_LIBRARY}" ZLIB::ZLIB)
+
+# What kernels may include sits beside the executable, so that the tree can move to a machine without Clang's headers.
+file(GLOB clang_headers "${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/include/*.h")
+if(NOT clang_headers)
+  message(FATAL_ERROR "Clang's own headers are missing from ${LLVM_LIBRARY_DIR}/clang; install libclang-common-19-dev")
+endif()
+file(COPY ${clang_headers} DESTINATION "${DOTCOMPUTE_KERNEL_INCLUDE_DIR}")
+file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/include/dotcompute/*")
+set(support_library "${CMAKE_CURRENT_SOURCE_DIR}/frontends/support_library.cpp")
+add_custom_command(
+  OUTPUT headers.stamp
+  COMMAND "${CMAKE_COMMAND}" -E copy_directory "${PROJECT_SOURCE_DIR}/include" "${DOTCOMPUTE_KERNEL_INCLUDE_DIR}"
+  COMMAND "${CMAKE_COMMAND}" -E copy "${support_library}" "${DOTCOMPUTE_KERNEL_INCLUDE_DIR}"
+  COMMAND "${CMAKE_COMMAND}" -E touch headers.stamp
+  DEPENDS ${kernel_headers} "${support_library}"
+  COMMENT "Copying the headers that kernels see"
+  VERBATIM)
+add_custom_target(dotcompute_kernel_headers DEPENDS headers.stamp)
+
+add_executable(dotcompute-compiler main.cpp)
+add_executable(dotcompute::compiler ALIAS dotcompute-compiler)
+target_compile_options(dotcompute-compiler PRIVATE $<$<CONFIG:Release>:-O1>)
+target_link_libraries(dotcompute-compiler PRIVATE dotcompute_compiler_core CLI11::CLI11)
+set_target_properties(dotcompute-compiler PROPERTIES LINK_DEPENDS "${support_library}" INSTALL_RPATH_USE_LINK_PATH ON)
+add_dependencies(dotcompute-compiler dotcompute_kernel_headers)

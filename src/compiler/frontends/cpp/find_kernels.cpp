@@ -1,0 +1,174 @@
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/Attr.h>
+#include <clang/AST/DeclTemplate.h>
+#include <clang/Basic/SourceManager.h>
+#include <clang/Sema/Sema.h>
+#include <clang/Sema/TemplateDeduction.h>
+
+#include "compiler/frontends/cpp/kernels.hpp"
+
+namespace dc::compiler {
+using namespace clang;
+namespace {
+
+const AnnotateAttr* find_annotation(const Decl& declaration, StringRef text) {
+  for (const auto* attribute : declaration.specific_attrs<AnnotateAttr>()) {
+    if (attribute->getAnnotation() == text) return attribute;
+  }
+  return nullptr;
+}
+
+bool is_kernel(const FunctionDecl& function) {
+  const FunctionDecl* pattern =
+      function.getPrimaryTemplate() != nullptr ? function.getPrimaryTemplate()->getTemplatedDecl() : &function;
+  return find_annotation(*function.getMostRecentDecl(), "dc.kernel") != nullptr ||
+         find_annotation(*pattern->getMostRecentDecl(), "dc.kernel") != nullptr;
+}
+
+/// `name` behind the named namespaces around `declaration`.
+std::string qualify(const Decl& declaration, std::string name) {
+  for (const DeclContext* scope = declaration.getDeclContext(); scope != nullptr; scope = scope->getParent()) {
+    const auto* space = dyn_cast<NamespaceDecl>(scope);
+    if (space != nullptr && !space->isAnonymousNamespace() && !space->isInline()) {
+      name = space->getNameAsString() + "::" + name;
+    }
+  }
+  return name;
+}
+
+/// "add_float_4" for `add<float, 4>`.
+std::string instance_name(const FunctionDecl& function) {
+  std::string spelled;
+  llvm::raw_string_ostream stream{spelled};
+  function.getNameForDiagnostic(stream, function.getASTContext().getPrintingPolicy(), false);
+  std::string name;
+  for (const char c : spelled) {
+    if (llvm::isAlnum(c) || !llvm::isASCII(c)) {
+      name += c;
+    } else if (c == '-') {
+      name += "minus_";
+    } else if (!name.ends_with('_')) {
+      name += '_';
+    }
+  }
+  return StringRef{name}.rtrim('_').str();
+}
+
+class Finder {
+ public:
+  explicit Finder(ASTContext& context) : context_(context) {}
+
+  std::vector<FoundKernel> find() {
+    search(*context_.getTranslationUnitDecl());
+    for (FunctionTemplateDecl* pattern : templates_) add_explicit_instances(*pattern);
+    return std::move(kernels_);
+  }
+
+ private:
+  void search(DeclContext& scope) {
+    for (Decl* declaration : scope.decls()) {
+      if (auto* function = dyn_cast<FunctionDecl>(declaration)) {
+        consider(*function);
+      } else if (auto* pattern = dyn_cast<FunctionTemplateDecl>(declaration)) {
+        if (pattern->isFirstDecl() && is_kernel(*pattern->getTemplatedDecl())) templates_.push_back(pattern);
+      } else if (const auto* variable = dyn_cast<VarDecl>(declaration)) {
+        if (const auto* instance = find_annotation(*variable, "dc.instance")) add_instance(*variable, *instance);
+      } else if (isa<NamespaceDecl, LinkageSpecDecl, CXXRecordDecl>(declaration)) {
+        search(*cast<DeclContext>(declaration));
+      } else if (const auto* generic = dyn_cast<ClassTemplateDecl>(declaration)) {
+        search(*generic->getTemplatedDecl());
+      }
+    }
+  }
+
+  void consider(FunctionDecl& function) {
+    if (!function.isFirstDecl() || function.getPrimaryTemplate() != nullptr || !is_kernel(function)) return;
+    add(qualify(function, function.getNameAsString()), function, function.getLocation());
+  }
+
+  void add_instance(const VarDecl& variable, const AnnotateAttr& instance) {
+    const APValue* value = variable.evaluateValue();
+    const auto* target =
+        value != nullptr && value->isLValue() ? value->getLValueBase().dyn_cast<const ValueDecl*>() : nullptr;
+    const auto* function = dyn_cast_or_null<FunctionDecl>(target);
+    if (function == nullptr || !is_kernel(*function)) {
+      return report_error(context_, variable.getLocation(), "DC_INSTANTIATE needs a DC_KERNEL function");
+    }
+    const auto* name = cast<StringLiteral>((*instance.args_begin())->IgnoreParenCasts());
+    add(qualify(variable, name->getString().str()), const_cast<FunctionDecl&>(*function), variable.getLocation());
+  }
+
+  void add_explicit_instances(FunctionTemplateDecl& pattern) {
+    bool any = false;
+    for (FunctionDecl* instance : pattern.specializations()) {
+      const TemplateSpecializationKind kind = instance->getTemplateSpecializationKind();
+      const bool named = llvm::any_of(kernels_, [&](const FoundKernel& kernel) {
+        return kernel.function->getCanonicalDecl() == instance->getCanonicalDecl();
+      });
+      const bool is_explicit = kind == TSK_ExplicitInstantiationDefinition || kind == TSK_ExplicitSpecialization;
+      if (is_explicit && !named) add(qualify(pattern, instance_name(*instance)), *instance, instance->getLocation());
+      any = any || named || is_explicit;
+    }
+    if (!any && context_.getSourceManager().isInMainFile(pattern.getLocation())) {
+      const std::string name = pattern.getNameAsString();
+      report_warning(context_, pattern.getLocation(),
+                     "kernel template '" + name + "' has no instance; add DC_INSTANTIATE(name, " + name + "<...>);");
+    }
+  }
+
+  void add(const std::string& name, FunctionDecl& declared, SourceLocation where) {
+    FunctionDecl* function = declared.getDefinition();
+    if (isa<CXXMethodDecl>(declared) || !declared.getDeclName().isIdentifier()) {
+      return report_error(context_, where, "a kernel must be a free function with a name");
+    }
+    if (function == nullptr) return report_error(context_, where, "kernel '" + name + "' is declared but not defined");
+    if (const auto [first, is_new] = places_.try_emplace(name, where); !is_new) {
+      report_error(context_, where, "there is already a kernel named '" + name + "'; kernels cannot be overloaded");
+      return report_note(context_, first->second, "the first is here");
+    }
+    kernels_.push_back({name, function});
+  }
+
+  ASTContext& context_;
+  std::vector<FoundKernel> kernels_;
+  std::vector<FunctionTemplateDecl*> templates_;
+  llvm::StringMap<SourceLocation> places_;
+};
+
+template <class Kind>
+Kind* find_in(const DeclContext* scope, StringRef name) {
+  if (scope == nullptr) return nullptr;
+  return scope->lookup(&scope->getParentASTContext().Idents.get(name)).template find_first<Kind>();
+}
+
+}  // namespace
+
+std::vector<FoundKernel> find_kernels(Sema& sema) { return Finder{sema.getASTContext()}.find(); }
+
+FunctionDecl* instantiate_wrapper(Sema& sema, const FoundKernel& kernel) {
+  ASTContext& context = sema.getASTContext();
+  const SourceLocation where = kernel.function->getLocation();
+  const auto* detail = find_in<NamespaceDecl>(find_in<NamespaceDecl>(context.getTranslationUnitDecl(), "dc"), "detail");
+  auto* pattern = find_in<FunctionTemplateDecl>(detail, "entry");
+
+  FunctionDecl* wrapper = nullptr;
+  if (pattern != nullptr) {
+    Expr* function = sema.BuildDeclRefExpr(kernel.function, kernel.function->getType(), VK_LValue, where);
+    Expr* arity = sema.ActOnIntegerConstant(where, kernel.function->getNumParams()).get();
+    TemplateArgumentListInfo arguments{where, where};
+    for (Expr* argument : {function, arity}) arguments.addArgument({TemplateArgument{argument}, argument});
+    sema::TemplateDeductionInfo deduction{where};
+    if (sema.DeduceTemplateArguments(pattern, &arguments, wrapper, deduction) != TemplateDeductionResult::Success) {
+      wrapper = nullptr;
+    }
+  }
+  if (wrapper == nullptr) {
+    report_error(context, where, "cannot wrap kernel '" + kernel.name + "'; include <dotcompute/kernel.hpp>");
+    return nullptr;
+  }
+  if (!wrapper->isDefined()) sema.InstantiateFunctionDefinition(where, wrapper, true, true);
+  sema.PerformPendingInstantiations();
+  return wrapper;
+}
+
+}  // namespace dc::compiler

@@ -1,0 +1,149 @@
+#include "compiler/frontends/cpp/run_clang.hpp"
+
+#include <clang/CodeGen/ModuleBuilder.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendAction.h>
+#include <clang/Frontend/MultiplexConsumer.h>
+#include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Frontend/Utils.h>
+#include <clang/Lex/PreprocessorOptions.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/Path.h>
+
+#include <exception>
+
+#include "compiler/compile_error.hpp"
+#include "compiler/frontends/cpp/text_files.hpp"
+#include "compiler/resources.hpp"
+
+namespace dc::compiler {
+using namespace clang;
+namespace {
+
+struct Job {
+  const ClangSteps& steps;
+  llvm::LLVMContext& context;
+  std::unique_ptr<llvm::Module> module;
+  std::exception_ptr failure;  ///< Carried past Clang's frames, which are built without exceptions.
+};
+
+class Consumer : public MultiplexConsumer {
+ public:
+  Consumer(std::vector<std::unique_ptr<ASTConsumer>> inner, CodeGenerator& generator, CompilerInstance& compiler,
+           Job& job)
+      : MultiplexConsumer(std::move(inner)), generator_(generator), compiler_(compiler), job_(job) {}
+
+  void HandleTranslationUnit(ASTContext& context) override {
+    const auto succeeded = [&] { return !context.getDiagnostics().hasErrorOccurred(); };
+    try {
+      if (succeeded() && job_.steps.parsed) job_.steps.parsed(compiler_.getSema(), generator_);
+      MultiplexConsumer::HandleTranslationUnit(context);
+      job_.module.reset(generator_.ReleaseModule());
+      if (succeeded() && job_.steps.generated) job_.steps.generated(compiler_.getSema(), *job_.module);
+    } catch (...) {
+      job_.failure = std::current_exception();
+    }
+  }
+
+ private:
+  CodeGenerator& generator_;
+  CompilerInstance& compiler_;
+  Job& job_;
+};
+
+class Action : public ASTFrontendAction {
+ public:
+  explicit Action(Job& job) : job_(job) {}
+
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance& compiler, StringRef file) override {
+    CodeGenerator* generator = CreateLLVMCodeGen(compiler.getDiagnostics(), file, &compiler.getVirtualFileSystem(),
+                                                 compiler.getHeaderSearchOpts(), compiler.getPreprocessorOpts(),
+                                                 compiler.getCodeGenOpts(), job_.context);
+    std::vector<std::unique_ptr<ASTConsumer>> inner;
+    inner.emplace_back(generator);
+    return std::make_unique<Consumer>(std::move(inner), *generator, compiler, job_);
+  }
+
+ private:
+  Job& job_;
+};
+
+struct AllFiles : DependencyCollector {
+  bool needSystemDependencies() override { return true; }
+};
+
+std::shared_ptr<CompilerInvocation> make_invocation(const CompileOptions& options,
+                                                    IntrusiveRefCntPtr<DiagnosticsEngine> diagnostics) {
+  const std::string resources = resource_directory().string();
+  const std::string includes = resources + "/include";
+  // -O1 only makes Clang describe lifetimes; it runs no pass. Without strict aliasing, reading a buffer through
+  // another type does what the author meant.
+  std::vector<const char*> arguments = {"/usr/bin/clang++",
+                                        "-fsyntax-only",
+                                        "-std=gnu++20",
+                                        "-resource-dir",
+                                        resources.c_str(),
+                                        "-isystem",
+                                        includes.c_str(),
+                                        "-D__DOTCOMPUTE__=1",
+                                        options.optimization == 0 ? "-O0" : "-O1",
+                                        options.debug_info ? "-g" : "-gline-tables-only",
+                                        "-fno-strict-aliasing",
+                                        "-fno-math-errno",
+                                        "-fno-stack-protector",
+                                        "-fno-discard-value-names",
+                                        "-fno-color-diagnostics",
+                                        "-U_FORTIFY_SOURCE",
+                                        "-Werror=return-type",
+                                        "-Wuninitialized",
+                                        options.fast_math ? "-ffast-math" : "-ffp-contract=on"};
+  if (!options.debug_info) arguments.push_back("-fdebug-compilation-dir=.");
+  arguments.push_back("kernels.cpp");
+
+  CreateInvocationOptions creation;
+  creation.Diags = std::move(diagnostics);
+  std::shared_ptr<CompilerInvocation> invocation = createInvocation(arguments, creation);
+  if (!invocation) throw CompileError("cannot set up Clang");
+
+  // The user's strings are set directly, so that none of them can be read as a flag.
+  invocation->getFrontendOpts().Inputs = {FrontendInputFile{options.name, InputKind{Language::CXX}}};
+  invocation->getFrontendOpts().DisableFree = false;
+  invocation->getCodeGenOpts().DisableFree = false;
+  invocation->getCodeGenOpts().MainFileName = llvm::sys::path::filename(options.name).str();
+  for (const std::string& define : options.defines) invocation->getPreprocessorOpts().addMacroDef(define);
+  for (const std::string& path : options.include_paths) {
+    invocation->getHeaderSearchOpts().AddPath(path, frontend::Angled, false, true);
+  }
+  return invocation;
+}
+
+}  // namespace
+
+ClangResult run_clang(std::string_view source, const CompileOptions& options, const ClangSteps& steps,
+                      llvm::LLVMContext& context, std::string& log) {
+  llvm::raw_string_ostream stream{log};
+  const auto printing = llvm::makeIntrusiveRefCnt<DiagnosticOptions>();
+  printing->ShowOptionNames = true;
+  printing->ShowPresumedLoc = true;
+  TextDiagnosticPrinter printer{stream, printing.get()};
+
+  CompilerInstance compiler;
+  compiler.setInvocation(
+      make_invocation(options, CompilerInstance::createDiagnostics(printing.get(), &printer, false)));
+  compiler.createDiagnostics(&printer, false);
+  compiler.setVerboseOutputStream(std::make_unique<llvm::raw_null_ostream>());
+  compiler.createFileManager(source_file_system());
+  compiler.getPreprocessorOpts().addRemappedFile(
+      options.name, llvm::MemoryBuffer::getMemBufferCopy(to_source_text(source), options.name).release());
+  const auto files = std::make_shared<AllFiles>();
+  compiler.addDependencyCollector(files);
+
+  Job job{steps, context, nullptr, nullptr};
+  Action action{job};
+  const bool succeeded = compiler.ExecuteAction(action);
+  if (job.failure) std::rethrow_exception(job.failure);
+  if (!succeeded || !job.module) throw CompileError("");
+  return {std::move(job.module), files->getDependencies().vec()};
+}
+
+}  // namespace dc::compiler

@@ -1,0 +1,63 @@
+#include "compiler/frontends/cpp/text_files.hpp"
+
+#include <llvm/Support/ConvertUTF.h>
+#include <llvm/Support/MemoryBuffer.h>
+
+namespace dc::compiler {
+using namespace llvm;
+namespace {
+
+class TextFile : public vfs::File {
+ public:
+  TextFile(const vfs::Status& status, std::string text)
+      : status_(vfs::Status::copyWithNewSize(status, text.size())), text_(std::move(text)) {}
+
+  ErrorOr<vfs::Status> status() override { return status_; }
+  ErrorOr<std::unique_ptr<MemoryBuffer>> getBuffer(const Twine& name, std::int64_t, bool, bool) override {
+    return MemoryBuffer::getMemBufferCopy(text_, name);
+  }
+  std::error_code close() override { return {}; }
+
+ private:
+  vfs::Status status_;
+  std::string text_;
+};
+
+class TextFileSystem : public vfs::ProxyFileSystem {
+ public:
+  TextFileSystem() : ProxyFileSystem(vfs::getRealFileSystem()) {}
+
+  ErrorOr<std::unique_ptr<vfs::File>> openFileForRead(const Twine& path) override {
+    auto file = ProxyFileSystem::openFileForRead(path);
+    if (!file) return file;
+    const auto status = (*file)->status();
+    if (!status || !status->isRegularFile()) return file;
+    const auto bytes = (*file)->getBuffer(path);
+    if (!bytes) return bytes.getError();
+    return std::unique_ptr<vfs::File>{std::make_unique<TextFile>(*status, to_source_text((*bytes)->getBuffer()))};
+  }
+};
+
+}  // namespace
+
+std::string to_source_text(std::string_view bytes) {
+  using namespace std::string_view_literals;
+  const std::string aligned{bytes};
+  const ArrayRef<char> units{aligned.data(), aligned.size()};
+  std::string text;
+  bool converted = false;
+  if (bytes.starts_with("\xFF\xFE\0\0"sv) || bytes.starts_with("\0\0\xFE\xFF"sv)) {
+    converted = convertUTF32ToUTF8String(units, text);
+  } else if (hasUTF16ByteOrderMark(units)) {
+    converted = convertUTF16ToUTF8String(units, text);
+  }
+  if (!converted) text = aligned;
+  for (auto at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1)) {
+    if (text[at + 1] != '\n') text[at] = '\n';
+  }
+  return text;
+}
+
+IntrusiveRefCntPtr<vfs::FileSystem> source_file_system() { return makeIntrusiveRefCnt<TextFileSystem>(); }
+
+}  // namespace dc::compiler

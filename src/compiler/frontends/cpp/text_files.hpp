@@ -1,0 +1,17 @@
+#pragma once
+
+#include <llvm/Support/VirtualFileSystem.h>
+
+#include <string>
+#include <string_view>
+
+namespace dc::compiler {
+
+/// Source text as Clang reads it: UTF-16 and UTF-32 with a byte order mark become UTF-8, a lone carriage return becomes
+/// a line feed, and anything else is unchanged.
+std::string to_source_text(std::string_view bytes);
+
+/// The real file system, with each file passed through `to_source_text`.
+llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> source_file_system();
+
+}  // namespace dc::compiler

@@ -1,0 +1,84 @@
+#include "compiler/frontends/cpp/translate_cpp.hpp"
+
+#include <clang/AST/GlobalDecl.h>
+#include <clang/Basic/SourceManager.h>
+#include <clang/CodeGen/ModuleBuilder.h>
+#include <clang/Sema/Sema.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "compiler/frontends/cpp/kernels.hpp"
+#include "compiler/frontends/cpp/run_clang.hpp"
+#include "compiler/frontends/cpp/source_diagnostics.hpp"
+#include "compiler/ir/kernel_ir.hpp"
+
+namespace dc::compiler {
+namespace {
+
+std::unique_ptr<llvm::Module> support_library(llvm::LLVMContext& context, std::string& log) {
+  static const std::string bitcode = [&] {
+    llvm::LLVMContext scratch;
+    const ClangResult result = run_clang("#include <support_library.cpp>\n", {}, {}, scratch, log);
+    llvm::StripDebugInfo(*result.module);  // Its code then belongs to the line that calls it.
+    return write_bitcode(*result.module);
+  }();
+  return read_bitcode(bitcode, context);
+}
+
+/// One function under two names needs two wrappers, since each becomes a kernel of its own.
+void separate_wrappers(llvm::Module& module, std::vector<KernelEntry>& entries) {
+  llvm::StringSet<> taken;
+  for (KernelEntry& entry : entries) {
+    if (taken.insert(entry.wrapper).second) continue;
+    llvm::ValueToValueMapTy map;
+    entry.wrapper = llvm::CloneFunction(module.getFunction(entry.wrapper), map)->getName();
+  }
+}
+
+}  // namespace
+
+Translation translate_cpp(std::string_view source, const CompileOptions& options, bool for_host, std::string& log) {
+  Translation translation;
+  std::vector<KernelEntry> entries;
+  llvm::LLVMContext context;
+
+  const auto parsed = [&](clang::Sema& sema, clang::CodeGenerator& generator) {
+    const std::vector<FoundKernel> kernels = find_kernels(sema);
+    for (const FoundKernel& kernel : kernels) {
+      std::optional<KernelEntry> entry = describe_kernel(kernel);
+      if (const clang::FunctionDecl* wrapper = entry ? instantiate_wrapper(sema, kernel) : nullptr) {
+        entry->wrapper = generator.GetMangledName(clang::GlobalDecl{wrapper});
+        entries.push_back(std::move(*entry));
+      }
+    }
+    if (sema.getDiagnostics().hasErrorOccurred()) return;
+    if (kernels.empty()) {
+      const clang::SourceManager& sources = sema.getSourceManager();
+      report_error(sema.getASTContext(), sources.getLocForStartOfFile(sources.getMainFileID()),
+                   "this file has no kernel; include <dotcompute/kernel.hpp> and mark a function with DC_KERNEL");
+    } else if (for_host) {
+      translation.interface = describe_for_host(sema, kernels, entries);
+    }
+  };
+  const auto generated = [&](clang::Sema& sema, llvm::Module& module) {
+    SourceDiagnostics diagnostics{sema.getASTContext()};
+    const auto library = [&] { return support_library(context, log); };
+    separate_wrappers(module, entries);
+    normalize(module, entries, {options.optimization == 0, library}, diagnostics);
+  };
+  ClangResult result = run_clang(source, options, {parsed, generated}, context, log);
+
+  bundle::Bundle& bundle = translation.bundle;
+  bundle.name = options.name;
+  bundle.optimization = options.optimization;
+  bundle.debug_info = options.debug_info;
+  bundle.fast_math = options.fast_math;
+  for (KernelEntry& entry : entries) bundle.kernels.push_back(std::move(entry.kernel));
+  bundle.ir_version = kIrVersion;
+  bundle.ir = write_bitcode(*result.module);
+  translation.files = std::move(result.files);
+  return translation;
+}
+
+}  // namespace dc::compiler

@@ -1,0 +1,23 @@
+#include "compiler/frontends/frontend.hpp"
+
+#include <filesystem>
+
+#include "compiler/compile_error.hpp"
+#include "compiler/frontends/cpp/translate_cpp.hpp"
+
+namespace dc::compiler {
+
+Translation translate(std::string_view source, const CompileOptions& options, bool for_host, std::string& log) {
+  if (options.name.empty()) throw CompileError("the source needs a name, such as 'kernels.cpp'");
+  if (options.optimization < 0 || options.optimization > 3) {
+    throw CompileError("the optimisation level is " + std::to_string(options.optimization) + ", not 0, 1, 2 or 3");
+  }
+  const std::string extension = std::filesystem::path{options.name}.extension().string();
+  if (extension == ".metal" || extension == ".cu") {
+    throw CompileError("'" + options.name + "' is " + (extension == ".cu" ? "CUDA" : "Metal") +
+                       " source, and this compiler reads only C++ kernels (.cpp)");
+  }
+  return translate_cpp(source, options, for_host, log);
+}
+
+}  // namespace dc::compiler

@@ -1,0 +1,165 @@
+#include "compiler/ir/kernel_ir.hpp"
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/ConstantRange.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+
+#include "compiler/compile_error.hpp"
+#include "compiler/ir/math.hpp"
+
+namespace dc::compiler {
+using namespace llvm;
+namespace {
+
+constexpr StringLiteral kPositionNames[] = {"dc.global_id",  "dc.local_id",    "dc.group_id",
+                                            "dc.group_size", "dc.group_count", "dc.grid_size"};
+
+[[noreturn]] void reject(const GlobalValue& where, const Twine& problem) {
+  throw CompileError(("invalid kernel IR: '" + where.getName() + "' " + problem).str());
+}
+
+void verify_call(const Function& kernel, const CallBase& call) {
+  const Function* callee = call.getCalledFunction();
+  if (!isa<CallInst>(call) || callee == nullptr) reject(kernel, "has a call that is indirect or may unwind");
+  if (is_inexact_intrinsic(callee->getIntrinsicID())) reject(kernel, "lets LLVM fold " + callee->getName());
+  const bool allowed = (callee->isIntrinsic() && !callee->isTargetIntrinsic()) || callee->getName() == kTrap ||
+                       as_position(&call) || as_math(&call) != nullptr;
+  if (!allowed) reject(kernel, "calls " + callee->getName());
+}
+
+void verify_kernel(const Function& kernel) {
+  if (!kernel.hasFnAttribute(kKernelAttribute)) reject(kernel, "is not a kernel");
+  if (!kernel.getReturnType()->isVoidTy() || kernel.arg_empty() ||
+      !all_of(kernel.args(), [](const Argument& argument) { return argument.getType()->isPointerTy(); })) {
+    reject(kernel, "does not take bindings and a scalar block");
+  }
+  for (const Instruction& instruction : instructions(kernel)) {
+    if (const auto* call = dyn_cast<CallBase>(&instruction)) verify_call(kernel, *call);
+    if (const auto* slot = dyn_cast<AllocaInst>(&instruction); slot != nullptr && !slot->isStaticAlloca()) {
+      reject(kernel, "has a stack object of unknown size");
+    }
+  }
+}
+
+}  // namespace
+
+Function* declare_pure(Module& module, const Twine& name, Type* result, ArrayRef<Type*> parameters) {
+  auto* function =
+      cast<Function>(module.getOrInsertFunction(name.str(), FunctionType::get(result, parameters, false)).getCallee());
+  function->setDoesNotAccessMemory();
+  function->setDoesNotThrow();
+  function->setWillReturn();
+  function->setNoSync();
+  function->setSpeculatable();
+  return function;
+}
+
+Function* declare_position(Module& module, Position position) {
+  LLVMContext& context = module.getContext();
+  Function* function = declare_pure(module, kPositionNames[static_cast<int>(position)], Type::getInt64Ty(context),
+                                    {Type::getInt32Ty(context)});
+  const bool is_size = position >= Position::GroupSize;
+  const bool is_within_group = position == Position::LocalId || position == Position::GroupSize;
+  const ConstantRange range{APInt{64, is_size ? 1U : 0U}, APInt::getOneBitSet(64, is_within_group ? 31 : 63)};
+  function->addRetAttr(Attribute::get(context, Attribute::Range, range));
+  function->addRetAttr(Attribute::NoUndef);
+  return function;
+}
+
+Value* emit_position(IRBuilderBase& builder, Position position, unsigned axis) {
+  return builder.CreateCall(declare_position(*builder.GetInsertBlock()->getModule(), position),
+                            {builder.getInt32(axis)});
+}
+
+std::optional<PositionQuery> as_position(const Value* value) {
+  const auto* name = find(kPositionNames, callee_name(value));
+  if (name == std::end(kPositionNames)) return std::nullopt;
+  const auto* axis = dyn_cast<ConstantInt>(cast<CallBase>(value)->getArgOperand(0));
+  if (axis == nullptr || axis->getZExtValue() > 2) return std::nullopt;
+  return PositionQuery{static_cast<Position>(name - kPositionNames), static_cast<unsigned>(axis->getZExtValue())};
+}
+
+Function* declare_trap(Module& module) {
+  LLVMContext& context = module.getContext();
+  auto* trap = cast<Function>(
+      module.getOrInsertFunction(kTrap, Type::getVoidTy(context), Type::getInt32Ty(context)).getCallee());
+  trap->setDoesNotReturn();
+  trap->setDoesNotThrow();
+  trap->addFnAttr(Attribute::Cold);
+  return trap;
+}
+
+StringRef callee_name(const Value* value) {
+  const auto* call = dyn_cast<CallBase>(value);
+  const auto* callee = call != nullptr ? dyn_cast<Function>(call->getCalledOperand()) : nullptr;
+  return callee != nullptr ? callee->getName() : "";
+}
+
+SmallVector<CallInst*> calls_in(Function& function) {
+  SmallVector<CallInst*> calls;
+  for (Instruction& instruction : instructions(function)) {
+    if (auto* call = dyn_cast<CallInst>(&instruction)) calls.push_back(call);
+  }
+  return calls;
+}
+
+void replace_and_erase(Instruction* old, Value* replacement) {
+  old->replaceAllUsesWith(replacement);
+  old->eraseFromParent();
+}
+
+std::uint64_t private_bytes(const Function& kernel) {
+  std::uint64_t bytes = 0;
+  for (const Instruction& instruction : kernel.getEntryBlock()) {
+    if (const auto* slot = dyn_cast<AllocaInst>(&instruction)) {
+      bytes += slot->getAllocationSize(kernel.getDataLayout()).value_or(TypeSize::getZero());
+    }
+  }
+  return bytes;
+}
+
+void verify_llvm_ir(const Module& module, std::string_view stage) {
+  std::string problems;
+  raw_string_ostream stream{problems};
+  if (verifyModule(module, &stream)) {
+    throw CompileError("internal fault: invalid IR after " + std::string{stage} + ": " + problems.substr(0, 2000));
+  }
+}
+
+void verify_kernel_ir(Module& module) {
+  verify_llvm_ir(module, "the front end");
+  for (const GlobalVariable& global : module.globals()) {
+    if (!global.isConstant() || !global.hasInitializer()) reject(global, "is not a constant");
+  }
+  for (const Function& function : module) {
+    if (!function.isDeclaration()) verify_kernel(function);
+  }
+}
+
+std::string write_bitcode(const Module& module) {
+  std::string bitcode;
+  raw_string_ostream stream{bitcode};
+  WriteBitcodeToFile(module, stream);
+  return bitcode;
+}
+
+std::unique_ptr<Module> read_bitcode(std::string_view bitcode, LLVMContext& context) {
+  Expected<std::unique_ptr<Module>> module = parseBitcodeFile(MemoryBufferRef{bitcode, "kernels"}, context);
+  if (!module) throw CompileError("cannot read the kernel IR: " + toString(module.takeError()));
+  return std::move(*module);
+}
+
+std::unique_ptr<Module> read_kernel_ir(std::string_view bitcode, std::uint32_t version, LLVMContext& context) {
+  if (version != kIrVersion) {
+    throw CompileError("the bundle holds kernel IR of version " + std::to_string(version) +
+                       ", but this compiler reads version " + std::to_string(kIrVersion));
+  }
+  std::unique_ptr<Module> module = read_bitcode(bitcode, context);
+  verify_kernel_ir(*module);
+  return module;
+}
+
+}  // namespace dc::compiler

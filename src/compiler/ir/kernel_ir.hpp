@@ -1,0 +1,69 @@
+/// Kernel IR: LLVM IR in the normal form that every front end produces and every target consumes.
+///
+///   - Each defined function is a kernel: `void (ptr binding..., ptr scalars)`, with the attribute "dc.kernel".
+///   - It calls only LLVM's target-independent intrinsics and the `dc.*` functions declared here and in math.hpp.
+///   - Globals are constant, stack objects have a fixed size, and nothing unwinds.
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace dc::compiler {
+
+using llvm::Type;  // Rather than dc::Type, which describes a parameter.
+
+/// Stored in bundles. A change that old IR does not satisfy needs a new number and a migration in `read_kernel_ir`.
+inline constexpr std::uint32_t kIrVersion = 1;
+
+inline constexpr llvm::StringLiteral kKernelAttribute = "dc.kernel";
+
+/// Stack memory of one work-item. CUDA allows no more.
+inline constexpr std::uint64_t kMaxPrivateBytes = 512 * 1024;
+
+/// `i64 @dc.<name>(i32 axis)`, with a constant axis.
+enum class Position : std::uint8_t { GlobalId, LocalId, GroupId, GroupSize, GroupCount, GridSize };
+
+struct PositionQuery {
+  Position position;
+  unsigned axis;
+};
+
+llvm::Function* declare_position(llvm::Module& module, Position position);
+llvm::Value* emit_position(llvm::IRBuilderBase& builder, Position position, unsigned axis);
+std::optional<PositionQuery> as_position(const llvm::Value* value);
+
+/// `void @dc.trap(i32 site)`: stops the work-item and reports the site to the host.
+inline constexpr llvm::StringLiteral kTrap = "dc.trap";
+llvm::Function* declare_trap(llvm::Module& module);
+
+/// Declares a function whose result depends on its arguments alone, and that may be called when it need not be.
+llvm::Function* declare_pure(llvm::Module& module, const llvm::Twine& name, llvm::Type* result,
+                             llvm::ArrayRef<llvm::Type*> parameters);
+
+/// The name of the function that `value` calls directly, else "".
+llvm::StringRef callee_name(const llvm::Value* value);
+
+/// A copy, so that the caller may replace them.
+llvm::SmallVector<llvm::CallInst*> calls_in(llvm::Function& function);
+
+void replace_and_erase(llvm::Instruction* old, llvm::Value* replacement);
+
+std::uint64_t private_bytes(const llvm::Function& kernel);
+
+/// Throws `CompileError` unless `module` is in the normal form.
+void verify_kernel_ir(llvm::Module& module);
+
+/// Throws `CompileError` unless `module` is valid LLVM IR. `stage` names what ran last.
+void verify_llvm_ir(const llvm::Module& module, std::string_view stage);
+
+std::string write_bitcode(const llvm::Module& module);
+std::unique_ptr<llvm::Module> read_bitcode(std::string_view bitcode, llvm::LLVMContext& context);
+std::unique_ptr<llvm::Module> read_kernel_ir(std::string_view bitcode, std::uint32_t version,
+                                             llvm::LLVMContext& context);
+
+}  // namespace dc::compiler

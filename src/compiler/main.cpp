@@ -1,0 +1,88 @@
+#include <llvm/Support/Error.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/raw_ostream.h>
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "compiler/compile.hpp"
+#include "compiler/compile_error.hpp"
+#include "compiler/generator/generate.hpp"
+#include "compiler/serve.hpp"
+
+namespace dc::compiler {
+namespace {
+
+struct Generation {
+  CompileOptions options;
+  std::string handle_namespace = "kernels";
+  std::string header;
+  std::string source;
+  std::string depfile;
+};
+
+/// Whole or not at all.
+void write_file(const std::string& path, const std::string& text) {
+  llvm::Error error = llvm::writeToOutput(path, [&](llvm::raw_ostream& out) {
+    out << text;
+    return llvm::Error::success();
+  });
+  if (error) throw CompileError("cannot write " + llvm::toString(std::move(error)));
+}
+
+void generate(const Generation& job, std::string& log) {
+  const auto source = llvm::MemoryBuffer::getFile(job.options.name);
+  if (!source) throw CompileError("cannot read '" + job.options.name + "': " + source.getError().message());
+  const Translation translation = compile((*source)->getBuffer(), job.options, true, log);
+
+  const std::string header = generate_header(translation, job.handle_namespace, job.header);
+  const auto old_header = llvm::MemoryBuffer::getFile(job.header);
+  if (!old_header || (*old_header)->getBuffer() != header) write_file(job.header, header);
+  if (!job.depfile.empty()) write_file(job.depfile, generate_depfile(job.source, translation.files));
+  write_file(job.source, generate_source(job.header, bundle::write_bundle(translation.bundle)));
+}
+
+int run(int argc, char** argv) {
+  CLI::App app{"The compiler behind DotCompute. To compile by hand, use 'dotcompute compile'.", "dotcompute-compiler"};
+  app.require_subcommand(1);
+  const CLI::App* serving = app.add_subcommand("serve", "Answer the runtime's requests on standard input");
+  CLI::App* generating = app.add_subcommand("generate", "Write typed handles and an embedded bundle for a build");
+  Generation job;
+  generating->add_option("FILE", job.options.name, "Kernel source")->required();
+  generating->add_option("--header", job.header, "Where the handles go")->required();
+  generating->add_option("--source", job.source, "Where the bundle goes, as C++")->required();
+  generating->add_option("--depfile", job.depfile, "Where the list of included files goes, as a Makefile rule");
+  generating->add_option("--namespace", job.handle_namespace, "Of the handles")->capture_default_str();
+  generating->add_option("--target", job.options.targets, "Build ready code for this")->allow_extra_args(false);
+  generating->add_option("-D", job.options.defines, "Define NAME or NAME=VALUE")->allow_extra_args(false);
+  generating->add_option("-I", job.options.include_paths, "Look for headers here")->allow_extra_args(false);
+  generating->add_option("-O", job.options.optimization, "Optimisation level")->check(CLI::Range(0, 3));
+  generating->add_flag("-g", job.options.debug_info, "Describe variables to a debugger");
+  generating->add_flag("--fast-math", job.options.fast_math, "Trade exactness for speed");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  if (serving->parsed()) return serve();
+
+  if (job.options.targets.empty()) job.options.targets = {"default"};
+  const bundle::Reply reply = capture([&](std::string& log) {
+    generate(job, log);
+    return "";
+  });
+  std::cerr << reply.log;
+  return reply.succeeded ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace dc::compiler
+
+int main(int argc, char** argv) {
+  try {
+    return dc::compiler::run(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "dotcompute-compiler: " << error.what() << '\n';
+    return 1;
+  }
+}

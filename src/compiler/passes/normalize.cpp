@@ -1,0 +1,49 @@
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+
+#include "compiler/ir/kernel_ir.hpp"
+#include "compiler/passes/passes.hpp"
+
+namespace dc::compiler {
+using namespace llvm;
+namespace {
+
+void check_private_memory(Function& kernel, const std::string& name, Diagnostics& diagnostics) {
+  const std::uint64_t bytes = private_bytes(kernel);
+  if (bytes <= kMaxPrivateBytes) return;
+  const DILocation* where = nullptr;
+  for (const Instruction& instruction : instructions(kernel)) {
+    if (where == nullptr && diagnostics.is_users(instruction.getDebugLoc())) where = instruction.getDebugLoc();
+  }
+  diagnostics.error(where, "the local variables of kernel '" + name + "' take " + std::to_string(bytes) +
+                               " bytes, and a work-item has " + std::to_string(kMaxPrivateBytes) +
+                               "; keep large arrays in a buffer");
+}
+
+}  // namespace
+
+void normalize(Module& module, std::vector<KernelEntry>& entries, const NormalizeOptions& options,
+               Diagnostics& diagnostics) {
+  std::vector<Function*> roots;
+  roots.reserve(entries.size());
+  for (const KernelEntry& entry : entries) roots.push_back(module.getFunction(entry.wrapper));
+
+  keep_reachable(module, roots);
+  remove_exceptions(module, diagnostics);
+  keep_reachable(module, roots);
+  resolve_library_calls(module, options);
+  check_device_code(roots, diagnostics);
+  if (diagnostics.failed()) return;
+
+  inline_helpers(module, roots, options.keep_variables);
+  for (auto [entry, root] : zip(entries, roots)) {
+    entry.kernel.traps = number_traps(*root, diagnostics);
+    root = bind_arguments(*root, entry);
+    check_private_memory(*root, entry.kernel.signature.name, diagnostics);
+  }
+  keep_reachable(module, roots);
+  verify_kernel_ir(module);
+}
+
+}  // namespace dc::compiler

@@ -1,0 +1,56 @@
+#include "compiler/serve.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <iostream>
+
+#include "compiler/compile.hpp"
+
+namespace dc::compiler {
+namespace {
+
+/// Grows `bytes` to `size`. False if the input ends first.
+bool read_until(std::string& bytes, std::uint64_t size) {
+  char chunk[1 << 16];
+  while (bytes.size() < size) {
+    const ssize_t count = ::read(STDIN_FILENO, chunk, std::min<std::uint64_t>(sizeof chunk, size - bytes.size()));
+    if (count < 0 && errno == EINTR) continue;
+    if (count <= 0) return false;
+    bytes.append(chunk, count);
+  }
+  return true;
+}
+
+bool write_all(int file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(file, bytes.data(), bytes.size());
+    if (count < 0 && errno == EINTR) continue;
+    if (count <= 0) return false;
+    bytes.remove_prefix(count);
+  }
+  return true;
+}
+
+}  // namespace
+
+int serve() {
+  // Replies get a descriptor of their own, so that nothing which LLVM prints can land among them.
+  const int replies = ::dup(STDOUT_FILENO);
+  ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  // Ctrl-C reaches the whole process group. It is the application's to handle; the worker ends with its input.
+  std::signal(SIGINT, SIG_IGN);
+  try {
+    for (std::string message; read_until(message, bundle::kMessageHeaderSize); message.clear()) {
+      if (!read_until(message, bundle::message_size(message))) return 1;
+      if (!write_all(replies, bundle::write_message(answer(bundle::read_request(message))))) return 1;
+    }
+    return 0;
+  } catch (const bundle::FormatError& error) {
+    std::cerr << "dotcompute-compiler: " << error.what() << '\n';
+    return 1;
+  }
+}
+
+}  // namespace dc::compiler

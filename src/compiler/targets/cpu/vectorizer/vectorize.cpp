@@ -1,0 +1,97 @@
+#include <dotcompute/code_abi.h>
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Analysis/CFG.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+#include "compiler/ir/math.hpp"
+#include "compiler/passes/passes.hpp"
+#include "compiler/targets/cpu/vectorizer/shapes.hpp"
+#include "compiler/targets/cpu/vectorizer/widen_control.hpp"
+
+namespace dc::compiler {
+using namespace llvm;
+namespace {
+
+/// The entry holds two versions of the kernel, each with its own stack objects, and spills come on top.
+constexpr std::uint64_t kMaxVectorPrivateBytes = DC_CPU_STACK_BYTES / 4;
+
+void canonicalize(Function& kernel) {
+  run_llvm_passes(kernel, "lower-switch");
+  removeUnreachableBlocks(kernel);  // Also folds a branch whose two edges go to one block.
+  run_llvm_passes(kernel, "loop-simplify,lcssa");
+}
+
+/// A return, perhaps after reporting a trap.
+bool ends_item(const BasicBlock& block) {
+  return isa<ReturnInst, UnreachableInst>(block.getTerminator()) && all_of(block, [](const Instruction& each) {
+           return each.isTerminator() || each.isLifetimeStartOrEnd() || !each.mayWriteToMemory() ||
+                  (isa<CallInst>(each) && cast<CallInst>(each).hasFnAttr(Attribute::Cold));
+         });
+}
+
+/// Turns the bounds checks at the kernel's start into expectations, so that what follows needs no mask. It stops at
+/// the first thing that could not, or should not, be done again by the masked version.
+void expect_bounds_checks(Function& kernel, const VectorTarget& target) {
+  const Shapes shapes{kernel, target};
+  const auto is_cheap_to_repeat = [&](const Instruction& each) {
+    if (each.mayWriteToMemory() && !isa<AssumeInst>(each)) return false;
+    return shapes.of(&each).is_uniform() || (!each.mayReadFromMemory() && as_math(&each) == nullptr);
+  };
+  LLVMContext& context = kernel.getContext();
+  const FunctionCallee expect =
+      kernel.getParent()->getOrInsertFunction(kExpectAll, Type::getVoidTy(context), Type::getInt1Ty(context));
+
+  for (BasicBlock* block = &kernel.getEntryBlock(); shapes.loops().getLoopFor(block) == nullptr;) {
+    auto* branch = dyn_cast<BranchInst>(block->getTerminator());
+    if (branch == nullptr || !all_of(*block, is_cheap_to_repeat)) return;
+    const unsigned onward = branch->isConditional() && ends_item(*branch->getSuccessor(0)) ? 1 : 0;
+    BasicBlock* next = branch->getSuccessor(onward);
+    if (branch->isConditional() && !ends_item(*branch->getSuccessor(1 - onward))) return;
+    if (branch->isConditional() && !shapes.of(branch->getCondition()).is_uniform()) {
+      IRBuilder<> builder{branch};
+      builder.CreateCall(expect, {onward == 0 ? branch->getCondition() : builder.CreateNot(branch->getCondition())});
+      branch->setCondition(builder.getInt1(onward == 0));
+      ConstantFoldTerminator(block);
+    }
+    block = next;
+  }
+}
+
+/// Each version gets a copy of the kernel, and with it a scope of its own for debug information.
+Function* build_version(Function& kernel, const VectorTarget& target, bool masked) {
+  ValueToValueMapTy map;
+  Function* copy = CloneFunction(&kernel, map);
+  if (!masked) {
+    expect_bounds_checks(*copy, target);
+    canonicalize(*copy);
+  }
+  Function* version = widen_kernel(*copy, target, masked);
+  version->setSubprogram(copy->getSubprogram());
+  copy->eraseFromParent();
+  removeUnreachableBlocks(*version);
+  return version;
+}
+
+}  // namespace
+
+std::string obstacle_to_vectorizing(Function& kernel, unsigned width) {
+  const DominatorTree dominators{kernel};
+  const LoopInfo loops{dominators};
+  ReversePostOrderTraversal<Function*> order{&kernel};
+  if (containsIrreducibleCFG<const BasicBlock*>(order, loops)) return "a goto or a case label jumps into a loop";
+  if (const std::uint64_t bytes = private_bytes(kernel); bytes * width > kMaxVectorPrivateBytes) {
+    return "its local variables take " + std::to_string(bytes) + " bytes, and a vector has room for " +
+           std::to_string(kMaxVectorPrivateBytes / width) + " in each lane";
+  }
+  return "";
+}
+
+VectorKernels vectorize(Function& kernel, const VectorTarget& target) {
+  canonicalize(kernel);
+  return {build_version(kernel, target, false), build_version(kernel, target, true)};
+}
+
+}  // namespace dc::compiler

@@ -1,0 +1,140 @@
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include "compiler/ir/math.hpp"
+#include "compiler/targets/cpu/vectorizer/lanes.hpp"
+
+namespace dc::compiler {
+using namespace llvm;
+namespace {
+
+bool is_plain(const Value* value) { return !value->getType()->isAggregateType() && !value->getType()->isVectorTy(); }
+
+/// Hints about one work-item, which say nothing about a vector of them.
+bool is_hint(const Instruction& instruction) {
+  const auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction);
+  return intrinsic != nullptr && intrinsic->getType()->isVoidTy() &&
+         (intrinsic->isAssumeLikeIntrinsic() || intrinsic->getIntrinsicID() == Intrinsic::prefetch);
+}
+
+/// The way that always works: a loop over the running lanes, lowest first.
+Value* lane_by_lane(Lanes& lanes, Instruction& instruction) {
+  IRBuilder<>& builder = lanes.builder;
+  Value* running = lanes.bits(lanes.mask);
+  SmallDenseMap<Value*, Value*> wide;
+  for (Value* operand : instruction.operands()) {
+    if (!lanes.shapes.of(operand).is_uniform()) wide[operand] = builder.CreateFreeze(lanes.wide(operand));
+  }
+  BasicBlock* before = builder.GetInsertBlock();
+  BasicBlock* loop = lanes.new_block("lane");
+  BasicBlock* after = lanes.new_block("lanes.done");
+  builder.CreateBr(loop);
+
+  builder.SetInsertPoint(loop);
+  PHINode* left = builder.CreatePHI(running->getType(), 2);
+  PHINode* results = instruction.use_empty() ? nullptr : builder.CreatePHI(lanes.wide_type(instruction.getType()), 2);
+  Value* lane =
+      builder.CreateZExt(builder.CreateBinaryIntrinsic(Intrinsic::cttz, left, builder.getTrue()), builder.getInt64Ty());
+  Value* result = lanes.repeat(instruction, [&](Value* operand) {
+    return wide.contains(operand) ? lanes.extract(wide[operand], operand->getType(), lane) : lanes.defined(operand);
+  });
+  if (results != nullptr) {
+    result = lanes.insert(results, result, lane);
+    results->addIncoming(PoisonValue::get(results->getType()), before);
+    results->addIncoming(result, loop);
+  }
+  Value* rest = builder.CreateAnd(left, builder.CreateSub(left, ConstantInt::get(left->getType(), 1)));
+  left->addIncoming(running, before);
+  left->addIncoming(rest, loop);
+  builder.CreateCondBr(builder.CreateIsNotNull(rest), loop, after);
+  builder.SetInsertPoint(after);
+  return result;
+}
+
+/// `operand` with a harmless value in the lanes that do not run.
+Value* tamed(Lanes& lanes, Value* operand, Constant* harmless) {
+  if (lanes.is_full() || lanes.shapes.of(operand).is_uniform()) return lanes.wide(operand);
+  return lanes.builder.CreateSelect(lanes.mask, lanes.wide(operand), lanes.spread(harmless, 0));
+}
+
+Value* widen_call(Lanes& lanes, CallInst& call) {
+  SmallVector<Value*> arguments;
+  if (const MathFunction* function = as_math(&call)) {
+    // Leftovers in idle lanes could send the whole vector down the library's slow path.
+    for (Value* argument : call.args()) arguments.push_back(tamed(lanes, argument, ConstantFP::get(call.getType(), 1)));
+    return emit_math(lanes.builder, *function, arguments);
+  }
+  const Intrinsic::ID id = call.getIntrinsicID();
+  if (!isTriviallyVectorizable(id)) return nullptr;
+  for (const auto [i, argument] : enumerate(call.args())) {
+    const bool stays_scalar = isVectorIntrinsicWithScalarOpAtArg(id, i);
+    if (stays_scalar && !lanes.shapes.of(argument).is_uniform()) return nullptr;
+    arguments.push_back(stays_scalar ? lanes.defined(argument) : lanes.wide(argument));
+  }
+  return lanes.builder.CreateIntrinsic(lanes.wide_type(call.getType()), id, arguments);
+}
+
+/// Null if the instruction has no vector form.
+Value* widen_computation(Lanes& lanes, Instruction& instruction) {
+  IRBuilder<>& builder = lanes.builder;
+  const auto wide = [&](unsigned i) { return lanes.wide(instruction.getOperand(i)); };
+  const auto narrow_if_uniform = [&](Value* value) {
+    return lanes.shapes.of(value).is_uniform() ? lanes.defined(value) : lanes.wide(value);
+  };
+  if (const auto* part = dyn_cast<ExtractValueInst>(&instruction))
+    return builder.CreateExtractValue(wide(0), part->getIndices());
+  if (isa<FreezeInst>(instruction)) return builder.CreateFreeze(wide(0));
+  if (isa<SelectInst>(instruction) && is_plain(instruction.getOperand(0))) {
+    Value* condition = narrow_if_uniform(instruction.getOperand(0));
+    Value* then = wide(1);
+    return lanes.blend(condition, then, wide(2));
+  }
+  if (!is_plain(&instruction) || !all_of(instruction.operands(), is_plain)) return nullptr;
+
+  if (auto* call = dyn_cast<CallInst>(&instruction)) return widen_call(lanes, *call);
+  if (isa<GetElementPtrInst>(instruction)) {
+    // A base that stays scalar lets a gather use short offsets.
+    const auto operands = map_to_vector(instruction.operands(), narrow_if_uniform);
+    Value* address = builder.CreateGEP(cast<GetElementPtrInst>(instruction).getSourceElementType(), operands.front(),
+                                       ArrayRef<Value*>(operands).drop_front());
+    return address->getType()->isVectorTy() ? address : lanes.spread(address, 0);
+  }
+  if (!isa<CastInst, UnaryOperator, BinaryOperator, CmpInst>(instruction)) return nullptr;
+  Value* first = wide(0);
+  if (const auto* cast = dyn_cast<CastInst>(&instruction)) {
+    return builder.CreateCast(cast->getOpcode(), first, lanes.wide_type(cast->getType()));
+  }
+  if (const auto* unary = dyn_cast<UnaryOperator>(&instruction)) return builder.CreateUnOp(unary->getOpcode(), first);
+  if (const auto* compare = dyn_cast<CmpInst>(&instruction))
+    return builder.CreateCmp(compare->getPredicate(), first, wide(1));
+  Value* second = instruction.isIntDivRem()
+                      ? tamed(lanes, instruction.getOperand(1), ConstantInt::get(instruction.getType(), 1))
+                      : wide(1);
+  return builder.CreateBinOp(cast<BinaryOperator>(instruction).getOpcode(), first, second);
+}
+
+}  // namespace
+
+void widen_instruction(Lanes& lanes, Instruction& instruction) {
+  if (is_hint(instruction)) return;
+  const auto base = [&](Value* operand) { return lanes.defined(operand); };
+  if (callee_name(&instruction) == kLane) return lanes.define(&instruction, lanes.builder.getInt64(0));
+  if (!lanes.shapes.of(&instruction).is_varying()) {
+    const bool as_written =
+        all_of(instruction.operands(), [&](Value* each) { return lanes.shapes.of(each).is_uniform(); });
+    return lanes.define(&instruction,
+                        as_written ? lanes.repeat(instruction, base) : lanes.repeat_on_bases(instruction, base));
+  }
+  if (isa<LoadInst, StoreInst>(instruction) && widen_access(lanes, instruction)) return;
+
+  Value* result = widen_computation(lanes, instruction);
+  if (auto* made = dyn_cast_or_null<Instruction>(result);
+      made != nullptr && made->getOpcode() == instruction.getOpcode()) {
+    made->copyIRFlags(&instruction);
+    made->setName(instruction.getName());
+  }
+  lanes.define(&instruction, result != nullptr ? result : lane_by_lane(lanes, instruction));
+}
+
+}  // namespace dc::compiler

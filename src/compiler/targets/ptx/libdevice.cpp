@@ -1,0 +1,79 @@
+#include "compiler/targets/ptx/libdevice.hpp"
+
+#include <llvm/IR/Module.h>
+#include <llvm/IRReader/IRReader.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/Support/Process.h>
+#include <llvm/Support/Program.h>
+#include <llvm/Support/SourceMgr.h>
+
+#include "compiler/compile_error.hpp"
+#include "compiler/ir/kernel_ir.hpp"
+#include "compiler/ir/math.hpp"
+
+namespace dc::compiler {
+using namespace llvm;
+namespace {
+
+std::string libdevice_name(const MathFunction& function, const Type& type, bool fast_math) {
+  const bool has_fast_form =
+      is_contained({"sin", "cos", "tan", "exp", "exp10", "log", "log2", "log10"}, StringRef{function.name});
+  if (!type.isFloatTy()) return ("__nv_" + function.name).str();
+  return ((fast_math && has_fast_form ? "__nv_fast_" : "__nv_") + function.name + "f").str();
+}
+
+}  // namespace
+
+std::optional<std::filesystem::path> find_libdevice() {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  std::vector<fs::path> candidates;
+  if (const auto chosen = sys::Process::GetEnv("DOTCOMPUTE_LIBDEVICE")) {
+    candidates = {*chosen};
+  } else {
+    const fs::path inside = "nvvm/libdevice/libdevice.10.bc";
+    for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+      if (const auto root = sys::Process::GetEnv(variable)) candidates.push_back(*root / inside);
+    }
+    if (const auto nvcc = sys::findProgramByName("nvcc")) {
+      candidates.push_back(fs::canonical(*nvcc, ignored).parent_path().parent_path() / inside);
+    }
+    candidates.insert(candidates.end(), {"/usr/local/cuda" / inside, "/opt/cuda" / inside,
+                                         "/usr/lib/nvidia-cuda-toolkit/libdevice/libdevice.10.bc"});
+  }
+  const auto found = find_if(candidates, [&](const fs::path& path) { return fs::is_regular_file(path, ignored); });
+  return found != candidates.end() ? std::optional{*found} : std::nullopt;
+}
+
+bool calls_math(Function& kernel) {
+  return any_of(calls_in(kernel), [](const CallInst* call) { return as_math(call) != nullptr; });
+}
+
+void link_libdevice(Module& module, bool fast_math) {
+  if (none_of(module, calls_math)) return;
+  for (Function& function : module) {
+    for (CallInst* call : calls_in(function)) {
+      const MathFunction* math = as_math(call);
+      if (math == nullptr) continue;
+      call->setCalledFunction(
+          module.getOrInsertFunction(libdevice_name(*math, *call->getType(), fast_math), call->getFunctionType()));
+    }
+  }
+
+  const std::string path = find_libdevice()->string();
+  SMDiagnostic problem;
+  std::unique_ptr<Module> library = getLazyIRFileModule(path, problem, module.getContext());
+  if (!library) throw CompileError("cannot read '" + path + "': " + problem.getMessage().str());
+  library->setTargetTriple(module.getTargetTriple());
+  library->setDataLayout(module.getDataLayout());
+  if (Linker::linkModules(module, std::move(library), Linker::LinkOnlyNeeded)) {
+    throw CompileError("cannot link '" + path + "'");
+  }
+  for (Function& function : module) {
+    if (function.isDeclaration() && function.getName().starts_with("__nv_")) {
+      throw CompileError("'" + path + "' lacks " + function.getName().str());
+    }
+  }
+}
+
+}  // namespace dc::compiler

@@ -1,0 +1,191 @@
+#include "compiler/targets/ptx/ptx_target.hpp"
+
+#include <dotcompute/code_abi.h>
+#include <llvm/IR/DIBuilder.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/MDBuilder.h>
+
+#include <cstddef>
+
+#include "compiler/compile_error.hpp"
+#include "compiler/passes/passes.hpp"
+#include "compiler/targets/ptx/libdevice.hpp"
+
+namespace dc::compiler {
+using namespace llvm;
+namespace {
+
+struct Architecture {
+  StringLiteral name;
+  StringLiteral ptx_version;  ///< The oldest that serves, so that old drivers read it.
+};
+
+constexpr Architecture kArchitectures[] = {
+    {"sm_52", "+ptx63"}, {"sm_60", "+ptx63"}, {"sm_61", "+ptx63"}, {"sm_70", "+ptx63"}, {"sm_75", "+ptx63"},
+    {"sm_80", "+ptx70"}, {"sm_86", "+ptx71"}, {"sm_89", "+ptx78"}, {"sm_90", "+ptx78"},
+};
+
+constexpr unsigned kGlobalSpace = 1;
+
+void pass_by_value(Argument& argument, std::uint64_t size, std::uint64_t alignment) {
+  LLVMContext& context = argument.getContext();
+  argument.addAttr(Attribute::getWithByValType(context, ArrayType::get(Type::getInt8Ty(context), size)));
+  argument.addAttr(Attribute::getWithAlignment(context, Align{alignment}));
+}
+
+Function* declare_entry(const KernelFunction& kernel, IRBuilder<>& builder) {
+  const Signature& signature = *kernel.signature;
+  SmallVector<Type*> parameters{builder.getPtrTy()};
+  parameters.append(signature.binding_count, builder.getPtrTy(kGlobalSpace));
+  if (signature.scalar_size > 0) parameters.push_back(builder.getPtrTy());
+  Function* entry = create_entry(*kernel.function, FunctionType::get(builder.getVoidTy(), parameters, false), builder);
+
+  pass_by_value(*entry->getArg(0), sizeof(dc_ptx_launch), alignof(dc_ptx_launch));
+  std::uint32_t alignment = sizeof(std::int64_t);
+  for (const Parameter& parameter : signature.parameters) alignment = std::max(alignment, parameter.type.alignment);
+  if (signature.scalar_size > 0) pass_by_value(*entry->getArg(parameters.size() - 1), signature.scalar_size, alignment);
+
+  LLVMContext& context = builder.getContext();
+  entry->getParent()
+      ->getOrInsertNamedMetadata("nvvm.annotations")
+      ->addOperand(MDNode::get(context, {ValueAsMetadata::get(entry), MDString::get(context, "kernel"),
+                                         ValueAsMetadata::get(builder.getInt32(1))}));
+  return entry;
+}
+
+/// The function of code_abi.h around one kernel.
+Function* build_entry(const KernelFunction& kernel) {
+  LLVMContext& context = kernel.function->getContext();
+  IRBuilder<> builder{context};
+  Function* entry = declare_entry(kernel, builder);
+  Type* i64 = builder.getInt64Ty();
+  const auto field = [&](Type* type, std::size_t offset, unsigned index = 0) {
+    offset += index * type->getScalarSizeInBits() / 8;
+    return builder.CreateLoad(type, builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), entry->getArg(0), offset));
+  };
+  const auto count = [&](std::size_t offset, unsigned axis) {
+    LoadInst* value = field(i64, offset, axis);
+    value->setMetadata(LLVMContext::MD_range, MDBuilder{context}.createRange({64, 0}, APInt::getOneBitSet(64, 63)));
+    value->setMetadata(LLVMContext::MD_noundef, MDNode::get(context, {}));
+    return value;
+  };
+  const auto special = [&](std::array<Intrinsic::ID, 3> ids, unsigned axis) {
+    return builder.CreateIntrinsic(ids[axis], {}, {});
+  };
+
+  Value* inside = builder.getTrue();
+  std::array<std::array<Value*, 6>, 3> positions{};
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    using namespace Intrinsic;
+    Value* thread = special({nvvm_read_ptx_sreg_tid_x, nvvm_read_ptx_sreg_tid_y, nvvm_read_ptx_sreg_tid_z}, axis);
+    Value* block = special({nvvm_read_ptx_sreg_ctaid_x, nvvm_read_ptx_sreg_ctaid_y, nvvm_read_ptx_sreg_ctaid_z}, axis);
+    Value* size = special({nvvm_read_ptx_sreg_ntid_x, nvvm_read_ptx_sreg_ntid_y, nvvm_read_ptx_sreg_ntid_z}, axis);
+    Value* item = builder.CreateAdd(builder.CreateMul(block, size, "", true, true), thread, "", true, true);
+    inside = builder.CreateAnd(
+        inside, builder.CreateICmpULT(item, field(builder.getInt32Ty(), offsetof(dc_ptx_launch, items), axis)));
+    const auto after = [&](std::size_t first, Value* offset) {
+      return builder.CreateAdd(count(first, axis), builder.CreateZExt(offset, i64), "", true, true);
+    };
+    positions[axis] = {after(offsetof(dc_ptx_launch, first_item), item),  // In the order of `Position`.
+                       builder.CreateZExt(thread, i64),
+                       after(offsetof(dc_ptx_launch, first_group), block),
+                       builder.CreateZExt(size, i64),
+                       count(offsetof(dc_ptx_launch, group_count), axis),
+                       count(offsetof(dc_ptx_launch, grid_size), axis)};
+  }
+  Value* fault = builder.CreateAddrSpaceCast(
+      builder.CreateIntToPtr(field(i64, offsetof(dc_ptx_launch, fault)), builder.getPtrTy(kGlobalSpace)),
+      builder.getPtrTy());
+  Value* tag = field(i64, offsetof(dc_ptx_launch, tag));
+
+  SmallVector<Value*> arguments;
+  for (Argument& argument : drop_begin(entry->args())) {
+    arguments.push_back(builder.CreateAddrSpaceCast(&argument, builder.getPtrTy()));
+  }
+  arguments.resize(kernel.function->arg_size(), entry->getArg(0));  // Any address does for an empty scalar block.
+  BasicBlock* run = BasicBlock::Create(context, "run", entry);
+  BasicBlock* done = BasicBlock::Create(context, "done", entry);
+  builder.CreateCondBr(inside, run, done);
+  builder.SetInsertPoint(run);
+  CallInst* call = builder.CreateCall(kernel.function, arguments);
+  builder.CreateBr(done);
+  builder.SetInsertPoint(done);
+  builder.CreateRetVoid();
+
+  const auto position = [&](PositionQuery query) { return positions[query.axis][static_cast<int>(query.position)]; };
+  inline_kernels({call}, {position, fault, tag});
+  return entry;
+}
+
+/// Line directives let NVIDIA's profiler and sanitizer name the user's line. Anything more would mark the PTX as a
+/// debug build, which the driver does not optimise.
+void keep_line_directives(Module& module) {
+  stripNonLineTableDebugInfo(module);
+  NamedMDNode* units = module.getNamedMetadata("llvm.dbg.cu");
+  if (units == nullptr || units->getNumOperands() == 0) return;
+  DIFile* file = cast<DICompileUnit>(units->getOperand(0))->getFile();
+  module.eraseNamedMetadata(units);
+  DICompileUnit* unit = DIBuilder{module}.createCompileUnit(dwarf::DW_LANG_C_plus_plus_14, file, "dotcompute", true, "",
+                                                            0, "", DICompileUnit::DebugDirectivesOnly);
+  DebugInfoFinder finder;
+  finder.processModule(module);
+  for (DISubprogram* subprogram : finder.subprograms()) {
+    if (subprogram->getUnit() != nullptr) subprogram->replaceUnit(unit);
+  }
+}
+
+/// Without libdevice, drops the kernels that need it, or fails.
+void leave_out_math(Lowering& lowering) {
+  const auto needs_math = [](const KernelFunction& kernel) { return calls_math(*kernel.function); };
+  const auto first = find_if(lowering.kernels, needs_math);
+  if (first == lowering.kernels.end() || find_libdevice()) return;
+  const std::string problem = "kernel '" + first->signature->name +
+                              "' needs CUDA's maths library, and libdevice.10.bc was not found; install the CUDA "
+                              "toolkit, or set CUDA_HOME or DOTCOMPUTE_LIBDEVICE";
+  if (!lowering.request.best_effort) throw CompileError(problem);
+  lowering.log += kernel_location(*first->function, lowering.bundle) + ": remark: " + problem +
+                  ". Such kernels get no ready CUDA code, and are compiled at their first launch on a GPU\n";
+  erase_if(lowering.kernels, needs_math);
+}
+
+}  // namespace
+
+std::vector<std::string> ptx_targets() {
+  std::vector<std::string> names;
+  for (const Architecture& architecture : kArchitectures) names.push_back(architecture.name.str());
+  return names;
+}
+
+bundle::Image lower_to_ptx(Lowering& lowering) {
+  Module& module = lowering.module;
+  const bundle::Bundle& bundle = lowering.bundle;
+  const Architecture& architecture =
+      *find_if(kArchitectures, [&](const Architecture& each) { return each.name == lowering.request.target; });
+  const auto machine = retarget(module, "nvptx64-nvidia-cuda", architecture.name, architecture.ptx_version, bundle);
+  leave_out_math(lowering);
+
+  keep_line_directives(module);
+
+  bundle::Image image{.format = DC_FORMAT_PTX, .target = "", .entries = {}, .code = ""};
+  std::vector<Function*> entries;
+  for (const KernelFunction& kernel : lowering.kernels) {
+    lower_multiply_add(*kernel.function, true);
+    lower_traps(*kernel.function);
+    Function* entry = entries.emplace_back(build_entry(kernel));
+    if (bundle.fast_math) entry->addFnAttr("unsafe-fp-math", "true");
+    image.entries.push_back({kernel.signature->name, entry->getName().str(), 1, ""});
+  }
+  keep_reachable(module, entries);
+  link_libdevice(module, bundle.fast_math);
+  keep_reachable(module, entries);
+  // PTX allows fewer characters in a name than LLVM does.
+  for (GlobalVariable& global : module.globals()) global.setName("");
+  for (const auto [index, global] : enumerate(module.globals())) global.setName("constant_" + Twine{index});
+
+  run_llvm_passes(module, "default<O" + std::to_string(bundle.optimization) + ">", machine.get());
+  image.code = emit_code(module, *machine, CodeGenFileType::AssemblyFile);
+  return image;
+}
+
+}  // namespace dc::compiler

@@ -1,0 +1,77 @@
+#include "compiler/targets/target.hpp"
+
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include "compiler/compile_error.hpp"
+#include "compiler/passes/passes.hpp"
+#include "compiler/targets/cpu/cpu_target.hpp"
+#include "compiler/targets/cpu/isa.hpp"
+#include "compiler/targets/ptx/ptx_target.hpp"
+
+namespace dc::compiler {
+using namespace llvm;
+namespace {
+
+std::vector<std::string> expand(const std::string& name) {
+  if (name == "native") return {host_isa().name.str()};
+  if (name == "scalar") return {(host_isa().name + kScalarSuffix).str()};
+  if (name == "default") {
+    std::vector<std::string> targets;
+    for (const Isa& isa : all_isas()) {
+      if (isa.triple == host_isa().triple) targets.push_back(isa.name.str());
+    }
+    targets.push_back(kDefaultPtxTarget.str());
+    return targets;
+  }
+  if (find_isa(name) != nullptr || is_contained(ptx_targets(), name)) return {name};
+  const auto cpus = map_to_vector(all_isas(), [](const Isa& isa) { return StringRef{isa.name}; });
+  throw CompileError("unknown target '" + name + "'; there are " + join(cpus, ", ") + " (each also with " +
+                     kScalarSuffix.str() + "), " + join(ptx_targets(), ", ") + ", native, scalar and default");
+}
+
+}  // namespace
+
+std::vector<std::string> resolve_targets(const std::vector<std::string>& names) {
+  std::vector<std::string> targets;
+  for (const std::string& name : names) {
+    for (std::string& target : expand(name)) {
+      if (!is_contained(targets, target)) targets.push_back(std::move(target));
+    }
+  }
+  return targets;
+}
+
+bundle::Image build_image(const bundle::Bundle& bundle, const ImageRequest& request, std::string& log) {
+  LLVMContext context;
+  const std::unique_ptr<Module> module = read_kernel_ir(bundle.ir, bundle.ir_version, context);
+  Lowering lowering{bundle, request, *module, {}, log};
+  std::vector<Function*> roots;
+  for (const bundle::Kernel& kernel : bundle.kernels) {
+    const std::string& name = kernel.signature.name;
+    if (!request.kernel.empty() && request.kernel != name) continue;
+    const auto function = find_if(*module, [&](const Function& each) {
+      return each.getFnAttribute(kKernelAttribute).getValueAsString() == name;
+    });
+    if (function == module->end() || function->arg_size() != kernel.signature.binding_count + 1) {
+      throw CompileError("the bundle's IR does not match its kernel '" + name + "'");
+    }
+    lowering.kernels.push_back({&*function, &kernel.signature});
+    roots.push_back(&*function);
+  }
+  if (roots.empty()) throw CompileError("'" + bundle.name + "' has no kernel named '" + request.kernel + "'");
+  keep_reachable(*module, roots);
+
+  bundle::Image image = find_isa(request.target) != nullptr ? lower_for_cpu(lowering) : lower_to_ptx(lowering);
+  image.target = request.target;
+  return image;
+}
+
+std::string print_kernel_ir(const bundle::Bundle& bundle) {
+  LLVMContext context;
+  std::string text;
+  raw_string_ostream{text} << *read_kernel_ir(bundle.ir, bundle.ir_version, context);
+  return text;
+}
+
+}  // namespace dc::compiler
