@@ -97,7 +97,7 @@ typedef struct dc_plugin {
   /* The runtime releases nothing that unfinished work uses. Releases cannot fail, and may come while the process
    * exits, after the driver has shut down. */
   dc_status (*memory_available)(dc_device* device, uint64_t* bytes);
-  /* Aligned to at least 64 bytes. */
+  /* Aligned to at least 64 bytes. Never called for a device whose memory_import always succeeds. */
   dc_status (*memory_allocate)(dc_device* device, uint64_t bytes, dc_allocation** allocation);
   /* Lets the device work in host memory, which stays the caller's. May be DC_UNSUPPORTED. */
   dc_status (*memory_import)(dc_device* device, void* host, uint64_t bytes, dc_allocation** allocation);

@@ -35,7 +35,7 @@ class DC_API Recorder {
   /// Launches a generated kernel and returns at once. A wrong argument is a compile error.
   ///
   /// For a span, pass a buffer, a view or a host range. With a host range the call waits, and the results are in the
-  /// range when it returns. An integer converts to any number type that holds its value, and `double` to `float`.
+  /// range when it returns. Numbers convert unless they are out of range, but never from floating point to integer.
   template <class... Parameters, class... Given>
   Event launch(Handle<Parameters...> kernel, const Grid& grid, Given&&... arguments) const {
     static_assert(sizeof...(Given) >= sizeof...(Parameters), "launch: too few arguments for this kernel");

@@ -17,7 +17,7 @@
 
 namespace dc {
 namespace detail {
-struct RuntimeState;
+class RuntimeState;
 }  // namespace detail
 
 /// A plugin that the runtime found.

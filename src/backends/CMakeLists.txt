@@ -1,0 +1,20 @@
+find_package(TBB REQUIRED)
+
+# dotcompute_add_plugin(<target> <name> <folder> <source>...) builds <folder>/dotcompute-<name>.so. A plugin links
+# nothing of the runtime's.
+function(dotcompute_add_plugin target name folder)
+  set(root "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
+  add_library(${target} MODULE ${ARGN})
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/include" "${root}")
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
+  target_link_options(${target} PRIVATE "LINKER:--version-script=${root}/exports.map" "LINKER:--no-undefined")
+  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME dotcompute-${name} SUFFIX .so
+                                             LIBRARY_OUTPUT_DIRECTORY "${folder}")
+endfunction()
+
+dotcompute_add_plugin(dotcompute_cpu cpu "${DOTCOMPUTE_PLUGIN_DIR}"
+  cpu/command.cpp cpu/device.cpp cpu/module.cpp cpu/plugin.cpp cpu/queue.cpp cpu/threads.cpp cpu/tiling.cpp)
+target_link_libraries(dotcompute_cpu PRIVATE TBB::tbb)
+
+dotcompute_add_plugin(dotcompute_cuda cuda "${DOTCOMPUTE_PLUGIN_DIR}"
+  cuda/device.cpp cuda/driver.cpp cuda/launch.cpp cuda/module.cpp cuda/plugin.cpp cuda/queue.cpp)

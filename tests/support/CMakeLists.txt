@@ -1,0 +1,20 @@
+set(cpu "${PROJECT_SOURCE_DIR}/src/backends/cpu")
+find_package(TBB REQUIRED)
+dotcompute_add_plugin(dotcompute_discrete discrete "${PROJECT_BINARY_DIR}/lib/dotcompute/test-plugins"
+  discrete_plugin.cpp "${cpu}/device.cpp" "${cpu}/module.cpp" "${cpu}/threads.cpp")
+target_include_directories(dotcompute_discrete PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(dotcompute_discrete PRIVATE TBB::tbb)
+
+add_library(dotcompute_test_support STATIC device_test.cpp discrete.cpp)
+target_include_directories(dotcompute_test_support PUBLIC "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(dotcompute_test_support PUBLIC dotcompute::dotcompute GTest::gmock PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(dotcompute_test_support dotcompute_discrete)
+
+# dotcompute_add_test(<name> <source>...) builds bin/<name> and makes it one test. It finds the library, the plugins
+# and the compiler from its own place, so bin/ and lib/ can be copied to another machine.
+function(dotcompute_add_test name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE dotcompute_test_support GTest::gmock_main)
+  add_dependencies(${name} dotcompute::compiler)
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+endfunction()

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <dotcompute/plugin.h>
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "cpu/tiling.hpp"
+
+namespace dc::cpu {
+
+class Queue;
+using Clock = std::chrono::steady_clock;
+
+/// An allocation is its own address.
+inline std::byte* address(const dc_binding& binding) {
+  return reinterpret_cast<std::byte*>(binding.allocation) + binding.offset;
+}
+
+/// One piece of a queue's work, in chunks that any threads can run at once. It is set again and again, and keeps its
+/// storage, so that a steady stream of launches allocates nothing.
+class Command {
+ public:
+  void set_launch(const dc_launch& launch, dc_fault* fault);
+  void set_copy(const void* from, void* to, std::size_t bytes);
+  void set_fill(std::byte* to, std::size_t bytes, std::span<const std::byte> pattern);
+  void set_timestamp(Clock::time_point* timestamp);
+  /// Has no chunks: it is done when a command of `other` is.
+  void set_follow(std::shared_ptr<Queue> other, std::uint64_t sequence);
+
+  std::int64_t chunks() const { return chunks_; }
+  /// So many chunks are too little work to be worth sharing, unless they prove slow.
+  std::int64_t small_batch() const;
+  void run(std::int64_t first, std::int64_t count) const;
+
+  std::shared_ptr<Queue> followed;
+  std::uint64_t followed_sequence = 0;
+  std::unique_ptr<Command> next;
+
+ private:
+  enum class Kind : std::uint8_t { Launch, Copy, Fill, Timestamp, Follow };
+  struct alignas(DC_SCALAR_ALIGNMENT) Block {
+    std::byte bytes[DC_SCALAR_ALIGNMENT];
+  };
+
+  void keep(const void* bytes, std::size_t size);
+  void fill(std::byte* to, std::size_t bytes) const;
+
+  Kind kind_ = Kind::Follow;
+  std::int64_t chunks_ = 0;
+  std::vector<Block> data_;  ///< The scalars, or the pattern.
+
+  dc_cpu_entry entry_ = nullptr;
+  dc_cpu_launch launch_{};
+  Tiling tiling_;
+  std::vector<void*> bindings_;
+
+  const std::byte* from_ = nullptr;
+  std::byte* to_ = nullptr;
+  std::size_t bytes_ = 0;
+  std::size_t chunk_bytes_ = 0;
+  std::size_t pattern_size_ = 0;
+
+  Clock::time_point* timestamp_ = nullptr;
+};
+
+}  // namespace dc::cpu

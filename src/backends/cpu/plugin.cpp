@@ -1,0 +1,144 @@
+#include <dotcompute/plugin.h>
+
+#include <memory>
+
+#include "common/status.hpp"
+#include "cpu/device.hpp"
+#include "cpu/module.hpp"
+#include "cpu/queue.hpp"
+
+struct dc_device {};
+
+struct dc_module : dc::cpu::Module {
+  using Module::Module;
+};
+
+/// Workers, and queues that follow this one, may hold it a little longer than the runtime does.
+struct dc_queue {
+  std::shared_ptr<dc::cpu::Queue> queue = std::make_shared<dc::cpu::Queue>();
+};
+
+struct dc_timestamp {
+  dc::cpu::Clock::time_point time;
+};
+
+namespace dc::cpu {
+namespace {
+
+using backend::guarded;
+
+dc_device the_device;
+
+void start(std::uint32_t* device_count) {
+  device_info();
+  *device_count = 1;
+}
+
+void describe(std::uint32_t /*index*/, dc_device_info* info) { *info = device_info(); }
+
+void device_open(std::uint32_t /*index*/, dc_device** device) { *device = &the_device; }
+
+void memory_available(dc_device* /*device*/, std::uint64_t* bytes) { *bytes = available_memory(); }
+
+void memory_allocate(dc_device* /*device*/, std::uint64_t /*bytes*/, dc_allocation** /*allocation*/) {
+  throw backend::Failure{"the CPU has no memory of its own; it imports the host's"};
+}
+
+void memory_import(dc_device* /*device*/, void* host, std::uint64_t /*bytes*/, dc_allocation** allocation) {
+  *allocation = static_cast<dc_allocation*>(host);
+}
+
+void module_load(dc_device* /*device*/, const void* code, std::size_t size, dc_module** module) {
+  *module = new dc_module{std::string_view{static_cast<const char*>(code), size}};
+}
+
+void module_kernel(dc_module* module, const char* symbol, dc_kernel** kernel, std::int64_t* max_group_size) {
+  *kernel = reinterpret_cast<dc_kernel*>(module->entry(symbol));
+  *max_group_size = device_info().max_group_size;
+}
+
+void queue_create(dc_device* /*device*/, dc_queue** queue, dc_fault** fault) {
+  *queue = new dc_queue;
+  *fault = (*queue)->queue->fault();
+}
+
+void queue_poll(dc_queue* queue, std::uint64_t* done) { *done = queue->queue->done(); }
+
+void queue_wait(dc_queue* queue, std::uint64_t sequence, std::uint64_t* done) {
+  queue->queue->wait(sequence);
+  *done = queue->queue->done();
+}
+
+void launch(dc_queue* queue, std::uint64_t sequence, const dc_launch* launch) {
+  queue->queue->submit(sequence, [&](Command& command) { command.set_launch(*launch, queue->queue->fault()); });
+}
+
+void upload(dc_queue* queue, std::uint64_t sequence, const void* from, const dc_binding* to) {
+  queue->queue->submit(sequence, [&](Command& command) { command.set_copy(from, address(*to), to->length); });
+}
+
+void download(dc_queue* queue, std::uint64_t sequence, const dc_binding* from, void* to) {
+  queue->queue->submit(sequence, [&](Command& command) { command.set_copy(address(*from), to, from->length); });
+}
+
+void copy(dc_queue* queue, std::uint64_t sequence, const dc_binding* from, const dc_binding* to) {
+  upload(queue, sequence, address(*from), to);
+}
+
+void fill(dc_queue* queue, std::uint64_t sequence, const dc_binding* to, const void* pattern, std::size_t size) {
+  queue->queue->submit(sequence, [&](Command& command) {
+    command.set_fill(address(*to), to->length, {static_cast<const std::byte*>(pattern), size});
+  });
+}
+
+void follow(dc_queue* queue, std::uint64_t sequence, dc_queue* other, std::uint64_t other_sequence) {
+  queue->queue->submit(sequence, [&](Command& command) { command.set_follow(other->queue, other_sequence); });
+}
+
+void timestamp(dc_queue* queue, std::uint64_t sequence, dc_timestamp** timestamp) {
+  auto made = std::make_unique<dc_timestamp>();
+  queue->queue->submit(sequence, [&](Command& command) { command.set_timestamp(&made->time); });
+  *timestamp = made.release();
+}
+
+void timestamp_elapsed(dc_device* /*device*/, dc_timestamp* from, dc_timestamp* to, double* milliseconds) {
+  *milliseconds = std::chrono::duration<double, std::milli>{to->time - from->time}.count();
+}
+
+const dc_plugin kPlugin = {
+    .version = DC_PLUGIN_VERSION,
+    .size = sizeof(dc_plugin),
+    .format = DC_FORMAT_CPU,
+    .targets = kAllTargets,
+    .last_error = backend::last_error,
+    .extension = [](const char*) -> const void* { return nullptr; },
+    .start = guarded<start>,
+    .device_info = guarded<describe>,
+    .device_open = guarded<device_open>,
+    .device_close = [](dc_device*) {},
+    .memory_available = guarded<memory_available>,
+    .memory_allocate = guarded<memory_allocate>,
+    .memory_import = guarded<memory_import>,
+    .memory_release = [](dc_device*, dc_allocation*) {},
+    .module_load = guarded<module_load>,
+    .module_kernel = guarded<module_kernel>,
+    .module_release = [](dc_module* module) { delete module; },
+    .queue_create = guarded<queue_create>,
+    .queue_release = [](dc_queue* queue) { delete queue; },
+    .queue_poll = guarded<queue_poll>,
+    .queue_wait = guarded<queue_wait>,
+    .launch = guarded<launch>,
+    .copy = guarded<copy>,
+    .fill = guarded<fill>,
+    .upload = guarded<upload>,
+    .download = guarded<download>,
+    .follow = guarded<follow>,
+    .timestamp = guarded<timestamp>,
+    .timestamp_elapsed = guarded<timestamp_elapsed>,
+    .timestamp_release = [](dc_device*, dc_timestamp* timestamp) { delete timestamp; },
+};
+
+}  // namespace
+}  // namespace dc::cpu
+
+const dc_plugin* dc_get_plugin(std::uint32_t /*runtime_version*/) { return &dc::cpu::kPlugin; }

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <dotcompute/plugin.h>
+
+#include <tbb/spin_mutex.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+
+#include "cpu/command.hpp"
+
+namespace dc::cpu {
+
+/// Commands in order. No thread owns the queue: workers, and any thread that waits, take chunks of the first command,
+/// and whoever finishes its last chunk moves on to the next. So a small launch that is waited for at once runs on the
+/// waiting thread and meets no other, while one that nobody waits for still runs.
+class Queue : public std::enable_shared_from_this<Queue> {
+ public:
+  /// `set(command)` says what to do. For one thread at a time.
+  template <class Set>
+  void submit(std::uint64_t sequence, Set set) {
+    std::unique_ptr<Command> command = blank_command(sequence);
+    set(*command);
+    push(sequence, std::move(command));
+  }
+
+  std::uint64_t done() const { return done_.load(); }
+  void wait(std::uint64_t sequence);
+  dc_fault* fault() { return &fault_; }
+
+ private:
+  using Lock = std::unique_lock<tbb::spin_mutex>;
+
+  /// How many chunks a thread takes at once, learned from how long its last ones took.
+  struct Pace {
+    std::uint64_t sequence = 0;
+    std::int64_t batch = 1;
+  };
+
+  std::unique_ptr<Command> blank_command(std::uint64_t sequence);
+  void push(std::uint64_t sequence, std::unique_ptr<Command> command);
+
+  /// Does some of the first command, unless that comes after `last`. False if there was nothing to take.
+  bool step(std::uint64_t last, Pace& pace);
+  void follow(Lock& lock);
+  /// These three release the lock.
+  void finish_first(Lock& lock);
+  void offer_first(Lock& lock);
+  void recruit(Lock& lock, std::int64_t wanted);
+
+  void start_worker();
+  void work();
+  /// Polls a short while for work, since starting a worker again costs far more than a small launch.
+  bool linger() const;
+  bool others_lack_workers() const;
+  void sleep_past(std::uint64_t seen);
+
+  tbb::spin_mutex mutex_;  ///< Over the members down to `workers_`, and changes to `done_` and `offered_`.
+  std::unique_ptr<Command> first_;
+  Command* last_ = nullptr;
+  std::unique_ptr<Command> spare_;
+  std::int64_t taken_ = 0;  ///< Chunks of the first command.
+  std::int64_t finished_ = 0;
+  int workers_ = 0;  ///< At least one whenever `offered_`.
+  std::atomic<std::uint64_t> done_ = 0;
+  std::atomic<int> sleepers_ = 0;
+
+  alignas(64) std::atomic<bool> offered_ = false;  ///< There is something to take.
+  std::atomic<int> workers_not_started_ = 0;
+
+  alignas(64) dc_fault fault_{};
+  std::mutex sleep_mutex_;
+  std::condition_variable progress_;
+};
+
+}  // namespace dc::cpu

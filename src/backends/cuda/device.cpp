@@ -1,0 +1,129 @@
+#include "cuda/device.hpp"
+
+#include <cstdlib>
+#include <map>
+#include <string>
+
+#include "common/status.hpp"
+
+namespace dc::cuda {
+
+const char* const kAllTargets[] = {"sm_90", "sm_89", "sm_86", "sm_80", "sm_75",
+                                   "sm_70", "sm_61", "sm_60", "sm_52", nullptr};
+
+namespace {
+
+int handle_of(int ordinal) {
+  int handle = 0;
+  check(driver.cuDeviceGet(&handle, ordinal), "cuDeviceGet");
+  return handle;
+}
+
+int attribute(int handle, int which) {
+  int value = 0;
+  check(driver.cuDeviceGetAttribute(&value, which, handle), "cuDeviceGetAttribute");
+  return value;
+}
+
+/// The driver builds PTX for any later architecture, so a device runs every target up to its own.
+const char* const* targets_up_to(int capability) {
+  const char* const* target = kAllTargets;
+  while (*target != nullptr && std::strtol(*target + 3, nullptr, 10) > capability) ++target;
+  return target;
+}
+
+struct Description {
+  explicit Description(int ordinal) {
+    const int handle = handle_of(ordinal);
+    check(driver.cuDeviceGetName(name, sizeof name - 1, handle), "cuDeviceGetName");
+    int version = 0;
+    check(driver.cuDriverGetVersion(&version), "cuDriverGetVersion");
+    driver_name = "CUDA " + std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
+    std::size_t memory = 0;
+    check(driver.cuDeviceTotalMem_v2(&memory, handle), "cuDeviceTotalMem");
+    const int capability = attribute(handle, kComputeCapabilityMajor) * 10 + attribute(handle, kComputeCapabilityMinor);
+
+    info = {.name = name,
+            .vendor = "NVIDIA",
+            .driver = driver_name.c_str(),
+            .targets = targets_up_to(capability),
+            .kind = DC_DEVICE_GPU,
+            .rank = DC_RANK_NATIVE_GPU,
+            .compute_units = static_cast<std::uint32_t>(attribute(handle, kMultiprocessorCount)),
+            .shares_host_memory = 0,
+            .memory_bytes = memory,
+            .max_group_size = attribute(handle, kMaxThreadsPerBlock),
+            .max_group_extent = {attribute(handle, kMaxBlockDimX), attribute(handle, kMaxBlockDimX + 1),
+                                 attribute(handle, kMaxBlockDimX + 2)},
+            .preferred_group_size = 256,
+            .preferred_group_width = attribute(handle, kWarpSize)};
+    if (*info.targets == nullptr) throw backend::Failure{std::string{name} + " is older than compute capability 5.2"};
+  }
+
+  char name[256] = {};
+  std::string driver_name;
+  dc_device_info info{};
+};
+
+}  // namespace
+
+const dc_device_info& device_info(int ordinal) {
+  static std::mutex mutex;
+  static auto* described = new std::map<int, Description>;  // Never freed: destructors of globals may use a device.
+  const std::lock_guard lock{mutex};
+  return described->try_emplace(ordinal, ordinal).first->second.info;
+}
+
+Device::Device(int ordinal) : handle_(handle_of(ordinal)) {
+  for (int axis = 0; axis < 3; ++axis) max_blocks_[axis] = attribute(handle_, kMaxGridDimX + axis);
+  check(driver.cuDevicePrimaryCtxRetain(&context_, handle_), "cuDevicePrimaryCtxRetain");
+}
+
+Device::~Device() {
+  {
+    const InContext current{*this};
+    const auto held = gate();
+    for (const auto& page : record_pages_) driver.cuMemHostUnregister(page.get());
+    for (void* page : driver_pages_) driver.cuMemFreeHost(page);
+  }
+  driver.cuDevicePrimaryCtxRelease_v2(handle_);
+}
+
+std::byte* Device::new_mapped_page() {
+  Page& own = *record_pages_.emplace_back(std::make_unique<Page>());
+  if (driver.cuMemHostRegister_v2(&own, sizeof own, kHostDeviceMap) == kSuccess) return own.bytes;
+  record_pages_.pop_back();
+
+  // Some systems cannot register memory.
+  void* page = nullptr;
+  check(driver.cuMemHostAlloc(&page, sizeof(Page), kHostDeviceMap), "cuMemHostAlloc");
+  driver_pages_.push_back(page);
+  return static_cast<std::byte*>(page);
+}
+
+FaultRecord Device::take_fault_record() {
+  constexpr std::size_t kStride = 64;
+  static_assert(sizeof(dc_fault) <= kStride);
+
+  const std::lock_guard lock{records_mutex_};
+  if (spare_records_.empty()) {
+    spare_records_.reserve((record_pages_.size() + driver_pages_.size() + 1) * (sizeof(Page) / kStride));
+    std::byte* page = new_mapped_page();
+    Address mapped = 0;
+    check(driver.cuMemHostGetDevicePointer_v2(&mapped, page, 0), "cuMemHostGetDevicePointer");
+    for (std::size_t offset = 0; offset < sizeof(Page); offset += kStride) {
+      spare_records_.push_back({reinterpret_cast<dc_fault*>(page + offset), mapped + offset});
+    }
+  }
+  const FaultRecord record = spare_records_.back();
+  spare_records_.pop_back();
+  *record.host = {};
+  return record;
+}
+
+void Device::give_back(FaultRecord record) noexcept {
+  const std::lock_guard lock{records_mutex_};
+  spare_records_.push_back(record);  // Room for every record is reserved.
+}
+
+}  // namespace dc::cuda

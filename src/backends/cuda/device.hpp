@@ -1,0 +1,82 @@
+#pragma once
+
+#include <dotcompute/plugin.h>
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "cuda/driver.hpp"
+
+namespace dc::cuda {
+
+extern const char* const kAllTargets[];
+
+const dc_device_info& device_info(int ordinal);
+
+/// A fault record in mapped host memory, through which an item can report a trap and leave the context alive.
+struct FaultRecord {
+  dc_fault* host;
+  Address device;
+};
+
+/// A GPU's primary context, which is the one that the CUDA runtime and its libraries use too.
+class Device {
+ public:
+  explicit Device(int ordinal);
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  ~Device();
+
+  Context context() const { return context_; }
+  const std::array<std::int64_t, 3>& max_blocks() const { return max_blocks_; }
+
+  /// Held around every call that waits for the whole GPU: loading and unloading modules, and freeing memory.
+  [[nodiscard]] std::unique_lock<std::mutex> gate() { return std::unique_lock{gate_}; }
+
+  /// Records are reused, since freeing pinned memory waits for the whole GPU. The context must be current.
+  FaultRecord take_fault_record();
+  void give_back(FaultRecord record) noexcept;
+
+ private:
+  /// Ours and only registered with the driver, so that it can still be read after the driver has shut down.
+  struct alignas(4096) Page {
+    std::byte bytes[4096];
+  };
+
+  std::byte* new_mapped_page();
+
+  int handle_ = 0;
+  Context context_ = nullptr;
+  std::array<std::int64_t, 3> max_blocks_{};
+  std::mutex gate_;
+
+  std::mutex records_mutex_;
+  std::vector<std::unique_ptr<Page>> record_pages_;
+  std::vector<void*> driver_pages_;
+  std::vector<FaultRecord> spare_records_;
+};
+
+/// Makes a device's context current, and afterwards leaves the thread as it was. If that fails, as it does once the
+/// driver has shut down, the calls in its scope fail too.
+class InContext {
+ public:
+  explicit InContext(const Device& device) noexcept {
+    Context current = nullptr;
+    driver.cuCtxGetCurrent(&current);
+    pushed_ = current != device.context() && driver.cuCtxPushCurrent_v2(device.context()) == kSuccess;
+  }
+  InContext(const InContext&) = delete;
+  InContext& operator=(const InContext&) = delete;
+  ~InContext() {
+    Context popped = nullptr;
+    if (pushed_) driver.cuCtxPopCurrent_v2(&popped);
+  }
+
+ private:
+  bool pushed_;
+};
+
+}  // namespace dc::cuda

@@ -1,0 +1,110 @@
+/// The part of the CUDA driver API that we use. It is declared here and found at run time, so that the plugin builds
+/// without the toolkit and loads without a driver.
+#pragma once
+
+#include <cstddef>
+
+// The same tags as in cuda.h.
+struct CUctx_st;
+struct CUmod_st;
+struct CUfunc_st;
+struct CUstream_st;
+struct CUevent_st;
+
+namespace dc::cuda {
+
+using Result = int;
+using Address = unsigned long long;
+using Context = CUctx_st*;
+using ModuleHandle = CUmod_st*;
+using Function = CUfunc_st*;
+using Stream = CUstream_st*;
+using Event = CUevent_st*;
+
+inline constexpr Result kSuccess = 0;
+inline constexpr Result kOutOfMemory = 2;
+inline constexpr Result kNotReady = 600;
+
+inline constexpr int kMaxThreadsPerBlock = 1;
+inline constexpr int kMaxBlockDimX = 2;  ///< Y and Z follow.
+inline constexpr int kMaxGridDimX = 5;   ///< Y and Z follow.
+inline constexpr int kWarpSize = 10;
+inline constexpr int kMultiprocessorCount = 16;
+inline constexpr int kComputeCapabilityMajor = 75;
+inline constexpr int kComputeCapabilityMinor = 76;
+inline constexpr int kFunctionMaxThreadsPerBlock = 0;
+inline constexpr int kJitErrorLogBuffer = 5;
+inline constexpr int kJitErrorLogBufferSize = 6;
+inline constexpr unsigned kStreamNonBlocking = 1;
+inline constexpr unsigned kEventDisableTiming = 2;
+inline constexpr unsigned kHostDeviceMap = 2;  ///< For cuMemHostAlloc and cuMemHostRegister alike.
+
+/// Each function by its exported name, which has "_v2" wherever that has been the only usable version since CUDA 11.
+// clang-format off
+#define DC_CUDA_FUNCTIONS(X)                                                                                       \
+  X(cuGetErrorName, Result, const char**)                                                                          \
+  X(cuGetErrorString, Result, const char**)                                                                        \
+  X(cuInit, unsigned)                                                                                              \
+  X(cuDriverGetVersion, int*)                                                                                      \
+  X(cuDeviceGetCount, int*)                                                                                        \
+  X(cuDeviceGet, int*, int)                                                                                        \
+  X(cuDeviceGetName, char*, int, int)                                                                              \
+  X(cuDeviceGetAttribute, int*, int, int)                                                                          \
+  X(cuDeviceTotalMem_v2, std::size_t*, int)                                                                        \
+  X(cuDevicePrimaryCtxRetain, Context*, int)                                                                       \
+  X(cuDevicePrimaryCtxRelease_v2, int)                                                                             \
+  X(cuCtxGetCurrent, Context*)                                                                                     \
+  X(cuCtxPushCurrent_v2, Context)                                                                                  \
+  X(cuCtxPopCurrent_v2, Context*)                                                                                  \
+  X(cuMemGetInfo_v2, std::size_t*, std::size_t*)                                                                   \
+  X(cuMemAlloc_v2, Address*, std::size_t)                                                                          \
+  X(cuMemFree_v2, Address)                                                                                         \
+  X(cuMemHostAlloc, void**, std::size_t, unsigned)                                                                 \
+  X(cuMemFreeHost, void*)                                                                                          \
+  X(cuMemHostRegister_v2, void*, std::size_t, unsigned)                                                            \
+  X(cuMemHostGetDevicePointer_v2, Address*, void*, unsigned)                                                       \
+  X(cuMemHostUnregister, void*)                                                                                    \
+  X(cuMemcpyHtoDAsync_v2, Address, const void*, std::size_t, Stream)                                               \
+  X(cuMemcpyDtoHAsync_v2, void*, Address, std::size_t, Stream)                                                     \
+  X(cuMemcpyDtoDAsync_v2, Address, Address, std::size_t, Stream)                                                   \
+  X(cuMemsetD8Async, Address, unsigned char, std::size_t, Stream)                                                  \
+  X(cuMemsetD16Async, Address, unsigned short, std::size_t, Stream)                                                \
+  X(cuMemsetD32Async, Address, unsigned, std::size_t, Stream)                                                      \
+  X(cuModuleLoadDataEx, ModuleHandle*, const void*, unsigned, int*, void**)                                        \
+  X(cuModuleGetFunction, Function*, ModuleHandle, const char*)                                                     \
+  X(cuModuleUnload, ModuleHandle)                                                                                  \
+  X(cuFuncGetAttribute, int*, int, Function)                                                                       \
+  X(cuLaunchKernel, Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream,        \
+    void**, void**)                                                                                                \
+  X(cuStreamCreate, Stream*, unsigned)                                                                             \
+  X(cuStreamDestroy_v2, Stream)                                                                                    \
+  X(cuStreamQuery, Stream)                                                                                         \
+  X(cuStreamSynchronize, Stream)                                                                                   \
+  X(cuStreamWaitEvent, Stream, Event, unsigned)                                                                    \
+  X(cuEventCreate, Event*, unsigned)                                                                               \
+  X(cuEventDestroy_v2, Event)                                                                                      \
+  X(cuEventRecord, Event, Stream)                                                                                  \
+  X(cuEventQuery, Event)                                                                                           \
+  X(cuEventSynchronize, Event)                                                                                     \
+  X(cuEventElapsedTime, float*, Event, Event)
+// clang-format on
+
+struct Driver {
+#define DC_DECLARE(name, ...) Result (*name)(__VA_ARGS__) = nullptr;
+  DC_CUDA_FUNCTIONS(DC_DECLARE)
+#undef DC_DECLARE
+};
+
+/// Usable once `start_driver` has returned.
+extern Driver driver;
+
+/// Opens and initialises the driver the first time. Throws `backend::Failure` with the reason if that cannot be done.
+void start_driver();
+
+[[noreturn]] void fail(Result result, const char* call);
+
+inline void check(Result result, const char* call) {
+  if (result != kSuccess) fail(result, call);
+}
+
+}  // namespace dc::cuda

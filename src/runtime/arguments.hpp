@@ -1,0 +1,51 @@
+#pragma once
+
+#include <dotcompute/code_abi.h>
+#include <dotcompute/argument.hpp>
+#include <dotcompute/signature.hpp>
+
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "runtime/recorder_state.hpp"
+
+namespace dc::detail {
+
+inline constexpr std::size_t kMaxBindings = DC_MAX_ARGUMENT_BYTES / 8;
+
+/// A launch's arguments, checked against its signature and packed. Allocates only for host ranges.
+class BoundArguments {
+ public:
+  /// Throws `ArgumentError`. `statically_typed` says that a C++ compiler has compared the element types already.
+  BoundArguments(const Signature& signature, std::span<const Argument> arguments, bool statically_typed);
+
+  std::span<const Operand> operands() const { return {operands_.data(), signature_.binding_count}; }
+  std::span<const std::byte> scalars() const { return {scalars_.data(), signature_.scalar_size}; }
+
+  /// Whether a host range was passed, so that the launch must end with `bring_back`.
+  bool uses_host() const { return !host_ranges_.empty(); }
+  /// Waits for the launch, and returns its results to the host ranges. A trap is reported only after that.
+  void bring_back(const Event& launch);
+
+ private:
+  struct HostRange {
+    Range addresses;
+    std::uint32_t binding;
+  };
+
+  void bind_value(const Parameter& parameter, const ArgumentData& argument);
+  void bind_elements(const Parameter& parameter, const ArgumentData& argument, bool statically_typed);
+  void borrow_host_ranges();
+  [[noreturn]] void refuse(const Parameter& parameter, const std::string& problem) const;
+
+  alignas(DC_SCALAR_ALIGNMENT) std::array<std::byte, DC_MAX_ARGUMENT_BYTES> scalars_;
+  std::array<Operand, kMaxBindings> operands_;
+  const Signature& signature_;
+  std::vector<HostRange> host_ranges_;
+  std::vector<std::shared_ptr<Storage>> borrowed_;
+};
+
+}  // namespace dc::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <dotcompute/plugin.h>
+#include <dotcompute/runtime.hpp>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace dc::detail {
+
+class DeviceState;
+class Services;
+
+/// One plugin file. Its failures are kept as a reason and never thrown. Not thread-safe.
+class Backend {
+ public:
+  Backend(std::string name, std::string path) : info_{std::move(name), std::move(path), 0, {}} {}
+
+  /// Loads the library, without starting its driver. Null if that fails. The library is never unloaded.
+  const dc_plugin* load();
+  /// Starts the driver the first time.
+  const std::vector<std::shared_ptr<DeviceState>>& devices(const std::shared_ptr<Services>& services);
+
+  const BackendInfo& info() const { return info_; }
+
+ private:
+  void start(const std::shared_ptr<Services>& services);
+
+  BackendInfo info_;
+  const dc_plugin* plugin_ = nullptr;
+  bool started_ = false;
+  std::vector<std::shared_ptr<DeviceState>> devices_;
+};
+
+/// Where the library's own plugins are.
+std::string own_plugin_folder();
+
+/// The plugins in the options' folders and then in the library's own. The first of a name hides the others.
+std::vector<Backend> find_backends(const Services& services);
+
+}  // namespace dc::detail

@@ -1,0 +1,109 @@
+#include "runtime/device_state.hpp"
+
+#include <algorithm>
+
+#include "runtime/queue_state.hpp"
+#include "runtime/services.hpp"
+#include "runtime/targets.hpp"
+
+namespace dc::detail {
+namespace {
+
+std::vector<std::string> allowed_targets(const Services& services, const dc_plugin& plugin,
+                                         const dc_device_info& native, const std::string& id) {
+  std::vector<std::string> supported = target_list(native.targets);
+  std::vector<std::string> allowed = matching_targets(supported, services.options.targets);
+  if (!allowed.empty()) return allowed;
+  if (const auto meant = matching_targets(target_list(plugin.targets), services.options.targets); !meant.empty()) {
+    services.log(LogLevel::Warning, id, " cannot run ", listed(meant), ", so it keeps ", listed(supported));
+  }
+  return supported;
+}
+
+DeviceInfo describe(const Services& services, const dc_plugin& plugin, const std::string& backend, std::uint32_t index,
+                    const dc_device_info& native) {
+  const auto string = [](const char* value) { return std::string{value != nullptr ? value : ""}; };
+  DeviceInfo info;
+  info.id = text(backend, ":", index);
+  info.backend = backend;
+  info.name = string(native.name);
+  info.vendor = string(native.vendor);
+  info.driver = string(native.driver);
+  if (native.kind == DC_DEVICE_CPU) info.kind = DeviceKind::Cpu;
+  if (native.kind == DC_DEVICE_GPU) info.kind = DeviceKind::Gpu;
+  info.compute_units = native.compute_units;
+  info.memory_bytes = native.memory_bytes;
+  info.shares_host_memory = native.shares_host_memory != 0;
+  info.max_group_size = native.max_group_size;
+  info.max_group_extent = {native.max_group_extent[0], native.max_group_extent[1], native.max_group_extent[2]};
+  info.targets = allowed_targets(services, plugin, native, info.id);
+  return info;
+}
+
+}  // namespace
+
+DeviceState::DeviceState(std::shared_ptr<Services> shared, const dc_plugin& table, const std::string& backend,
+                         std::uint32_t index, const dc_device_info& described)
+    : services(std::move(shared)),
+      plugin(table),
+      native(described),
+      info(describe(*services, table, backend, index, described)),
+      index_(index) {}
+
+std::shared_ptr<Driver> DeviceState::driver() {
+  services->fork_guard.check();
+  const std::lock_guard lock{mutex_};
+  if (!driver_) driver_ = std::make_shared<Driver>(plugin, index_, info.id);
+  return driver_;
+}
+
+std::shared_ptr<QueueState> DeviceState::new_queue() {
+  auto queue = std::make_shared<QueueState>(shared_from_this());
+  const std::lock_guard lock{mutex_};
+  std::erase_if(queues_, [](const auto& other) { return other.expired(); });
+  queues_.push_back(queue);
+  return queue;
+}
+
+std::shared_ptr<QueueState> DeviceState::transfer_queue() {
+  {
+    const std::lock_guard lock{mutex_};
+    if (auto queue = transfer_queue_.lock()) return queue;
+  }
+  auto queue = new_queue();
+  const std::lock_guard lock{mutex_};
+  transfer_queue_ = queue;
+  return queue;
+}
+
+Owned<dc_allocation> DeviceState::allocate(std::size_t bytes, const std::string& owner) {
+  const std::shared_ptr<Driver> open = driver();
+  dc_allocation* allocation = nullptr;
+  dc_status status = plugin.memory_allocate(open->device(), bytes, &allocation);
+  if (status == DC_OUT_OF_MEMORY) {
+    reclaim();
+    status = plugin.memory_allocate(open->device(), bytes, &allocation);
+  }
+  if (status != DC_OK) open->fail(status, text("allocate ", bytes, " bytes for ", owner), bytes);
+  return {allocation, Release{open}};
+}
+
+Owned<dc_allocation> DeviceState::import(void* host, std::size_t bytes) {
+  const std::shared_ptr<Driver> open = driver();
+  dc_allocation* allocation = nullptr;
+  const dc_status status = plugin.memory_import(open->device(), host, bytes, &allocation);
+  if (status == DC_UNSUPPORTED) return nullptr;
+  open->check(status, "use host memory");
+  return {allocation, Release{open}};
+}
+
+void DeviceState::reclaim() {
+  std::unique_lock lock{mutex_};
+  const std::vector<std::weak_ptr<QueueState>> queues = queues_;
+  lock.unlock();
+  for (const auto& weak : queues) {
+    if (const auto queue = weak.lock()) queue->release_retired();
+  }
+}
+
+}  // namespace dc::detail

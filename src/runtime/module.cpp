@@ -1,0 +1,54 @@
+#include <dotcompute/error.hpp>
+#include <dotcompute/module.hpp>
+
+#include "runtime/device_state.hpp"
+#include "runtime/internals.hpp"
+#include "runtime/module_state.hpp"
+#include "runtime/text.hpp"
+
+namespace dc {
+
+using detail::Internals;
+using detail::text;
+
+const Signature& Kernel::signature() const { return module_->kernel(index_).signature; }
+
+KernelBuild Kernel::build(const Device& device) const {
+  detail::DeviceState& state = Internals::state(device);
+  return module_->load(index_, state, state.driver().get()).build;
+}
+
+const std::string& Module::name() const { return state_->name(); }
+
+const std::string& Module::log() const { return state_->log(); }
+
+std::vector<Kernel> Module::kernels() const {
+  std::vector<Kernel> all;
+  all.reserve(state_->kernel_count());
+  for (std::uint32_t i = 0; i < state_->kernel_count(); ++i) all.push_back(Internals::make<Kernel>(state_, i));
+  return all;
+}
+
+Kernel Module::kernel(std::string_view name) const {
+  for (std::uint32_t i = 0; i < state_->kernel_count(); ++i) {
+    if (state_->kernel(i).signature.name == name) return Internals::make<Kernel>(state_, i);
+  }
+
+  std::vector<std::string> all;
+  std::vector<std::string> matching;
+  std::uint32_t index = 0;
+  for (std::uint32_t i = 0; i < state_->kernel_count(); ++i) {
+    if (all.emplace_back(state_->kernel(i).signature.name).ends_with(text("::", name))) {
+      matching.push_back(all.back());
+      index = i;
+    }
+  }
+  if (matching.size() == 1) return Internals::make<Kernel>(state_, index);
+  if (matching.empty()) {
+    throw ArgumentError{text("'", this->name(), "' has no kernel '", name, "'; it has ", detail::listed(all))};
+  }
+  throw ArgumentError{
+      text("'", this->name(), "' has several kernels named '", name, "'; ask for one of ", detail::listed(matching))};
+}
+
+}  // namespace dc

@@ -1,0 +1,88 @@
+/// The checks that every kind of recorder shares.
+#include <dotcompute/error.hpp>
+#include <dotcompute/recorder.hpp>
+#include <dotcompute/transfer.hpp>
+
+#include "runtime/arguments.hpp"
+#include "runtime/device_state.hpp"
+#include "runtime/internals.hpp"
+#include "runtime/module_state.hpp"
+#include "runtime/recorder_state.hpp"
+#include "runtime/services.hpp"
+
+namespace dc::detail {
+namespace {
+
+Event bind_and_launch(RecorderState& recorder, const std::shared_ptr<ModuleState>& module, std::uint32_t index,
+                      const Grid& grid, std::span<const Argument> arguments, bool statically_typed) {
+  BoundArguments bound{module->kernel(index).signature, arguments, statically_typed};
+  Event event = recorder.launch({module, index, grid, bound.operands(), bound.scalars()});
+  if (bound.uses_host()) bound.bring_back(event);
+  return event;
+}
+
+/// The first `bytes` of a region.
+Operand operand(const Region& region, std::size_t bytes, Access access) {
+  return {region.storage.get(), {region.offset, region.offset + bytes}, access};
+}
+
+[[noreturn]] void refuse_short(std::string_view operation, const std::string& from, std::size_t from_count,
+                               const std::string& to, std::size_t to_count) {
+  throw ArgumentError{text(operation, ": ", from, " has ", counted(from_count, "element"), " but ", to, " holds ",
+                           to_count, "; slice the source to move a part of it")};
+}
+
+}  // namespace
+
+Event copy_bytes(const Recorder& work, const Region& from, const Region& to, std::size_t element_size) {
+  if (from.size > to.size) {
+    refuse_short("copy", label(from, "the source"), from.size / element_size, label(to, "the destination"),
+                 to.size / element_size);
+  }
+  const Operand source = operand(from, from.size, Access::Read);
+  const Operand destination = operand(to, from.size, Access::Overwrite);
+  if (from.storage == to.storage && source.range.overlaps(destination.range)) {
+    throw ArgumentError{text("copy: the source and the destination overlap in ", label(from, "one buffer"),
+                             "; copy through another buffer")};
+  }
+  return Internals::state(work).copy(source, destination);
+}
+
+Event fill_bytes(const Recorder& work, const Region& to, std::span<const std::byte> element) {
+  return Internals::state(work).fill(operand(to, to.size, Access::Overwrite), element);
+}
+
+Event upload_bytes(const Recorder& work, std::span<const std::byte> from, const Region& to, std::size_t element_size) {
+  if (from.size() > to.size) {
+    refuse_short("upload", "the host range", from.size() / element_size, label(to, "the destination"),
+                 to.size / element_size);
+  }
+  return Internals::state(work).upload(from.data(), operand(to, from.size(), Access::Overwrite));
+}
+
+Event download_bytes(const Recorder& work, const Region& from, std::span<std::byte> to, std::size_t element_size) {
+  if (from.size > to.size()) {
+    refuse_short("download", label(from, "the source"), from.size / element_size, "the host range",
+                 to.size() / element_size);
+  }
+  return Internals::state(work).download(operand(from, from.size, Access::Read), to.data());
+}
+
+}  // namespace dc::detail
+
+namespace dc {
+
+using detail::Internals;
+
+Device Recorder::device() const { return Internals::make<Device>(state_->device()); }
+
+Event Recorder::launch(const Kernel& kernel, const Grid& grid, std::span<const Argument> arguments) const {
+  return detail::bind_and_launch(*state_, Internals::module(kernel), Internals::index(kernel), grid, arguments, false);
+}
+
+Event Recorder::launch_embedded(const detail::EmbeddedBundle& bundle, std::uint32_t index, const Grid& grid,
+                                std::span<const Argument> arguments) const {
+  return detail::bind_and_launch(*state_, state_->device()->services->embedded(bundle), index, grid, arguments, true);
+}
+
+}  // namespace dc

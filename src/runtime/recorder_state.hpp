@@ -1,0 +1,55 @@
+#pragma once
+
+#include <dotcompute/event.hpp>
+#include <dotcompute/grid.hpp>
+#include <dotcompute/signature.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+#include "runtime/range_set.hpp"
+
+namespace dc::detail {
+
+class DeviceState;
+class ModuleState;
+class Storage;
+
+/// What a command does with a buffer. If the range is empty, the storage may be null.
+struct Operand {
+  Storage* storage;
+  Range range;
+  Access access;
+};
+
+/// A launch whose arguments have been checked against the signature, and packed.
+struct BoundLaunch {
+  const std::shared_ptr<ModuleState>& module;
+  std::uint32_t index;
+  const Grid& grid;
+  std::span<const Operand> operands;  ///< By binding.
+  std::span<const std::byte> scalars;
+};
+
+/// What a `Recorder` refers to. It gets only commands that are valid in themselves, and whose operands are of one size.
+class RecorderState {
+ public:
+  explicit RecorderState(std::shared_ptr<DeviceState> device) : device_(std::move(device)) {}
+  RecorderState(const RecorderState&) = delete;
+  RecorderState& operator=(const RecorderState&) = delete;
+  virtual ~RecorderState() = default;
+
+  const std::shared_ptr<DeviceState>& device() const { return device_; }
+
+  virtual Event launch(const BoundLaunch& launch) = 0;
+  virtual Event copy(Operand from, Operand to) = 0;
+  virtual Event fill(Operand to, std::span<const std::byte> element) = 0;
+  virtual Event upload(const std::byte* from, Operand to) = 0;
+  virtual Event download(Operand from, std::byte* to) = 0;
+
+ private:
+  std::shared_ptr<DeviceState> device_;
+};
+
+}  // namespace dc::detail

@@ -1,0 +1,88 @@
+#include <dotcompute/error.hpp>
+#include <dotcompute/runtime.hpp>
+
+#include <cstring>
+
+#include "runtime/internals.hpp"
+#include "runtime/module_state.hpp"
+#include "runtime/runtime_state.hpp"
+#include "runtime/storage.hpp"
+
+namespace dc {
+namespace {
+
+using detail::Internals;
+using detail::text;
+
+bundle::Reply ask_compiler(detail::Services& services, bundle::Request::Action action, std::string_view source,
+                           const CompileOptions& options) {
+  services.fork_guard.check();
+  if (options.optimization < 0 || options.optimization > 3) {
+    throw ArgumentError{text("compile: the optimization level is ", options.optimization, "; it must be 0 to 3")};
+  }
+  services.log(LogLevel::Debug, "compiling '", options.name, "'");
+  bundle::Request request;
+  request.action = action;
+  request.input = source;
+  request.options = options;
+  return services.compiler.send(std::move(request));
+}
+
+}  // namespace
+
+Runtime::Runtime(Options options) : state_(std::make_shared<detail::RuntimeState>(std::move(options))) {}
+
+const Options& Runtime::options() const { return state_->services->options; }
+
+Device Runtime::device(std::string_view spec) const { return Internals::make<Device>(state_->device(spec)); }
+
+std::vector<Device> Runtime::devices() const {
+  std::vector<Device> all;
+  for (auto& state : state_->devices()) all.push_back(Internals::make<Device>(std::move(state)));
+  return all;
+}
+
+std::vector<BackendInfo> Runtime::backends() const { return state_->backends(); }
+
+detail::Region Runtime::allocate(Index count, std::size_t element_size, bool zeroed) const {
+  state_->services->fork_guard.check();
+  if (count < 0) throw ArgumentError{text("buffer: the count is ", count, ", but it cannot be negative")};
+  Index bytes = 0;
+  if (__builtin_mul_overflow(count, element_size, &bytes)) {
+    throw ArgumentError{text("buffer: ", count, " elements of ", element_size, " bytes are more than 2^63 - 1 bytes")};
+  }
+  return {std::make_shared<detail::Storage>(bytes, zeroed), 0, static_cast<std::size_t>(bytes)};
+}
+
+detail::Region Runtime::duplicate(std::span<const std::byte> bytes) const {
+  detail::Region region = allocate(static_cast<Index>(bytes.size()), 1, false);
+  if (!bytes.empty()) {
+    std::memcpy(region.open(true), bytes.data(), bytes.size());
+    region.close(true);
+  }
+  return region;
+}
+
+Module Runtime::compile(std::string_view source, const CompileOptions& options) const {
+  bundle::Reply reply = ask_compiler(*state_->services, bundle::Request::Action::Bundle, source, options);
+  if (!reply.succeeded) {
+    throw CompilationError{text("cannot compile '", options.name, "'"), std::move(reply.log), std::string{source}};
+  }
+  return Internals::make<Module>(std::make_shared<detail::ModuleState>(reply.output, std::move(reply.log)));
+}
+
+Validation Runtime::validate(std::string_view source, const CompileOptions& options) const {
+  bundle::Reply reply = ask_compiler(*state_->services, bundle::Request::Action::Validate, source, options);
+  return {reply.succeeded, std::move(reply.log)};
+}
+
+Module Runtime::load(std::span<const std::byte> bundle) const {
+  const std::string_view bytes{reinterpret_cast<const char*>(bundle.data()), bundle.size()};
+  return Internals::make<Module>(std::make_shared<detail::ModuleState>(bytes));
+}
+
+Kernel Runtime::embedded_kernel(const detail::EmbeddedBundle& bundle, std::uint32_t index) const {
+  return Internals::make<Kernel>(state_->services->embedded(bundle), index);
+}
+
+}  // namespace dc

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <dotcompute/runtime.hpp>
+
+#include <memory>
+#include <mutex>
+#include <string_view>
+#include <vector>
+
+#include "runtime/backend.hpp"
+#include "runtime/services.hpp"
+
+namespace dc::detail {
+
+/// What a `Runtime` refers to: the back ends, and the choice among their devices.
+class RuntimeState {
+ public:
+  using Devices = std::vector<std::shared_ptr<DeviceState>>;
+
+  explicit RuntimeState(Options options);
+
+  std::shared_ptr<DeviceState> device(std::string_view spec);
+  /// Best first.
+  Devices devices();
+  std::vector<BackendInfo> backends();
+
+  const std::shared_ptr<Services> services;
+
+ private:
+  std::unique_lock<std::mutex> lock();
+  void check_target_names();
+  Devices start_all();
+  [[noreturn]] void refuse(std::string_view spec, const std::string& reason);
+
+  std::mutex mutex_;
+  std::vector<Backend> backends_;
+};
+
+}  // namespace dc::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <dotcompute/handle.hpp>
+#include <dotcompute/options.hpp>
+
+#include <array>
+#include <memory>
+#include <mutex>
+
+#include "runtime/append_only_map.hpp"
+#include "runtime/compiler_process.hpp"
+#include "runtime/fork_guard.hpp"
+#include "runtime/log.hpp"
+
+namespace dc::detail {
+
+class ModuleState;
+
+/// What all devices of one runtime share. They own it together, so it outlives the `Runtime` if they do.
+class Services {
+ public:
+  explicit Services(Options settings);
+
+  /// Reads the bundle the first time. After that it takes no lock.
+  const std::shared_ptr<ModuleState>& embedded(const EmbeddedBundle& bundle);
+
+  const Options options;
+  const Log log;
+  const ForkGuard fork_guard;
+  CompilerProcess compiler;
+
+ private:
+  std::mutex mutex_;
+  std::array<AppendOnlyMap<std::shared_ptr<ModuleState>>, 31> embedded_;
+};
+
+}  // namespace dc::detail

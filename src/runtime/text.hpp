@@ -1,0 +1,49 @@
+/// Builds messages, the same under every locale.
+#pragma once
+
+#include <dotcompute/kernel/context.hpp>
+
+#include <charconv>
+#include <concepts>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace dc::detail {
+
+inline void append(std::string& out, std::string_view part) { out += part; }
+
+template <class Number>
+  requires std::integral<Number> || std::floating_point<Number>
+void append(std::string& out, Number part) {
+  char digits[32];
+  out.append(digits, std::to_chars(digits, digits + sizeof digits, part).ptr);
+}
+
+template <class... Parts>
+std::string text(const Parts&... parts) {
+  std::string out;
+  (append(out, parts), ...);
+  return out;
+}
+
+/// "1 element", "2 elements"
+inline std::string counted(std::uint64_t count, std::string_view noun) {
+  return text(count, " ", noun, count == 1 ? "" : "s");
+}
+
+/// "16 x 8", without the trailing axes of size 1.
+inline std::string shape(Index3 size) {
+  if (size.z != 1) return text(size.x, " x ", size.y, " x ", size.z);
+  return size.y != 1 ? text(size.x, " x ", size.y) : text(size.x);
+}
+
+/// "a, b, c", or "none".
+template <class Names>
+std::string listed(const Names& names) {
+  std::string out;
+  for (const auto& name : names) out += text(out.empty() ? "" : ", ", name);
+  return out.empty() ? "none" : out;
+}
+
+}  // namespace dc::detail

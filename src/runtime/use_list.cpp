@@ -1,0 +1,59 @@
+#include "runtime/use_list.hpp"
+
+#include <algorithm>
+
+#include "runtime/queue_state.hpp"
+
+namespace dc::detail {
+namespace {
+
+constexpr std::size_t kLongList = 16;
+
+bool is_over(const Use& use) { return use.queue->is_done(use.sequence) && !use.queue->has_fault(); }
+
+}  // namespace
+
+void UseList::order(QueueState& queue, Range range, bool write) const {
+  for (const Use& use : uses_) {
+    if (use.queue.get() != &queue && use.conflicts(range, write)) queue.follow(*use.queue, use.sequence);
+  }
+}
+
+void UseList::add(QueueState& queue, std::uint64_t sequence, Range range, bool write) {
+  const auto is_replaced = [&](const Use& use) {
+    return use.queue.get() == &queue && ((range.covers(use.range) && (write || !use.write)) || is_over(use));
+  };
+  // Taking over an entry of the same queue spares a repeated launch all allocation and reference counting.
+  const auto slot = std::ranges::find_if(uses_, is_replaced);
+  if (slot != uses_.end()) {
+    slot->sequence = sequence;
+    slot->range = range;
+    slot->write = write;
+    return;
+  }
+  std::erase_if(uses_, is_over);
+  uses_.push_back({queue.shared_from_this(), sequence, range, write});
+  if (uses_.size() > kLongList) shorten();
+}
+
+void UseList::shorten() {
+  for (const Use& use : uses_) use.queue->try_poll(use.sequence);
+  std::erase_if(uses_, is_over);
+  if (uses_.size() <= kLongList / 2) return;
+
+  // What is left becomes one read and one write for each queue.
+  auto kept = uses_.begin();
+  for (Use& use : uses_) {
+    const auto same = std::find_if(
+        uses_.begin(), kept, [&](const Use& other) { return other.queue == use.queue && other.write == use.write; });
+    if (same == kept) {
+      std::swap(*kept++, use);
+    } else {
+      same->sequence = std::max(same->sequence, use.sequence);
+      same->range = {std::min(same->range.begin, use.range.begin), std::max(same->range.end, use.range.end)};
+    }
+  }
+  uses_.erase(kept, uses_.end());
+}
+
+}  // namespace dc::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "runtime/range_set.hpp"
+
+namespace dc::detail {
+
+class QueueState;
+
+/// A command that reads or writes some bytes.
+struct Use {
+  std::shared_ptr<QueueState> queue;
+  std::uint64_t sequence;
+  Range range;
+  bool write;
+
+  bool conflicts(Range other, bool other_writes) const { return (write || other_writes) && range.overlaps(other); }
+};
+
+/// The commands that may still be using one block of memory, or whose trap has not been reported. It stays short: an
+/// entry may stand for several commands, and so claim more bytes or a later finish than any of them.
+class UseList {
+ public:
+  /// Makes the next command of `queue` follow the commands that it conflicts with.
+  void order(QueueState& queue, Range range, bool write) const;
+  void add(QueueState& queue, std::uint64_t sequence, Range range, bool write);
+
+  auto begin() const { return uses_.begin(); }
+  auto end() const { return uses_.end(); }
+
+ private:
+  void shorten();
+
+  std::vector<Use> uses_;
+};
+
+}  // namespace dc::detail

@@ -1,0 +1,75 @@
+#include "support/device_test.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+
+namespace dc::test {
+namespace {
+
+bool is_required(const std::string& backend) {
+  const char* list = std::getenv("DOTCOMPUTE_REQUIRE_DEVICE");
+  return list != nullptr && ("," + std::string{list} + ",").find("," + backend + ",") != std::string::npos;
+}
+
+Runtime shared_runtime(const std::string& target) {
+  static std::map<std::string, Runtime> runtimes;
+  Options restricted = options();
+  if (!target.empty()) restricted.targets = {target};
+  return runtimes.try_emplace(target, restricted).first->second;
+}
+
+/// Why the configuration's target is not worth a run on `device`, or empty.
+std::string target_problem(const std::string& target, const Device& device) {
+  const std::vector<std::string>& targets = device.info().targets;
+  if (target.empty() || target == "scalar") return {};
+  if (target == targets.front()) return target + " is this CPU's best, which the configuration 'cpu' covers";
+  return std::ranges::find(targets, target) == targets.end() ? "this CPU cannot run " + target : "";
+}
+
+}  // namespace
+
+std::vector<Configuration> configurations() {
+  return {
+      {"cpu", "cpu", ""},
+#ifdef __x86_64__
+      {"cpu_avx2", "cpu", "avx2"},
+      {"cpu_sse2", "cpu", "sse2"},
+#endif
+      {"cpu_scalar", "cpu", "scalar"},
+      {"discrete", "discrete", ""},
+      {"cuda", "cuda", ""},
+  };
+}
+
+std::filesystem::path installation() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+}
+
+Options options() {
+  Options options;
+  options.plugin_paths = {installation() / "lib/dotcompute/test-plugins"};
+  options.use_environment = false;
+  return options;
+}
+
+void DeviceTest::SetUp() {
+  const Configuration& configuration = GetParam();
+  std::string problem;
+  try {
+    problem = target_problem(configuration.target, shared_runtime("").device(configuration.backend));
+  } catch (const DeviceNotFoundError& error) {
+    // The back ends that need no hardware are always required.
+    if (configuration.backend != "cuda" || is_required(configuration.backend)) FAIL() << error.what();
+    problem = error.what();
+  }
+  if (!problem.empty()) GTEST_SKIP() << problem;
+  runtime_ = shared_runtime(configuration.target);
+  queue_ = runtime_->device(configuration.backend).queue();
+}
+
+void DeviceTest::TearDown() {
+  if (queue_) queue_->wait();
+}
+
+}  // namespace dc::test
