@@ -19,5 +19,5 @@
 #else
 // To a host compiler a kernel is an ordinary function, which a test or a debugger can call.
 #define DC_KERNEL inline
-#define DC_INSTANTIATE(name, ...) [[maybe_unused]] constexpr auto name = &__VA_ARGS__
+#define DC_INSTANTIATE(name, ...) [[maybe_unused]] constexpr auto name = &__VA_ARGS__  // NOLINT(*-macro-parentheses)
 #endif

@@ -21,29 +21,29 @@ Index group_size(int axis) noexcept __asm__("dc.group_size");
 Index group_count(int axis) noexcept __asm__("dc.group_count");
 Index grid_size(int axis) noexcept __asm__("dc.grid_size");
 
-template <class T, int Parameter>
+template <class Item, int Parameter>
 struct Fetch {
-  static T get() {
-    struct alignas(T) Bytes {
-      unsigned char bytes[sizeof(T)];
+  static Item get() {
+    struct alignas(Item) Bytes {
+      unsigned char bytes[sizeof(Item)];
     };
     Bytes copy = *static_cast<const Bytes*>(scalars(Parameter));
-    return static_cast<T&&>(*reinterpret_cast<T*>(&copy));
+    return static_cast<Item&&>(*reinterpret_cast<Item*>(&copy));
   }
 };
 
-template <class T, int Parameter>
-struct Fetch<Span<T>, Parameter> {
-  static Span<T> get() {
+template <class Item, int Parameter>
+struct Fetch<Span<Item>, Parameter> {
+  static Span<Item> get() {
     const Index size = *static_cast<const Index*>(scalars(Parameter));
-    return {static_cast<T*>(binding(Parameter)), size};
+    return {static_cast<Item*>(binding(Parameter)), size};
   }
 };
 
-template <class T, int Parameter>
-struct Fetch<Out<T>, Parameter> {
-  static Out<T> get() {
-    const Span<T> span = Fetch<Span<T>, Parameter>::get();
+template <class Item, int Parameter>
+struct Fetch<Out<Item>, Parameter> {
+  static Out<Item> get() {
+    const Span<Item> span = Fetch<Span<Item>, Parameter>::get();
     return {span.data(), span.size()};
   }
 };
@@ -60,7 +60,7 @@ struct Fetch<Context, Parameter> {
   }
 };
 
-template <class Integer, Integer... Parameters>
+template <class Whole, Whole... Parameters>
 struct Call {
   template <auto Kernel, class... Types>
   static void with(void (*)(Types...)) {

@@ -3,49 +3,50 @@
 
 #include <dotcompute/kernel/context.hpp>
 
+// Names here avoid those that people pass with -D, such as T, N and Real.
 namespace dc {
 namespace detail {
 
-template <class T>
-concept Floating = __is_same(T, float) || __is_same(T, double);
+template <class Operand>
+concept Floating = __is_same(Operand, float) || __is_same(Operand, double);
 
-template <class T>
-concept Integer = !__is_enum(T) && !__is_class(T) && requires(T value) { value % value; };
+template <class Operand>
+concept Whole = !__is_enum(Operand) && !__is_class(Operand) && requires(Operand value) { value % value; };
 
-template <class T>
-concept Number = Floating<T> || Integer<T>;
+template <class Operand>
+concept Arithmetic = Floating<Operand> || Whole<Operand>;
 
 template <bool Condition, class Then, class Else>
 struct Choose {
-  using Type = Then;
+  using Chosen = Then;
 };
 template <class Then, class Else>
 struct Choose<false, Then, Else> {
-  using Type = Else;
+  using Chosen = Else;
 };
 
 /// As in <cmath>: `float` when every argument is one, else `double`.
-template <class... T>
-using Real = typename Choose<(__is_same(T, float) && ...), float, double>::Type;
+template <class... Operand>
+using RealFor = typename Choose<(__is_same(Operand, float) && ...), float, double>::Chosen;
 
-template <class T>
-inline constexpr bool kSigned = static_cast<T>(-1) < static_cast<T>(0);
+template <class Operand>
+inline constexpr bool kSigned = static_cast<Operand>(-1) < static_cast<Operand>(0);
 
 /// The usual common type, except that a signed and an unsigned integer meet in `Index` where that type is unsigned.
-template <class A, class B>
+template <class First, class Second>
 struct Common {
-  using Usual = decltype(true ? A{} : B{});
-  using Type = typename Choose<(kSigned<A> || kSigned<B>) && !kSigned<Usual>, Index, Usual>::Type;
+  using Usual = decltype(true ? First{} : Second{});
+  using Chosen = typename Choose<(kSigned<First> || kSigned<Second>) && !kSigned<Usual>, Index, Usual>::Chosen;
 };
 
 /// Compares values, not bit patterns: -1 is less than 1u.
-template <class A, class B>
-constexpr bool less(A a, B b) {
-  using Usual = typename Common<A, B>::Usual;
-  if constexpr (kSigned<A> && !kSigned<Usual>) {
+template <class First, class Second>
+constexpr bool less(First a, Second b) {
+  using Usual = typename Common<First, Second>::Usual;
+  if constexpr (kSigned<First> && !kSigned<Usual>) {
     if (a < 0) return true;
   }
-  if constexpr (kSigned<B> && !kSigned<Usual>) {
+  if constexpr (kSigned<Second> && !kSigned<Usual>) {
     if (b < 0) return false;
   }
   return static_cast<Usual>(a) < static_cast<Usual>(b);
@@ -54,60 +55,60 @@ constexpr bool less(A a, B b) {
 }  // namespace detail
 
 /// Like `std::min`, by value and for mixed types.
-template <detail::Number A, detail::Number B>
-constexpr auto min(A a, B b) {
-  using Result = typename detail::Common<A, B>::Type;
+template <detail::Arithmetic First, detail::Arithmetic Second>
+constexpr auto min(First a, Second b) {
+  using Result = typename detail::Common<First, Second>::Chosen;
   return detail::less(b, a) ? static_cast<Result>(b) : static_cast<Result>(a);
 }
 
 /// Like `std::max`, by value and for mixed types. With an unsigned argument the result is never negative.
-template <detail::Number A, detail::Number B>
-constexpr auto max(A a, B b) {
-  using Result = typename detail::Common<A, B>::Usual;
+template <detail::Arithmetic First, detail::Arithmetic Second>
+constexpr auto max(First a, Second b) {
+  using Result = typename detail::Common<First, Second>::Usual;
   return detail::less(a, b) ? static_cast<Result>(b) : static_cast<Result>(a);
 }
 
 /// `min(max(value, low), high)`.
-template <detail::Number T, detail::Number Low, detail::Number High>
-constexpr auto clamp(T value, Low low, High high) {
+template <detail::Arithmetic Operand, detail::Arithmetic Low, detail::Arithmetic High>
+constexpr auto clamp(Operand value, Low low, High high) {
   return dc::min(dc::max(value, low), high);
 }
 
-template <detail::Number T>
-constexpr T abs(T x) {
-  if constexpr (__is_same(T, float)) {
+template <detail::Arithmetic Operand>
+constexpr Operand abs(Operand x) {
+  if constexpr (__is_same(Operand, float)) {
     return __builtin_fabsf(x);
-  } else if constexpr (__is_same(T, double)) {
+  } else if constexpr (__is_same(Operand, double)) {
     return __builtin_fabs(x);
-  } else if constexpr (detail::kSigned<T>) {
-    return static_cast<T>(x < 0 ? -x : x);
+  } else if constexpr (detail::kSigned<Operand>) {
+    return static_cast<Operand>(x < 0 ? -x : x);
   } else {
     return x;
   }
 }
 
-#define DC_CALL_BUILTIN(name, Type, ...)     \
-  if constexpr (__is_same(Type, float)) {    \
+#define DC_CALL_BUILTIN(name, Chosen, ...)   \
+  if constexpr (__is_same(Chosen, float)) {  \
     return __builtin_##name##f(__VA_ARGS__); \
   } else {                                   \
     return __builtin_##name(__VA_ARGS__);    \
   }
-#define DC_UNARY(name)                          \
-  template <detail::Number T>                   \
-  auto name(T x) {                              \
-    using R = detail::Real<T>;                  \
-    DC_CALL_BUILTIN(name, R, static_cast<R>(x)) \
+#define DC_UNARY(name)                                      \
+  template <detail::Arithmetic Operand>                     \
+  auto name(Operand x) {                                    \
+    using Rounded = detail::RealFor<Operand>;               \
+    DC_CALL_BUILTIN(name, Rounded, static_cast<Rounded>(x)) \
   }
-#define DC_BINARY(name)                                            \
-  template <detail::Number A, detail::Number B>                    \
-  auto name(A x, B y) {                                            \
-    using R = detail::Real<A, B>;                                  \
-    DC_CALL_BUILTIN(name, R, static_cast<R>(x), static_cast<R>(y)) \
+#define DC_BINARY(name)                                                              \
+  template <detail::Arithmetic First, detail::Arithmetic Second>                     \
+  auto name(First x, Second y) {                                                     \
+    using Rounded = detail::RealFor<First, Second>;                                  \
+    DC_CALL_BUILTIN(name, Rounded, static_cast<Rounded>(x), static_cast<Rounded>(y)) \
   }
-#define DC_CLASSIFY(name)                                          \
-  template <detail::Number T>                                      \
-  constexpr bool name(T x) {                                       \
-    return __builtin_##name(static_cast<detail::Real<T>>(x)) != 0; \
+#define DC_CLASSIFY(name)                                                   \
+  template <detail::Arithmetic Operand>                                     \
+  constexpr bool name(Operand x) {                                          \
+    return __builtin_##name(static_cast<detail::RealFor<Operand>>(x)) != 0; \
   }
 
 // clang-format off
@@ -123,42 +124,42 @@ DC_BINARY(copysign) DC_BINARY(nextafter)
 DC_CLASSIFY(isnan) DC_CLASSIFY(isinf) DC_CLASSIFY(isfinite) DC_CLASSIFY(isnormal) DC_CLASSIFY(signbit)
 
 /// `x * y + z`, rounded once.
-template <detail::Number A, detail::Number B, detail::Number C>
-auto fma(A x, B y, C z) {
+template <detail::Arithmetic First, detail::Arithmetic Second, detail::Arithmetic Third>
+auto fma(First x, Second y, Third z) {
   // clang-format on
-  using R = detail::Real<A, B, C>;
-  DC_CALL_BUILTIN(fma, R, static_cast<R>(x), static_cast<R>(y), static_cast<R>(z))
+  using Rounded = detail::RealFor<First, Second, Third>;
+  DC_CALL_BUILTIN(fma, Rounded, static_cast<Rounded>(x), static_cast<Rounded>(y), static_cast<Rounded>(z))
 }
 
 /// `1 / sqrt(x)`.
-template <detail::Number T>
-auto rsqrt(T x) {
-  return detail::Real<T>{1} / dc::sqrt(x);
+template <detail::Arithmetic Operand>
+auto rsqrt(Operand x) {
+  return detail::RealFor<Operand>{1} / dc::sqrt(x);
 }
 
-template <detail::Floating T>
-T ldexp(T x, int exponent) {
-  DC_CALL_BUILTIN(ldexp, T, x, exponent)
+template <detail::Floating Operand>
+Operand ldexp(Operand x, int exponent) {
+  DC_CALL_BUILTIN(ldexp, Operand, x, exponent)
 }
 
-template <detail::Floating T>
-T scalbn(T x, int exponent) {
+template <detail::Floating Operand>
+Operand scalbn(Operand x, int exponent) {
   return dc::ldexp(x, exponent);
 }
 
-template <detail::Floating T>
-T frexp(T x, int* exponent) {
-  DC_CALL_BUILTIN(frexp, T, x, exponent)
+template <detail::Floating Operand>
+Operand frexp(Operand x, int* exponent) {
+  DC_CALL_BUILTIN(frexp, Operand, x, exponent)
 }
 
-template <detail::Floating T>
-T modf(T x, T* whole) {
-  DC_CALL_BUILTIN(modf, T, x, whole)
+template <detail::Floating Operand>
+Operand modf(Operand x, Operand* whole) {
+  DC_CALL_BUILTIN(modf, Operand, x, whole)
 }
 
-template <detail::Floating T>
-T remquo(T x, T y, int* quotient) {
-  DC_CALL_BUILTIN(remquo, T, x, y, quotient)
+template <detail::Floating Operand>
+Operand remquo(Operand x, Operand y, int* quotient) {
+  DC_CALL_BUILTIN(remquo, Operand, x, y, quotient)
 }
 
 #undef DC_CLASSIFY

@@ -2,6 +2,7 @@
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/QualTypeNames.h>
 #include <clang/AST/RecordLayout.h>
+#include <clang/Sema/Sema.h>
 #include <dotcompute/code_abi.h>
 #include <llvm/ADT/Sequence.h>
 #include <llvm/ADT/StringSet.h>
@@ -116,7 +117,7 @@ const FieldDecl* find_address(const ASTContext& context, QualType type) {
 }
 
 /// Reports why `source` cannot cross to a device, if it cannot.
-bool check_parameter(const ParmVarDecl& source, const std::string& name) {
+bool check_parameter(Sema& sema, const ParmVarDecl& source, const std::string& name) {
   ASTContext& context = source.getASTContext();
   const auto refuse = [&](const std::string& why) {
     report_error(context, source.getLocation(), "kernel parameter '" + name + "' " + why);
@@ -131,7 +132,8 @@ bool check_parameter(const ParmVarDecl& source, const std::string& name) {
   if (type->isAnyPointerType() || type->isMemberPointerType() || type->isArrayType() || type->isFunctionType()) {
     return refuse("is a raw pointer, which means nothing on a device; use dc::Span<T>");
   }
-  if (data->isIncompleteType()) return refuse("has the incomplete type '" + spell(context, data, false) + "'");
+  if (!sema.isCompleteType(source.getLocation(), data))
+    return refuse("has the incomplete type '" + spell(context, data, false) + "'");
   if (!data.isTriviallyCopyableType(context)) {
     return refuse("has the type '" + spell(context, data, false) + "', which is not trivially copyable");
   }
@@ -187,7 +189,7 @@ std::string spell(const ASTContext& context, QualType type, bool from_global_nam
   return TypeName::getFullyQualifiedName(type, context, policy, from_global_namespace);
 }
 
-std::optional<KernelEntry> describe_kernel(const FoundKernel& kernel) {
+std::optional<KernelEntry> describe_kernel(Sema& sema, const FoundKernel& kernel) {
   const FunctionDecl& function = *kernel.function;
   const auto refuse = [&](const std::string& why) {
     report_error(function.getASTContext(), function.getLocation(), "kernel '" + kernel.name + "' " + why);
@@ -204,7 +206,7 @@ std::optional<KernelEntry> describe_kernel(const FoundKernel& kernel) {
   for (const auto [position, source] : llvm::enumerate(function.parameters())) {
     std::string name = source->getName().empty() ? "arg" + std::to_string(position) : source->getNameAsString();
     while (!names.insert(name).second) name += std::to_string(position);  // The members of a pack share a name.
-    if (!check_parameter(*source, name)) {
+    if (!check_parameter(sema, *source, name)) {
       valid = false;
     } else if (!is_ours(plain(source->getType()), "Context")) {
       signature.parameters.push_back(describe_parameter(*source, std::move(name), signature));

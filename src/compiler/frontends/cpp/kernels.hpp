@@ -31,7 +31,7 @@ std::vector<FoundKernel> find_kernels(clang::Sema& sema);
 clang::FunctionDecl* instantiate_wrapper(clang::Sema& sema, const FoundKernel& kernel);
 
 /// The signature and positions of the kernel. Nothing after an error.
-std::optional<KernelEntry> describe_kernel(const FoundKernel& kernel);
+std::optional<KernelEntry> describe_kernel(clang::Sema& sema, const FoundKernel& kernel);
 
 /// The type of a value parameter, or of a buffer parameter's elements; canonical and unqualified.
 clang::QualType data_type(const clang::ParmVarDecl& parameter);

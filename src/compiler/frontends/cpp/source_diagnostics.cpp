@@ -26,6 +26,24 @@ std::string file_name(const llvm::DILocation& where) {
   return path.str().str();
 }
 
+/// The place that a `#line` directive calls `where`.
+SourceLocation find_renumbered(const SourceManager& sources, const llvm::DILocation& where) {
+  for (unsigned i = 0; i < sources.local_sloc_entry_size(); ++i) {
+    const SrcMgr::SLocEntry& entry = sources.getLocalSLocEntry(i);
+    if (!entry.isFile() || !entry.getFile().hasLineDirectives()) continue;
+    const FileID file = sources.getFileID(SourceLocation::getFromRawEncoding(entry.getOffset()));
+    const unsigned lines = sources.getSpellingLineNumber(sources.getLocForEndOfFile(file));
+    for (unsigned line = 1; line <= lines; ++line) {
+      const SourceLocation location = sources.translateLineCol(file, line, std::max(where.getColumn(), 1U));
+      const PresumedLoc presumed = sources.getPresumedLoc(location);
+      if (presumed.getLine() == where.getLine() && StringRef{presumed.getFilename()}.ends_with(where.getFilename())) {
+        return location;
+      }
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 void report_error(ASTContext& context, SourceLocation where, const std::string& message) {
@@ -50,7 +68,7 @@ SourceLocation SourceDiagnostics::locate(const llvm::DILocation* where) const {
         sources.translateFileLineCol(*file, where->getLine(), std::max(where->getColumn(), 1U));
     if (found.isValid() && sources.getPresumedLineNumber(found) == where->getLine()) return found;
   }
-  return {};
+  return find_renumbered(sources, *where);
 }
 
 void SourceDiagnostics::error(const llvm::DILocation* where, const std::string& message) {

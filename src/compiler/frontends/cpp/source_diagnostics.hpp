@@ -22,7 +22,7 @@ class SourceDiagnostics final : public Diagnostics {
   std::string describe(const llvm::DILocation* where) override;
 
  private:
-  /// Invalid if `where` names no place in a file that was read, as after `#line`.
+  /// Invalid if `where` names no place in a file that was read.
   clang::SourceLocation locate(const llvm::DILocation* where) const;
 
   clang::ASTContext& context_;

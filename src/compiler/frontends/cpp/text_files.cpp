@@ -42,7 +42,12 @@ class TextFileSystem : public vfs::ProxyFileSystem {
 
 std::string to_source_text(std::string_view bytes) {
   using namespace std::string_view_literals;
-  const std::string aligned{bytes};
+  // Without a mark, UTF-16 shows in the zero bytes of its first two ASCII characters.
+  const auto zeros = [&](std::size_t first) {
+    return bytes.size() >= 4 && bytes[first] == 0 && bytes[first + 2] == 0 && bytes[1 - first] != 0 &&
+           bytes[3 - first] != 0;
+  };
+  const std::string aligned = (zeros(0) ? "\xFE\xFF" : zeros(1) ? "\xFF\xFE" : "") + std::string{bytes};
   const ArrayRef<char> units{aligned.data(), aligned.size()};
   std::string text;
   bool converted = false;
@@ -51,7 +56,7 @@ std::string to_source_text(std::string_view bytes) {
   } else if (hasUTF16ByteOrderMark(units)) {
     converted = convertUTF16ToUTF8String(units, text);
   }
-  if (!converted) text = aligned;
+  if (!converted) text = bytes;
   for (auto at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1)) {
     if (text[at + 1] != '\n') text[at] = '\n';
   }

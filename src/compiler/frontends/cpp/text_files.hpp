@@ -7,8 +7,8 @@
 
 namespace dc::compiler {
 
-/// Source text as Clang reads it: UTF-16 and UTF-32 with a byte order mark become UTF-8, a lone carriage return becomes
-/// a line feed, and anything else is unchanged.
+/// Source text as Clang reads it: UTF-16, and UTF-32 with a byte order mark, become UTF-8, a lone carriage return
+/// becomes a line feed, and anything else is unchanged.
 std::string to_source_text(std::string_view bytes);
 
 /// The real file system, with each file passed through `to_source_text`.

@@ -46,7 +46,7 @@ Translation translate_cpp(std::string_view source, const CompileOptions& options
   const auto parsed = [&](clang::Sema& sema, clang::CodeGenerator& generator) {
     const std::vector<FoundKernel> kernels = find_kernels(sema);
     for (const FoundKernel& kernel : kernels) {
-      std::optional<KernelEntry> entry = describe_kernel(kernel);
+      std::optional<KernelEntry> entry = describe_kernel(sema, kernel);
       if (const clang::FunctionDecl* wrapper = entry ? instantiate_wrapper(sema, kernel) : nullptr) {
         entry->wrapper = generator.GetMangledName(clang::GlobalDecl{wrapper});
         entries.push_back(std::move(*entry));

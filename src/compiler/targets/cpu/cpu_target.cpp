@@ -75,8 +75,7 @@ class KernelBuilder {
 
     Function& entry = *build_entry_loop(kernel, vectors ? &*vectors : nullptr, target);
     verify_llvm_ir(lowering_.module, "vectorising");
-    if (optimize)
-      run_llvm_passes(entry, bundle.optimization > 1 ? kPolish : kTidy, &machine_);
+    if (optimize) run_llvm_passes(entry, bundle.optimization > 1 ? kPolish : kTidy, &machine_);
     lower_vector_divisions(entry);
     lower_math(entry, isa_, bundle.fast_math);
     if (!isa_.has_mask_registers) widen_masks(entry);

@@ -1,6 +1,6 @@
 #include <lld/Common/Driver.h>
-#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/ADT/ScopeExit.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/BinaryFormat/ELF.h>
 #include <llvm/InterfaceStub/ELFObjHandler.h>
 #include <llvm/InterfaceStub/IFSStub.h>

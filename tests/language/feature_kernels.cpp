@@ -1,0 +1,1 @@
+#include "feature_kernels.hpp"
