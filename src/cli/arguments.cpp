@@ -64,6 +64,7 @@ std::string zeros(const Type& type, std::int64_t count) {
 /// A file called "1" does not hide the number, but any other name will do: a pipe has no extension.
 bool names_a_file(const std::string& value) {
   if (value.ends_with(".npy") || value.ends_with(".npz") || value.ends_with(".NPY")) return true;
+  if (value.find('/') != std::string::npos) return true;
   std::error_code error;
   return value.find_first_not_of("0123456789+-.,eE") != std::string::npos && std::filesystem::exists(value, error);
 }

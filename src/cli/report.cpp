@@ -26,7 +26,7 @@ void print_json(const Report& report) {
 
 void print_summary(const Report& report, std::ostream& out) {
   out << report.signature.name << " on " << report.device.id << " (" << report.build.target << "): " << std::fixed
-      << std::setprecision(3) << report.first_ms << " ms";
+      << std::setprecision(4) << report.first_ms << " ms";
   if (report.repeat > 0)
     out << " at first, then a median of " << report.median_ms << " ms in " << report.repeat << " runs";
   out << '\n';

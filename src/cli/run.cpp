@@ -78,8 +78,9 @@ struct Save {
 std::list<Save> plan_saves(const Signature& signature, const RunCommand& command) {
   std::list<Save> saves;
   for (const std::string& word : command.saves) {
-    const Save& save = saves.emplace_back(parse_assignment(signature, word));
     const auto refuse = [&](const char* reason) { throw UsageError{"--save " + word + ": " + reason}; };
+    if (word.find('=') == std::string::npos) refuse("say which buffer to write, as in --save PARAM=OUT.npy");
+    const Save& save = saves.emplace_back(parse_assignment(signature, word));
     if (signature.parameters[save.parameter].kind != Parameter::Kind::Buffer) {
       refuse("this parameter is a value, and only a span can be saved");
     }

@@ -72,6 +72,7 @@ class Run(ProgramTest):
             ("data=1 factor=2 --group 0", "--group 0"),
             ("data=1 factor=2 --repeat 0", "--repeat"),
             ("data=1 factor=2 --save factor=f.npy", "only a span"),
+            ("data=1 factor=2 --save f.npy", "say which buffer"),
             ("data=1 factor=2 --save dat=f.npy", "no parameter 'dat'"),
         ]:
             with self.subTest(words):
@@ -79,6 +80,19 @@ class Run(ProgramTest):
         for grid in ["-1", "2x2", "1.5", f"{2**63}", f"{2**40},{2**40}"]:
             with self.subTest(grid):
                 self.run_kernel("scale", "data=1", "factor=2", grid=grid, status=2, says=f"--grid {grid}")
+
+    def test_complex_numbers_and_bfloat16(self):
+        Path("square.cpp").write_text("""
+            #include <dotcompute/kernel.hpp>
+            #include <complex>
+            DC_KERNEL void square(dc::Context, dc::Span<std::complex<float>> z, dc::Span<__bf16> b) { z[0] *= z[0]; }
+        """)
+        words = ["z=1,2", "b=1.5,-3e38", "--save", "z=z.npy", "--save", "b=b.npy"]
+        self.dotcompute("run", "square.cpp", "--grid", "1", *words)
+        self.assert_same(np.load("z.npy"), np.complex64([-3 + 4j]))
+        self.assertEqual(np.load("b.npy").view("u2").tolist(), [0x3FC0, 0xFF62])
+        text = self.dotcompute("run", "square.cpp", "--grid", "1", "z=z.npy", "b=b.npy").stdout
+        self.assertRegex(text, rb"(?s)\{real=-7, imag=-24\}.*\[1.5, -3.00")
 
     def test_too_many_zeros(self):
         self.run_kernel("scale", f"data=zeros:{2**62}", "factor=2", status=1, says=["'data'", "not enough memory"])
