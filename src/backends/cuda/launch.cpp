@@ -5,7 +5,8 @@
 
 namespace dc::cuda {
 
-void launch_in_pieces(const Device& device, Stream stream, Address fault, const dc_launch& launch) {
+void launch_in_pieces(const std::array<std::int64_t, 3>& max_blocks, Stream stream, Address fault,
+                      const dc_launch& launch) {
   constexpr std::size_t kMostBindings = DC_MAX_ARGUMENT_BYTES / sizeof(Address);
   dc_ptx_launch piece{};
   Address addresses[kMostBindings];
@@ -29,7 +30,7 @@ void launch_in_pieces(const Device& device, Stream stream, Address fault, const 
     piece.grid_size[axis] = launch.grid_size[axis];
     piece.group_count[axis] = (launch.grid_size[axis] - 1) / group[axis] + 1;
     start[axis] = launch.grid_offset[axis] / group[axis];
-    step[axis] = std::min({piece.group_count[axis] - start[axis], device.max_blocks()[axis], blocks_left});
+    step[axis] = std::min({piece.group_count[axis] - start[axis], max_blocks[axis], blocks_left});
     blocks_left /= step[axis];
   }
 

@@ -2,7 +2,10 @@
 
 #include <dotcompute/plugin.h>
 
-#include "cuda/device.hpp"
+#include <array>
+#include <cstdint>
+
+#include "cuda/driver.hpp"
 
 namespace dc::cuda {
 
@@ -12,6 +15,7 @@ inline Address address(const dc_binding& binding) {
 }
 
 /// Enqueues a grid of any size, in as few pieces as the device's limits allow. The context must be current.
-void launch_in_pieces(const Device& device, Stream stream, Address fault, const dc_launch& launch);
+void launch_in_pieces(const std::array<std::int64_t, 3>& max_blocks, Stream stream, Address fault,
+                      const dc_launch& launch);
 
 }  // namespace dc::cuda

@@ -79,8 +79,9 @@ void queue_poll(dc_queue* queue, std::uint64_t* done) { *done = queue->poll(); }
 void queue_wait(dc_queue* queue, std::uint64_t sequence, std::uint64_t* done) { *done = queue->wait(sequence); }
 
 void launch(dc_queue* queue, std::uint64_t sequence, const dc_launch* launch) {
-  queue->submit(sequence,
-                [&](Stream stream) { launch_in_pieces(queue->device(), stream, queue->fault().device, *launch); });
+  queue->submit(sequence, [&](Stream stream) {
+    launch_in_pieces(queue->device().max_blocks(), stream, queue->fault().device, *launch);
+  });
 }
 
 void copy(dc_queue* queue, std::uint64_t sequence, const dc_binding* from, const dc_binding* to) {

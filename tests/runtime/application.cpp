@@ -1,0 +1,42 @@
+/// A whole program for process_test.cpp: `runtime_application DEVICE`. It prints a result and whether the CUDA plugin
+/// is loaded, and leaves used objects and unfinished work in globals.
+#include <dotcompute/dotcompute.hpp>
+
+#include <cstdio>
+#include <fstream>
+#include <optional>
+#include <string>
+
+#include "kernels.dc.hpp"
+
+namespace {
+
+// Constructed before any driver starts, and so destroyed after it has shut down.
+dc::Buffer<int> values;
+dc::Event event;
+std::optional<dc::Queue> queue;
+std::optional<dc::Timestamp> timestamp;
+
+bool is_loaded(const std::string& file) {
+  std::ifstream maps{"/proc/self/maps"};
+  for (std::string line; std::getline(maps, line);) {
+    if (line.ends_with(file)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const dc::Runtime runtime;
+  queue = runtime.device(argc > 1 ? argv[1] : "").queue();
+  values = runtime.buffer<int>(1 << 20);
+  queue->launch(kernels::increase, dc::Grid{values.size()}, values, 7);
+  std::printf("%d%s\n", values.get(0), is_loaded("dotcompute-cuda.so") ? " cuda" : "");
+  for (int i = 0; i < 20; ++i) event = queue->launch(kernels::increase, dc::Grid{values.size()}, values, 1);
+  timestamp = queue->timestamp();
+  return 0;
+} catch (const std::exception& error) {
+  std::printf("%s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,137 @@
+/// Finding devices, plugins that are broken, and options.
+#include <algorithm>
+#include <cstdlib>
+
+#include "fixture.hpp"
+
+namespace dc::test {
+namespace {
+
+using ::testing::Contains;
+
+/// Sets an environment variable for a scope.
+class Variable {
+ public:
+  Variable(const char* name, const std::string& value) : name_(name) {
+    if (const char* old = std::getenv(name)) old_ = old;
+    setenv(name, value.c_str(), 1);
+  }
+  Variable(const Variable&) = delete;
+  Variable& operator=(const Variable&) = delete;
+  ~Variable() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
+
+ private:
+  const char* name_;
+  std::optional<std::string> old_;
+};
+
+Runtime runtime_with_plugins(const std::string& folder) {
+  Options settings = options();
+  settings.plugin_paths.push_back(folder);
+  return Runtime{settings};
+}
+
+std::vector<std::string> cpu_targets(std::vector<std::string> names) {
+  Options settings = options();
+  settings.targets = std::move(names);
+  return Runtime{settings}.device("cpu").info().targets;
+}
+
+class Devices : public DeviceTest {};
+DC_TEST_ON_EVERY_DEVICE(Devices);
+
+TEST_P(Devices, DescribeThemselves) {
+  const DeviceInfo info = device().info();
+  EXPECT_EQ(info.id, GetParam().backend + ":0");
+  EXPECT_THAT((std::vector{info.name, info.vendor, info.driver}), Each(::testing::Not(IsEmpty())));
+  EXPECT_GE(info.compute_units, 1U);
+  EXPECT_GE(info.max_group_size, 256);
+  EXPECT_EQ(info.shares_host_memory, info.kind == DeviceKind::Cpu);
+  EXPECT_THAT(device().available_memory(), AllOf(::testing::Gt(0U), ::testing::Le(info.memory_bytes)));
+  EXPECT_EQ(runtime().device(info.id), device());
+  EXPECT_THAT(runtime().devices(), Contains(device()));
+}
+
+TEST_P(Devices, OutliveTheirRuntime) {
+  std::optional<Runtime> own{std::in_place, runtime().options()};
+  const Device kept = own->device(GetParam().backend);
+  auto values = own->buffer(counting(2));
+  own.reset();
+  kept.queue().launch(kernels::increase, Grid{2}, values, 1);
+  queue().launch(kernels::increase, Grid{2}, values, 1);
+  EXPECT_THAT(values.to_vector(), ElementsAre(2, 3));
+}
+
+TEST(Discovery, TheBestDeviceIsAGpuIfThereIsOneAndElseTheCpu) {
+  const Runtime runtime{options()};
+  const std::vector<Device> all = runtime.devices();
+  const bool has_gpu = std::ranges::any_of(all, [](const Device& each) { return each.info().kind == DeviceKind::Gpu; });
+  EXPECT_EQ(runtime.device(), all.front());
+  EXPECT_EQ(all.front().info().kind, has_gpu ? DeviceKind::Gpu : DeviceKind::Cpu);
+}
+
+TEST(Discovery, AnUnknownDeviceSaysWhatExists) {
+  const Runtime runtime{options()};
+  const auto error = caught<DeviceNotFoundError>([&] { runtime.device("tpu"); });
+  EXPECT_EQ(error.requested(), "tpu");
+  EXPECT_THAT(error.available(), Contains("cpu:0"));
+  EXPECT_THAT(error.what(), AllOf(HasSubstr("no back end named 'tpu'"), HasSubstr("cpu:0")));
+  for (const char* spec : {"cpu:1", "cpu:", "cpu:-1", "cpu:x"}) {
+    EXPECT_THAT([&] { runtime.device(spec); }, refuses<DeviceNotFoundError>(spec, "'cpu' has 1 device"));
+  }
+}
+
+TEST(Discovery, ABrokenPluginGivesItsReasonAndHidesNoOther) {
+  const Folder folder;
+  folder.write("dotcompute-text.so", "not a library");
+  std::filesystem::copy(installation() / "lib/dotcompute/broken-plugins", folder.path());
+  const Runtime runtime = runtime_with_plugins(folder.path());
+
+  for (const auto& [name, reason] : {std::pair{"text", "cannot load the plugin"}, std::pair{"foreign", "not a plugin"},
+                                     std::pair{"future", "plugin version 2"}, std::pair{"partial", "table empty"}}) {
+    EXPECT_THAT([&] { runtime.device(name); }, refuses<DeviceNotFoundError>(reason, "cpu:0"));
+    EXPECT_THAT(runtime.backends(), Contains(AllOf(::testing::Field(&BackendInfo::name, name),
+                                                   ::testing::Field(&BackendInfo::error, HasSubstr(reason)))));
+  }
+  std::vector<int> values{1};
+  runtime.device().queue().launch(kernels::increase, Grid{1}, values, 1);
+  EXPECT_THAT(values, ElementsAre(2));
+}
+
+TEST(Discovery, AnEarlierPluginHidesALaterOneOfItsName) {
+  const Folder folder;
+  std::filesystem::copy(options().plugin_paths[0] + "/dotcompute-discrete.so", folder.path() + "/dotcompute-cpu.so");
+  EXPECT_EQ(runtime_with_plugins(folder.path()).device("cpu").info().kind, DeviceKind::Other);
+}
+
+TEST(Options, TargetsRestrictTheDevicesThatHaveThem) {
+  const std::vector<std::string> all = cpu_targets({});
+  EXPECT_THAT(cpu_targets({"scalar"}), AllOf(Each(::testing::EndsWith("-scalar")), Contains(all.front() + "-scalar")));
+  EXPECT_THAT(cpu_targets({all.back(), all.front()}), ElementsAre(all.front(), all.back()));
+  EXPECT_EQ(cpu_targets({"sm_80"}), all);
+  EXPECT_THAT([] { cpu_targets({"avx3"}); }, refuses("no back end has a target 'avx3'", "avx2", "sm_80"));
+}
+
+TEST(Options, TheEnvironmentOverridesThem) {
+  const Variable device{"DOTCOMPUTE_DEVICE", "discrete:1"};
+  const Variable path{"DOTCOMPUTE_PLUGIN_PATH", "/nonexistent::" + options().plugin_paths[0]};
+  const Variable targets{"DOTCOMPUTE_TARGETS", "sm_80, scalar"};
+  const Variable compiler{"DOTCOMPUTE_COMPILER", "/other/compiler"};
+  const Variable timeout{"DOTCOMPUTE_COMPILE_TIMEOUT_MS", "250"};
+  const Runtime runtime{{.device = "cpu"}};
+  EXPECT_EQ(runtime.device().info().id, "discrete:1");
+  EXPECT_THAT(runtime.device("cpu").info().targets, Each(::testing::EndsWith("-scalar")));
+  EXPECT_EQ(runtime.options().compiler, "/other/compiler");
+  EXPECT_EQ(runtime.options().compile_timeout.count(), 250);
+  EXPECT_EQ((Runtime{{.device = "cpu", .use_environment = false}}.device().info().id), "cpu:0");
+}
+
+TEST(Options, AValueThatMakesNoSenseNamesItsVariable) {
+  for (const char* name : {"DOTCOMPUTE_LOG_LEVEL", "DOTCOMPUTE_COMPILE_TIMEOUT_MS", "DOTCOMPUTE_TARGETS"}) {
+    const Variable variable{name, "1loud"};
+    EXPECT_THAT([] { Runtime{}; }, refuses(name, "'1loud'"));
+  }
+}
+
+}  // namespace
+}  // namespace dc::test

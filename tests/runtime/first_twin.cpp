@@ -1,0 +1,3 @@
+#include <dotcompute/kernel.hpp>
+
+DC_KERNEL void identify(dc::Context, dc::Out<int> out) { out[0] = 1; }

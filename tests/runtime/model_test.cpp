@@ -1,0 +1,142 @@
+/// Random launches, transfers and host views over several queues and devices, against the same steps done in order on
+/// plain vectors.
+#include <algorithm>
+#include <deque>
+#include <random>
+#include <span>
+
+#include "fixture.hpp"
+
+namespace dc::test {
+namespace {
+
+constexpr std::size_t kLength = 600;
+
+class Simulation {
+ public:
+  Simulation(const Runtime& runtime, std::vector<Queue> queues, unsigned seed)
+      : runtime_(runtime), queues_(std::move(queues)), random_(seed) {
+    for (int i = 0; i < 4; ++i) renew(arrays_.emplace_back());
+  }
+  Simulation(const Simulation&) = delete;
+  Simulation& operator=(const Simulation&) = delete;
+  ~Simulation() {
+    for (const Queue& queue : queues_) queue.wait();  // They may still use `uploads_` and `downloads_`.
+  }
+
+  void step() {
+    const Queue& queue = queues_[below(queues_.size())];
+    // Many short ranges fragment the bookkeeping; long ones merge it again.
+    const std::size_t count = below(below(4) == 0 ? kLength + 1 : 20);
+    const std::size_t target = below(arrays_.size());
+    const Part to = part(arrays_[target], count);
+    const Part from = part(arrays_[(target + 1 + below(arrays_.size() - 1)) % arrays_.size()], count);
+    const unsigned value = random_();
+
+    switch (below(16)) {
+      case 0:
+        fill(queue, to.view, value);
+        std::ranges::fill(to.model, value);
+        break;
+      case 1:
+      case 2:
+        copy(queue, from.view, to.view);
+        std::ranges::copy(from.model, to.model.begin());
+        break;
+      case 3:
+        upload(queue, uploads_.emplace_back(noise(count)), to.view);
+        std::ranges::copy(uploads_.back(), to.model.begin());
+        break;
+      case 4: {
+        Download& made = downloads_.emplace_back(Download{{from.model.begin(), from.model.end()}, noise(count)});
+        download(queue, from.view, made.found);
+        break;
+      }
+      case 5: ASSERT_TRUE(std::ranges::equal(from.view.read(), from.model)); break;
+      case 6: ASSERT_TRUE(std::ranges::equal(from.view.to_vector(), from.model)); break;
+      case 7:
+        for (unsigned& element : to.view.write()) element += value;
+        for (unsigned& element : to.model) element += value;
+        break;
+      case 8:
+        if (below(8) == 0) renew(arrays_[target]);
+        break;
+      case 9:
+        queue.launch(kernels::mix, Grid{count}, to.view, to.view, value);
+        mix(to.model, to.model, value);
+        break;
+      default: queue.launch(kernels::mix, Grid{count}, from.view, to.view, value); mix(from.model, to.model, value);
+    }
+  }
+
+  void check_all() {
+    for (const Array& array : arrays_) ASSERT_EQ(array.buffer.to_vector(), array.model);
+    for (const Queue& queue : queues_) queue.wait();
+    for (const Download& download : downloads_) ASSERT_EQ(download.found, download.expected);
+  }
+
+ private:
+  struct Array {
+    Buffer<unsigned> buffer;
+    std::vector<unsigned> model;
+  };
+  struct Part {
+    View<unsigned> view;
+    std::span<unsigned> model;
+  };
+  struct Download {
+    std::vector<unsigned> expected;
+    std::vector<unsigned> found;
+  };
+
+  static void mix(std::span<const unsigned> in, std::span<unsigned> state, unsigned salt) {
+    for (std::size_t i = 0; i < state.size(); ++i) state[i] = state[i] * 31 + in[i] + salt;
+  }
+
+  std::size_t below(std::size_t limit) { return random_() % limit; }
+
+  std::vector<unsigned> noise(std::size_t count) {
+    std::vector<unsigned> values(count);
+    std::ranges::generate(values, std::ref(random_));
+    return values;
+  }
+
+  Part part(Array& array, std::size_t count) {
+    const std::size_t first = below(kLength - count + 1);
+    return {array.buffer.slice(first, count), std::span{array.model}.subspan(first, count)};
+  }
+
+  void renew(Array& array) {
+    const std::size_t way = below(3);
+    array.model = way == 0 ? std::vector<unsigned>(kLength) : noise(kLength);
+    array.buffer = way == 0   ? runtime_.buffer<unsigned>(kLength)
+                   : way == 1 ? runtime_.buffer(array.model)
+                              : queues_[below(queues_.size())].buffer(array.model);
+  }
+
+  Runtime runtime_;
+  std::vector<Queue> queues_;
+  std::mt19937 random_;
+  std::vector<Array> arrays_;
+  std::deque<std::vector<unsigned>> uploads_;
+  std::deque<Download> downloads_;
+};
+
+class Model : public DeviceTest {};
+DC_TEST_ON_EVERY_DEVICE(Model);
+
+TEST_P(Model, RandomWorkMatchesTheSameStepsInOrder) {
+  for (unsigned seed = 0; seed < 24; ++seed) {
+    std::vector<Queue> queues{queue(), device().queue(), device().queue()};
+    if (seed % 3 >= 1) queues.push_back(runtime().device("discrete:1").queue());
+    if (seed % 3 == 2) queues.push_back(runtime().device("cpu").queue());
+    Simulation simulation{runtime(), queues, seed};
+    for (int step = 0; step < 800; ++step) {
+      ASSERT_NO_FATAL_FAILURE(simulation.step()) << "seed " << seed << ", step " << step;
+    }
+    ASSERT_NO_FATAL_FAILURE(simulation.check_all()) << "seed " << seed;
+  }
+}
+
+}  // namespace
+}  // namespace dc::test

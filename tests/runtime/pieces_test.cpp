@@ -1,0 +1,105 @@
+/// How the back ends cut a grid, for shapes, offsets and thread counts that no launch on this machine would reach.
+#include <gtest/gtest.h>
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "cpu/tiling.hpp"
+#include "cuda/launch.hpp"
+
+namespace dc {
+namespace {
+
+using Size = std::array<std::int64_t, 3>;
+
+dc_launch launch_of(Size grid, Size group, Size offset = {}) {
+  dc_launch launch{};
+  for (int axis = 0; axis < 3; ++axis) {
+    launch.grid_size[axis] = grid[axis];
+    launch.group_size[axis] = group[axis];
+    launch.grid_offset[axis] = offset[axis];
+  }
+  return launch;
+}
+
+std::vector<dc_launch> launches() {
+  return {launch_of({1, 1, 1}, {1, 1, 1}),
+          launch_of({40, 1, 1}, {1, 1, 1}),
+          launch_of({(std::int64_t{1} << 32) + 5, 1, 1}, {256, 1, 1}),
+          launch_of({(std::int64_t{1} << 33) + 1, 3, 1}, {1, 1, 1}),
+          launch_of({1, 70'000, 1}, {1, 1, 1}),
+          launch_of({3, 140'000, 70'000}, {2, 2, 1}),
+          launch_of({100'000, 100'000, 1}, {32, 8, 1}),
+          launch_of({5000, 70, 9}, {7, 3, 2}, {700, 9, 4})};
+}
+
+/// The boxes lie inside the launch, along group borders, apart from each other, and have as many items as it has.
+void expect_partition(const dc_launch& launch, const std::vector<dc_cpu_box>& boxes) {
+  std::int64_t left = 1;
+  for (int axis = 0; axis < 3; ++axis) left *= launch.grid_size[axis] - launch.grid_offset[axis];
+  for (const dc_cpu_box& box : boxes) {
+    std::int64_t items = 1;
+    for (int axis = 0; axis < 3; ++axis) {
+      ASSERT_GE(box.begin[axis], launch.grid_offset[axis]);
+      ASSERT_LT(box.begin[axis], box.end[axis]);
+      ASSERT_LE(box.end[axis], launch.grid_size[axis]);
+      ASSERT_EQ(box.begin[axis] % launch.group_size[axis], 0);
+      items *= box.end[axis] - box.begin[axis];
+    }
+    left -= items;
+    for (const dc_cpu_box* other = boxes.data(); other != &box; ++other) {
+      const auto meet = [&](int axis) {
+        return box.begin[axis] < other->end[axis] && other->begin[axis] < box.end[axis];
+      };
+      ASSERT_FALSE(meet(0) && meet(1) && meet(2));
+    }
+  }
+  EXPECT_EQ(left, 0);
+}
+
+TEST(Pieces, CpuBoxesCoverTheGridOnceAndFeedEveryThread) {
+  for (const dc_launch& launch : launches()) {
+    for (const int threads : {1, 2, 7, 32}) {
+      const cpu::Tiling tiling{launch, threads};
+      std::vector<dc_cpu_box> boxes(tiling.count());
+      for (std::int64_t i = 0; i < tiling.count(); ++i) boxes[i] = tiling.box(i);
+      expect_partition(launch, boxes);
+      if (launch.grid_size[0] > 1) {
+        EXPECT_GE(2 * tiling.count(), threads);
+      }
+    }
+  }
+}
+
+std::vector<dc_cpu_box> launched;
+
+cuda::Result record_launch(cuda::Function /*function*/, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z,
+                           unsigned x, unsigned y, unsigned z, unsigned /*shared*/, cuda::Stream /*stream*/,
+                           void** parameters, void** /*extra*/) {
+  const auto& piece = *static_cast<const dc_ptx_launch*>(parameters[0]);
+  const Size blocks{blocks_x, blocks_y, blocks_z};
+  const Size group{x, y, z};
+  EXPECT_LE(std::max(blocks_y, blocks_z), 65535U);
+  EXPECT_LT(blocks[0] * blocks[1] * blocks[2] * x * y * z, std::int64_t{1} << 31);
+  dc_cpu_box& box = launched.emplace_back();
+  for (int axis = 0; axis < 3; ++axis) {
+    EXPECT_EQ(blocks[axis], (piece.items[axis] + group[axis] - 1) / group[axis]);
+    EXPECT_EQ(piece.first_item[axis], piece.first_group[axis] * group[axis]);
+    box.begin[axis] = piece.first_item[axis];
+    box.end[axis] = piece.first_item[axis] + piece.items[axis];
+  }
+  return cuda::kSuccess;
+}
+
+TEST(Pieces, CudaLaunchesCoverTheGridOnceWithinTheDriversLimits) {
+  cuda::driver.cuLaunchKernel = record_launch;
+  for (const dc_launch& launch : launches()) {
+    launched.clear();
+    cuda::launch_in_pieces({2147483647, 65535, 65535}, nullptr, 0, launch);
+    expect_partition(launch, launched);
+  }
+}
+
+}  // namespace
+}  // namespace dc
