@@ -48,8 +48,11 @@ void RuntimeState::check_target_names() {
 
 RuntimeState::Devices RuntimeState::start_all() {
   Devices all;
-  for (Backend& backend : backends_) std::ranges::copy(backend.devices(services), std::back_inserter(all));
-  std::ranges::stable_sort(all, std::greater{}, rank);
+  for (Backend& backend : backends_) {
+    for (const auto& device : backend.devices(services)) {
+      all.insert(std::ranges::upper_bound(all, rank(device), std::greater{}, rank), device);
+    }
+  }
   return all;
 }
 
