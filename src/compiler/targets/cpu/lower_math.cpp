@@ -24,8 +24,8 @@ StringRef accuracy(StringRef name, bool fast_math) {
   return name == "hypot" ? "u05" : "u10";
 }
 
-/// The lanes for which SLEEF promises nothing; null if there are none.
-Value* outside_domain(IRBuilder<>& builder, StringRef name, ArrayRef<Value*> arguments) {
+/// The lanes for which SLEEF is not to be trusted; null if there are none.
+Value* outside_domain(IRBuilder<>& builder, StringRef name, ArrayRef<Value*> arguments, Value* result) {
   Type* type = arguments[0]->getType();
   const bool is_float = type->getScalarType()->isFloatTy();
   const auto beyond = [&](Value* x, double float_limit, double double_limit) {
@@ -35,6 +35,9 @@ Value* outside_domain(IRBuilder<>& builder, StringRef name, ArrayRef<Value*> arg
   if (name == "sinh" || name == "cosh") return beyond(arguments[0], 88, 709);
   if (name == "asinh" || name == "acosh") return beyond(arguments[0], 1e19, 1e154);
   if (name == "log1p" || name == "lgamma") return beyond(arguments[0], 1e36, 1e305);
+  // It overflows a little early, and loses the sign of a result that underflows.
+  if (name == "pow") return beyond(result, 3e38, 1.7e308);
+  if (name == "tgamma") return builder.CreateFCmpOEQ(result, ConstantFP::getZero(type));
   if (name == "fmod" || name == "remainder") {
     return builder.CreateOr(beyond(builder.CreateFDiv(arguments[0], arguments[1]), 1e6, 1e15),
                             beyond(arguments[0], 1e37, 1e300));
@@ -82,7 +85,7 @@ Value* call_sleef(IRBuilder<>& builder, StringRef name, ArrayRef<Value*> argumen
   Function* function = declare_pure(*builder.GetInsertBlock()->getModule(), symbol, type, parameters);
   function->addFnAttr(Attribute::NonLazyBind);
   Value* result = builder.CreateCall(function, arguments);
-  Value* outside = outside_domain(builder, name, arguments);
+  Value* outside = outside_domain(builder, name, arguments, result);
   return outside != nullptr ? patch_lanes(builder, name, arguments, result, outside) : result;
 }
 

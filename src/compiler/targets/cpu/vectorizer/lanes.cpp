@@ -151,4 +151,30 @@ Value* Lanes::choose(Value* condition, function_ref<Value*()> likely, function_r
   return result;
 }
 
+void Lanes::for_each_lane(function_ref<void(Value*)> body) {
+  Value* running = builder.CreateZExt(bits(mask), builder.getInt64Ty());
+  BasicBlock* before = builder.GetInsertBlock();
+  BasicBlock* loop = new_block("lane");
+  BasicBlock* after = new_block("lanes.done");
+  builder.CreateBr(loop);
+  builder.SetInsertPoint(loop);
+  PHINode* left = builder.CreatePHI(running->getType(), 2);
+  body(builder.CreateBinaryIntrinsic(Intrinsic::cttz, left, builder.getTrue()));
+  Value* rest = builder.CreateAnd(left, builder.CreateSub(left, builder.getInt64(1)));
+  left->addIncoming(running, before);
+  left->addIncoming(rest, loop);
+  builder.CreateCondBr(builder.CreateIsNotNull(rest), loop, after);
+  builder.SetInsertPoint(after);
+}
+
+AllocaInst* Lanes::new_slot(Type* type, const Twine& name) {
+  BasicBlock& entry = output_.getEntryBlock();
+  return IRBuilder<>{&entry, entry.begin()}.CreateAlloca(type, nullptr, name);
+}
+
+Value* Lanes::scratch(unsigned which) {
+  if (scratch_[which] == nullptr) scratch_[which] = new_slot(wide_type(builder.getInt64Ty()), "scratch");
+  return scratch_[which];
+}
+
 }  // namespace dc::compiler

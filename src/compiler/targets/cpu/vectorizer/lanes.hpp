@@ -3,6 +3,8 @@
 
 #include <llvm/IR/IRBuilder.h>
 
+#include <array>
+
 #include "compiler/targets/cpu/vectorizer/shapes.hpp"
 
 namespace dc::compiler {
@@ -59,8 +61,14 @@ class Lanes {
   /// Runs `likely` if `condition` holds, else `otherwise`, and returns the result, if they have one.
   llvm::Value* choose(llvm::Value* condition, llvm::function_ref<llvm::Value*()> likely,
                       llvm::function_ref<llvm::Value*()> otherwise);
+  /// Writes a loop that runs `body(lane)` for each running lane, lowest first. `body` must not branch.
+  void for_each_lane(llvm::function_ref<void(llvm::Value*)> body);
+  /// One of two stack areas, each with room for 8 bytes a lane, for use within one instruction's code.
+  llvm::Value* scratch(unsigned which);
+  llvm::AllocaInst* new_slot(Type* type, const llvm::Twine& name);
 
  private:
+  std::array<llvm::AllocaInst*, 2> scratch_{};
   llvm::Function& output_;
   llvm::DenseMap<const llvm::Value*, llvm::Value*> values_;
 };

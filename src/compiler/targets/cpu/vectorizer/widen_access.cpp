@@ -17,6 +17,7 @@ class AccessWidener {
   AccessWidener(Lanes& lanes, Instruction& access)
       : lanes_(lanes),
         builder_(lanes.builder),
+        costs_(lanes.target.machine.getTargetTransformInfo(*builder_.GetInsertBlock()->getParent())),
         width_(lanes.target.width),
         store_(dyn_cast<StoreInst>(&access)),
         address_(getLoadStorePointerOperand(&access)),
@@ -28,12 +29,12 @@ class AccessWidener {
   Value* widen() {
     Progression progression{lanes_};
     const std::optional<std::int64_t> stride = progression.stride(address_);
-    const auto each = [&] { return one_by_one(); };
-    if (!stride || *stride % size_ != 0) return each();
+    if (!stride || *stride % size_ != 0) return anywhere(true);
     const std::int64_t step = *stride / size_;
     const bool interleaved = store_ == nullptr && step > 1 && step <= kMaxInterleave;
-    if (!interleaved && (step < -1 || step > 1)) return each();
+    if (!interleaved && (step < -1 || step > 1)) return anywhere(true);
 
+    const auto each = [&] { return anywhere(false); };
     Value* base = progression.base(address_);
     if (step == 0) return lanes_.choose(progression.holds(), [&] { return shared(base); }, each);
     if (!interleaved) return lanes_.choose(progression.holds(), [&] { return consecutive(base, step < 0); }, each);
@@ -42,10 +43,32 @@ class AccessWidener {
   }
 
  private:
-  Value* one_by_one() {
+  /// Where the machine has no gather or scatter, LLVM writes out each lane. That is the quickest code without a mask,
+  /// but with one, or on a path that is rarely taken, a loop runs as fast and compiles ten times faster.
+  Value* anywhere(bool usual) {
     Value* addresses = lanes_.wide(address_);
+    const bool native = store_ == nullptr ? costs_.isLegalMaskedGather(vector_, alignment_)
+                                          : costs_.isLegalMaskedScatter(vector_, alignment_);
+    if (!native && !(usual && lanes_.is_full())) {
+      builder_.CreateStore(addresses, lanes_.scratch(0));
+      return in_a_loop([&](Value* lane) {
+        return builder_.CreateLoad(builder_.getPtrTy(), builder_.CreateGEP(builder_.getPtrTy(), lanes_.scratch(0), lane));
+      });
+    }
     if (store_ == nullptr) return builder_.CreateMaskedGather(vector_, addresses, alignment_, lanes_.mask);
     return builder_.CreateMaskedScatter(lanes_.wide(store_->getValueOperand()), addresses, alignment_, lanes_.mask);
+  }
+
+  Value* in_a_loop(function_ref<Value*(Value*)> address_of) {
+    Value* values = lanes_.scratch(1);
+    Value* spill = store_ != nullptr ? builder_.CreateStore(lanes_.wide(store_->getValueOperand()), values) : nullptr;
+    lanes_.for_each_lane([&](Value* lane) {
+      Value* from = address_of(lane);
+      Value* to = builder_.CreateGEP(element_, values, lane);
+      if (store_ != nullptr) std::swap(from, to);
+      builder_.CreateAlignedStore(builder_.CreateAlignedLoad(element_, from, alignment_), to, alignment_);
+    });
+    return store_ != nullptr ? spill : builder_.CreateLoad(vector_, values);
   }
 
   /// Of several stores to one place the last lane's stays, as when the items run one after another.
@@ -62,27 +85,24 @@ class AccessWidener {
   Value* consecutive(Value* base, bool descending) {
     const auto in_memory_order = [&](Value* lanes) { return descending ? builder_.CreateVectorReverse(lanes) : lanes; };
     Value* lowest = descending ? lanes_.advance(base, -size_, width_ - 1) : base;
-    Value* value = store_ != nullptr ? in_memory_order(lanes_.wide(store_->getValueOperand())) : nullptr;
+    const auto value = [&] { return in_memory_order(lanes_.wide(store_->getValueOperand())); };
     const auto whole = [&]() -> Value* {
-      if (store_ == nullptr) return builder_.CreateAlignedLoad(vector_, lowest, alignment_);
-      return builder_.CreateAlignedStore(value, lowest, alignment_);
+      if (store_ != nullptr) return builder_.CreateAlignedStore(value(), lowest, alignment_);
+      return in_memory_order(builder_.CreateAlignedLoad(vector_, lowest, alignment_));
     };
+    const bool native = store_ == nullptr ? costs_.isLegalMaskedLoad(vector_, alignment_)
+                                          : costs_.isLegalMaskedStore(vector_, alignment_);
     const auto masked = [&]() -> Value* {
-      if (store_ == nullptr)
-        return builder_.CreateMaskedLoad(vector_, lowest, alignment_, in_memory_order(lanes_.mask));
-      return builder_.CreateMaskedStore(value, lowest, alignment_, in_memory_order(lanes_.mask));
+      if (!native) {
+        return in_a_loop([&](Value* lane) { return builder_.CreateGEP(element_, base, descending ? builder_.CreateNeg(lane) : lane); });
+      }
+      Value* mask = in_memory_order(lanes_.mask);
+      if (store_ != nullptr) return builder_.CreateMaskedStore(value(), lowest, alignment_, mask);
+      return in_memory_order(builder_.CreateMaskedLoad(vector_, lowest, alignment_, mask));
     };
-    Value* result =
-        lanes_.is_full() || !is_masking_cheap() ? lanes_.choose(lanes_.all(lanes_.mask), whole, masked) : masked();
-    return store_ == nullptr ? in_memory_order(result) : result;
-  }
-
-  /// AVX2 has masked stores, but on AMD's cores they take tens of cycles.
-  bool is_masking_cheap() const {
-    const TargetTransformInfo costs =
-        lanes_.target.machine.getTargetTransformInfo(*builder_.GetInsertBlock()->getParent());
-    if (store_ == nullptr) return costs.isLegalMaskedLoad(vector_, alignment_);
-    return lanes_.target.isa.has_mask_registers && costs.isLegalMaskedStore(vector_, alignment_);
+    // AVX2 has masked stores, but on AMD's cores they take tens of cycles.
+    const bool cheap = native && (store_ == nullptr || lanes_.target.isa.has_mask_registers);
+    return cheap && !lanes_.is_full() ? masked() : lanes_.choose(lanes_.all(lanes_.mask), whole, masked);
   }
 
   /// Every `step`th element. The last load moves back, so that nothing beyond the last lane's element is read.
@@ -102,6 +122,7 @@ class AccessWidener {
 
   Lanes& lanes_;
   IRBuilder<>& builder_;
+  TargetTransformInfo costs_;
   unsigned width_;
   StoreInst* store_;
   Value* address_;

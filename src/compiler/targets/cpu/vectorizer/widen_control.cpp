@@ -32,9 +32,8 @@ class ControlWidener {
   ControlWidener(Function& kernel, const VectorTarget& target, Function& output)
       : shapes_(kernel, target), lanes_(shapes_, target, output), builder_(lanes_.builder) {
     for (auto [from, to] : zip_first(kernel.args(), output.args())) lanes_.define(&from, &to);
-    slots_block_ = lanes_.new_block("slots");
     // Stack objects come first, where inlining looks for them.
-    builder_.SetInsertPoint(slots_block_);
+    builder_.SetInsertPoint(lanes_.new_block("slots"));
     for (Instruction& instruction : kernel.getEntryBlock()) {
       if (isa<AllocaInst>(instruction)) widen_instruction(lanes_, instruction);
     }
@@ -48,8 +47,7 @@ class ControlWidener {
  private:
   AllocaInst* slot(const Value* key, Type* type) {
     AllocaInst*& slot = slots_[key];
-    if (slot == nullptr)
-      slot = IRBuilder<>{slots_block_, slots_block_->begin()}.CreateAlloca(type, nullptr, key->getName());
+    if (slot == nullptr) slot = lanes_.new_slot(type, key->getName());
     return slot;
   }
 
@@ -210,7 +208,6 @@ class ControlWidener {
   Shapes shapes_;
   Lanes lanes_;
   IRBuilder<>& builder_;
-  BasicBlock* slots_block_ = nullptr;
   DenseMap<const Value*, AllocaInst*> slots_;
 };
 

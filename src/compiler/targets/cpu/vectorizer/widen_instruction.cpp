@@ -18,37 +18,26 @@ bool is_hint(const Instruction& instruction) {
          (intrinsic->isAssumeLikeIntrinsic() || intrinsic->getIntrinsicID() == Intrinsic::prefetch);
 }
 
-/// The way that always works: a loop over the running lanes, lowest first.
+/// The way that always works.
 Value* lane_by_lane(Lanes& lanes, Instruction& instruction) {
   IRBuilder<>& builder = lanes.builder;
-  Value* running = lanes.bits(lanes.mask);
   SmallDenseMap<Value*, Value*> wide;
   for (Value* operand : instruction.operands()) {
     if (!lanes.shapes.of(operand).is_uniform()) wide[operand] = builder.CreateFreeze(lanes.wide(operand));
   }
   BasicBlock* before = builder.GetInsertBlock();
-  BasicBlock* loop = lanes.new_block("lane");
-  BasicBlock* after = lanes.new_block("lanes.done");
-  builder.CreateBr(loop);
-
-  builder.SetInsertPoint(loop);
-  PHINode* left = builder.CreatePHI(running->getType(), 2);
-  PHINode* results = instruction.use_empty() ? nullptr : builder.CreatePHI(lanes.wide_type(instruction.getType()), 2);
-  Value* lane =
-      builder.CreateZExt(builder.CreateBinaryIntrinsic(Intrinsic::cttz, left, builder.getTrue()), builder.getInt64Ty());
-  Value* result = lanes.repeat(instruction, [&](Value* operand) {
-    return wide.contains(operand) ? lanes.extract(wide[operand], operand->getType(), lane) : lanes.defined(operand);
+  Value* result = nullptr;
+  lanes.for_each_lane([&](Value* lane) {
+    result = lanes.repeat(instruction, [&](Value* operand) {
+      return wide.contains(operand) ? lanes.extract(wide[operand], operand->getType(), lane) : lanes.defined(operand);
+    });
+    if (instruction.use_empty()) return;
+    BasicBlock* loop = builder.GetInsertBlock();
+    PHINode* so_far = PHINode::Create(lanes.wide_type(instruction.getType()), 2, "results", loop->begin());
+    result = lanes.insert(so_far, result, lane);
+    so_far->addIncoming(PoisonValue::get(so_far->getType()), before);
+    so_far->addIncoming(result, loop);
   });
-  if (results != nullptr) {
-    result = lanes.insert(results, result, lane);
-    results->addIncoming(PoisonValue::get(results->getType()), before);
-    results->addIncoming(result, loop);
-  }
-  Value* rest = builder.CreateAnd(left, builder.CreateSub(left, ConstantInt::get(left->getType(), 1)));
-  left->addIncoming(running, before);
-  left->addIncoming(rest, loop);
-  builder.CreateCondBr(builder.CreateIsNotNull(rest), loop, after);
-  builder.SetInsertPoint(after);
   return result;
 }
 
