@@ -76,7 +76,7 @@ std::shared_ptr<CompilerInvocation> make_invocation(const CompileOptions& option
                                                     IntrusiveRefCntPtr<DiagnosticsEngine> diagnostics) {
   const std::string resources = resource_directory().string();
   const std::string includes = resources + "/include";
-  // -O1 only makes Clang describe lifetimes; it runs no pass. Without strict aliasing, reading a buffer through
+  // -O2 only makes Clang describe lifetimes and allow unrolling; it runs no pass. Without strict aliasing, reading a buffer through
   // another type does what the author meant.
   std::vector<const char*> arguments = {"/usr/bin/clang++",
                                         "-fsyntax-only",
@@ -86,7 +86,7 @@ std::shared_ptr<CompilerInvocation> make_invocation(const CompileOptions& option
                                         "-isystem",
                                         includes.c_str(),
                                         "-D__DOTCOMPUTE__=1",
-                                        options.optimization == 0 ? "-O0" : "-O1",
+                                        options.optimization == 0 ? "-O0" : "-O2",
                                         options.debug_info ? "-g" : "-gline-tables-only",
                                         "-fno-strict-aliasing",
                                         "-fno-math-errno",
