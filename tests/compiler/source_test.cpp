@@ -1,9 +1,6 @@
 /// Options, includes, and source files as people save them.
-#include <unistd.h>
-
-#include <fstream>
-
 #include "support/device_test.hpp"
+#include "support/process.hpp"
 
 namespace dc::test {
 namespace {
@@ -19,20 +16,15 @@ constexpr std::string_view kAnswer =
 
 class Sources : public ::testing::Test {
  protected:
-  Sources() { std::filesystem::create_directories(folder / "with space"); }
-  ~Sources() override { std::filesystem::remove_all(folder); }
-
   int answer(std::string_view source) {
     std::vector<int> x(1);
     runtime.device("cpu").queue().launch(runtime.compile(source, settings).kernel("k"), Grid{1}, x);
     return x[0];
   }
 
-  void write(const std::string& name, std::string_view bytes) const { std::ofstream{folder / name} << bytes; }
-
   Runtime runtime{options()};
   CompileOptions settings;
-  std::filesystem::path folder = std::filesystem::temp_directory_path() / ("dotcompute-" + std::to_string(::getpid()));
+  TemporaryFolder folder;
 };
 
 /// Every way to save ASCII `text` that editors offer.
@@ -59,19 +51,19 @@ std::vector<std::string> saved_forms(const std::string& text) {
 }
 
 TEST_F(Sources, EncodingsAndLineEndsMakeNoDifference) {
-  settings.name = folder / "k.cpp";
+  settings.name = folder.path() / "k.cpp";
   const auto sources = saved_forms(
       "#include <dotcompute/kernel.hpp>\n#include \"h.hpp\"\n"
       "DC_KERNEL void k(dc::Span<int> x) { // note\n  x[0] = kValue;\n}\n");
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    write("h.hpp", saved_forms("// note\nconstexpr int kValue = " + std::to_string(i + 1) + ";\n")[i]);
+    folder.write("h.hpp", saved_forms("// note\nconstexpr int kValue = " + std::to_string(i + 1) + ";\n")[i]);
     EXPECT_EQ(answer(sources[i]), i + 1);
   }
 }
 
 TEST_F(Sources, DefinesAndIncludePathsApply) {
-  write("with space/value.hpp", "#define ANSWER (BASE * FLAG + sizeof(TEXT))\n");
-  settings.include_paths = {folder / "with space"};
+  folder.write("with space/value.hpp", "#define ANSWER (BASE * FLAG + sizeof(TEXT))\n");
+  settings.include_paths = {folder.path() / "with space"};
   settings.defines = {"BASE=30 + 8", "FLAG", "TEXT=\"-I x\""};
   EXPECT_EQ(answer("#include <value.hpp>\n" + std::string{kAnswer}), 43);
 }
@@ -88,13 +80,13 @@ TEST_F(Sources, ANameThatLooksLikeAFlagIsAName) {
 }
 
 TEST_F(Sources, AnErrorInAHeaderNamesTheHeader) {
-  write("h.hpp", "inline int counter;\ninline int next() {\n  return ++counter;\n}\n");
-  settings.include_paths = {folder};
+  folder.write("h.hpp", "inline int counter;\ninline int next() {\n  return ++counter;\n}\n");
+  settings.include_paths = {folder.path()};
   settings.defines = {"ANSWER=next()"};
   for (const bool debug_info : {false, true}) {
     settings.debug_info = debug_info;
     EXPECT_THAT(runtime.validate("#include <h.hpp>\n" + std::string{kAnswer}, settings).log,
-                HasSubstr((folder / "h.hpp").string() + ":3:10: error: a kernel cannot use the mutable global"));
+                HasSubstr((folder.path() / "h.hpp").string() + ":3:10: error: a kernel cannot use the mutable global"));
   }
 }
 

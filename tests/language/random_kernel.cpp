@@ -54,8 +54,8 @@ class Generator {
         continue;
       }
       switch (pattern[++at]) {
-        case 'E': text += "u32(" + value(depth + 1) + ")"; break;
-        case 'U': text += "u32(" + uniform(depth + 1) + ")"; break;
+        case 'E': text += "static_cast<u32>(" + value(depth + 1) + ")"; break;
+        case 'U': text += "static_cast<u32>(" + uniform(depth + 1) + ")"; break;
         case 'S': text += "(" + spaced() + ")"; break;
         case 'I': text += index(depth + 1); break;
         case 'C': text += "(" + condition(depth + 1) + ")"; break;

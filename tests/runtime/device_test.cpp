@@ -82,10 +82,10 @@ TEST(Discovery, AnUnknownDeviceSaysWhatExists) {
 }
 
 TEST(Discovery, ABrokenPluginGivesItsReasonAndHidesNoOther) {
-  const Folder folder;
+  const TemporaryFolder folder;
   folder.write("dotcompute-text.so", "not a library");
-  std::filesystem::copy(installation() / "lib/dotcompute/broken-plugins", folder.path());
-  const Runtime runtime = runtime_with_plugins(folder.path());
+  std::filesystem::copy(installation() / "lib/dotcompute/broken-plugins", folder.path().string());
+  const Runtime runtime = runtime_with_plugins(folder.path().string());
 
   for (const auto& [name, reason] : {std::pair{"text", "cannot load the plugin"}, std::pair{"foreign", "not a plugin"},
                                      std::pair{"future", "plugin version 2"}, std::pair{"partial", "table empty"}}) {
@@ -99,9 +99,10 @@ TEST(Discovery, ABrokenPluginGivesItsReasonAndHidesNoOther) {
 }
 
 TEST(Discovery, AnEarlierPluginHidesALaterOneOfItsName) {
-  const Folder folder;
-  std::filesystem::copy(options().plugin_paths[0] + "/dotcompute-discrete.so", folder.path() + "/dotcompute-cpu.so");
-  EXPECT_EQ(runtime_with_plugins(folder.path()).device("cpu").info().kind, DeviceKind::Other);
+  const TemporaryFolder folder;
+  std::filesystem::copy(options().plugin_paths[0] + "/dotcompute-discrete.so",
+                        folder.path().string() + "/dotcompute-cpu.so");
+  EXPECT_EQ(runtime_with_plugins(folder.path().string()).device("cpu").info().kind, DeviceKind::Other);
 }
 
 TEST(Options, TargetsRestrictTheDevicesThatHaveThem) {

@@ -3,7 +3,6 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <numeric>
 #include <string>
 #include <vector>
@@ -11,6 +10,7 @@
 #include "kernel_types.hpp"
 #include "kernels.dc.hpp"
 #include "support/device_test.hpp"
+#include "support/process.hpp"
 
 namespace dc::test {
 
@@ -44,32 +44,5 @@ Exception caught(Action action) {
   }
   throw std::logic_error{"the expected exception was not thrown"};
 }
-
-/// A new folder, removed with this object.
-class Folder {
- public:
-  Folder() : path_(std::filesystem::temp_directory_path() / "dotcompute-test-XXXXXX") {
-    if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error{"cannot make " + path_};
-  }
-  Folder(const Folder&) = delete;
-  Folder& operator=(const Folder&) = delete;
-  ~Folder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-
-  const std::string& path() const { return path_; }
-
-  /// Returns the path of the new file, which is executable.
-  std::string write(const std::string& name, const std::string& text) const {
-    std::string file = path_ + "/" + name;
-    std::ofstream{file} << text;
-    std::filesystem::permissions(file, std::filesystem::perms::owner_all);
-    return file;
-  }
-
- private:
-  std::string path_;
-};
 
 }  // namespace dc::test

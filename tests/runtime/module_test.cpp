@@ -128,8 +128,8 @@ TEST(Compiler, WhenAbsentSaysWhereItWasSought) {
 }
 
 TEST(Compiler, IsStartedOnceAndRestartedAfterACrash) {
-  const Folder folder;
-  const std::string starts = folder.path() + "/starts";
+  const TemporaryFolder folder;
+  const std::string starts = folder.path().string() + "/starts";
   const Runtime runtime = runtime_with_compiler(folder.write("compiler", R"(#!/bin/sh
 ulimit -c 0
 if [ ! -e )" + starts + " ]; then printf x > " + starts + R"(; echo 'last words' >&2; kill -SEGV $$; fi
@@ -142,7 +142,7 @@ printf x >> )" + starts + "\nexec '" + real_compiler() + "' \"$@\"\n"));
 }
 
 TEST(Compiler, IsStoppedAtItsTimeLimit) {
-  const Folder folder;
+  const TemporaryFolder folder;
   const Runtime runtime =
       runtime_with_compiler(folder.write("compiler", "#!/bin/sh\nexec sleep 1000\n"), std::chrono::milliseconds{20});
   EXPECT_THAT([&] { runtime.compile(kSource); }, refuses<CompilationError>("time limit of 20 ms"));
@@ -151,7 +151,7 @@ TEST(Compiler, IsStoppedAtItsTimeLimit) {
 }
 
 TEST(Compiler, AnAnswerThatIsNoMessageIsAnError) {
-  const Folder folder;
+  const TemporaryFolder folder;
   const Runtime runtime = runtime_with_compiler(folder.write("compiler", "#!/bin/sh\nseq 100\nexec sleep 1000\n"));
   EXPECT_THAT([&] { runtime.compile(kSource); }, refuses<CompilationError>("cannot be read"));
 }

@@ -116,9 +116,9 @@ TEST(Application, AForkedChildRunsOnTheCpuWithANewRuntime) {
 }
 
 TEST(Application, ABrokenDriverLeavesTheOtherDevicesWorking) {
-  const Folder text;
+  const TemporaryFolder text;
   text.write("libcuda.so.1", "not a library");
-  const Folder hollow;
+  const TemporaryFolder hollow;
   std::filesystem::copy(installation() / "lib/dotcompute/broken-plugins/dotcompute-foreign.so",
                         hollow.path() + "/libcuda.so.1");
   for (const auto& [folder, reason] :

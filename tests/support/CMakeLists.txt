@@ -5,7 +5,7 @@ dotcompute_add_plugin(dotcompute_discrete discrete "${PROJECT_BINARY_DIR}/lib/do
 target_include_directories(dotcompute_discrete PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(dotcompute_discrete PRIVATE TBB::tbb)
 
-add_library(dotcompute_test_support STATIC device_test.cpp discrete.cpp)
+add_library(dotcompute_test_support STATIC device_test.cpp discrete.cpp process.cpp)
 target_include_directories(dotcompute_test_support PUBLIC "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(dotcompute_test_support PUBLIC dotcompute::dotcompute GTest::gmock PRIVATE ${CMAKE_DL_LIBS})
 add_dependencies(dotcompute_test_support dotcompute_discrete)

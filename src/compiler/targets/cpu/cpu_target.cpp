@@ -115,7 +115,6 @@ bundle::Image lower_for_cpu(Lowering& lowering) {
   for (const KernelFunction& kernel : lowering.kernels) {
     image.entries.push_back(builder.build(*kernel.function, kernel.signature->name));
   }
-  if (getenv("DC_DUMP")) errs() << module;
   if (lowering.request.assembly) {
     image.code = emit_code(module, *machine, CodeGenFileType::AssemblyFile);
     return image;

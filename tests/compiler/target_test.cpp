@@ -1,0 +1,110 @@
+/// Targets that the machine under test need not be able to run.
+#include <cstdlib>
+
+#include "bundle/bundle.hpp"
+#include "language/random_kernel.hpp"
+#include "runtime/compiler_process.hpp"
+#include "support/device_test.hpp"
+#include "support/process.hpp"
+
+namespace dc::test {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+bundle::Reply compile(const std::string& source, const std::string& target,
+                      bundle::Request::Action action = bundle::Request::Action::Bundle) {
+  bundle::Request request;
+  request.action = action;
+  request.input = source;
+  request.options.targets = {target};
+  return detail::CompilerProcess{installation() / "bin/dotcompute-compiler"}.send(request);
+}
+
+/// An arm64 program that runs each of `KERNELS` both as compiled into it and from the image that it is given.
+constexpr const char* kEmulatedMain = R"(
+#include <dlfcn.h>
+#include <dotcompute/code_abi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+u8 bytes[INPUTS];
+u32 words[INPUTS], expected[OUTPUTS], actual[OUTPUTS];
+template <class Kernel> bool differs(void* image, const char* symbol, Kernel kernel) {
+  struct alignas(64) { long bytes = INPUTS, words = INPUTS, out = OUTPUTS; int n; u32 seed; } scalars;
+  scalars.n = 1 + rand() % 200;
+  scalars.seed = rand();
+  for (long y = 0; y < 2; ++y)
+    for (long x = 0; x < 117; ++x)
+      kernel({{x, y, 0}, {x % 20, 0, 0}, {x / 20, y, 0}, {20, 1, 1}, {6, 2, 1}, {117, 2, 1}}, {bytes, INPUTS},
+             {words, INPUTS}, {expected, OUTPUTS}, scalars.n, scalars.seed);
+  void* bindings[] = {bytes, words, actual};
+  const dc_cpu_launch launch{{117, 2, 1}, {20, 1, 1}, {6, 2, 1}, bindings, &scalars, nullptr, 0};
+  const dc_cpu_box boxes[] = {{{0, 0, 0}, {60, 2, 1}}, {{60, 0, 0}, {117, 2, 1}}};
+  for (const dc_cpu_box& box : boxes) ((dc_cpu_entry)dlsym(image, symbol))(&launch, &box);
+  return memcmp(expected, actual, sizeof actual) != 0 && puts(symbol);
+}
+int main(int, char** arguments) {
+  for (int i = 0; i < INPUTS; ++i) bytes[i] = rand(), words[i] = 3u * rand();
+  void* image = dlopen(arguments[1], RTLD_NOW);
+  return image == nullptr ? puts(dlerror()) : KERNELS;
+})";
+
+TEST(Neon, RandomKernelsRunUnderEmulation) {
+  std::string source = random_kernel_prelude();
+  for (std::uint32_t seed = 0; seed < 24; ++seed) source += random_kernel(seed);
+  const bundle::Reply reply = compile(source, "neon");
+  ASSERT_TRUE(reply.succeeded) << reply.log;
+  const bundle::Image image = bundle::read_bundle(reply.output).images.at(0);
+  std::string kernels = "-DKERNELS=0";
+  for (const bundle::Entry& entry : image.entries) {
+    EXPECT_GE(entry.width, 4U) << entry.remark;
+    kernels += " || differs(image, \"" + entry.symbol + "\", " + entry.kernel + ")";
+  }
+
+  const TemporaryFolder folder;
+  const std::string program = folder.path() / "program";
+  ASSERT_TRUE(
+      succeeds({"clang-19", "--target=aarch64-linux-gnu", "-fuse-ld=lld", "-std=c++20", "-w", "-fno-exceptions",
+                "-nostdinc++", "-idirafter", installation() / "lib/dotcompute/include", kernels,
+                "-DINPUTS=" + std::to_string(kInputSize), "-DOUTPUTS=" + std::to_string(kMaxItems * kOutputsPerItem),
+                folder.write("main.cpp", source + kEmulatedMain), "-lm", "-o", program}))
+      << "scripts/setup installs the cross compiler";
+  EXPECT_TRUE(
+      succeeds({"qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", program, folder.write("image.so", image.code)}));
+}
+
+constexpr const char* kTwoKernels = R"(#include <dotcompute/kernel.hpp>
+DC_KERNEL void plain(dc::Context ctx, dc::Span<float> x) { x[ctx.global_id.x] = dc::sqrt(x[0]); }
+DC_KERNEL void wave(dc::Context ctx, dc::Span<float> x) { x[ctx.global_id.x] = dc::sin(x[ctx.global_id.x]); })";
+
+TEST(Cpu, EachInstructionSetCallsItsOwnMathsAndRegisters) {
+  const auto assembly = [](const char* target) {
+    return compile(kTwoKernels, target, bundle::Request::Action::Assembly).output;
+  };
+  EXPECT_THAT(assembly("sse2"), AllOf(HasSubstr("sinf4_u10sse2"), Not(HasSubstr("%ymm"))));
+  EXPECT_THAT(assembly("avx2"), AllOf(HasSubstr("sinf8_u10avx2"), HasSubstr("%ymm"), Not(HasSubstr("%zmm"))));
+  EXPECT_THAT(assembly("avx512"), AllOf(HasSubstr("sinf16_u10avx512f"), HasSubstr("%zmm")));
+  EXPECT_THAT(assembly("neon"), AllOf(HasSubstr("sinf4_u10advsimd"), HasSubstr(".4s")));
+}
+
+TEST(Ptx, WithoutLibdeviceOnlyKernelsThatNeedItAreLeftOut) {
+  ::setenv("DOTCOMPUTE_LIBDEVICE", "/absent/libdevice.10.bc", 1);
+  const bundle::Reply by_default = compile(kTwoKernels, "default");
+  const bundle::Reply by_name = compile(kTwoKernels, "sm_80");
+  ::unsetenv("DOTCOMPUTE_LIBDEVICE");
+
+  ASSERT_TRUE(by_default.succeeded) << by_default.log;
+  EXPECT_THAT(by_default.log, HasSubstr("kernels.cpp:3:1: remark: kernel 'wave' needs CUDA's maths library"));
+  const bundle::Image ptx = bundle::read_bundle(by_default.output).images.back();
+  ASSERT_EQ(ptx.entries.size(), 1U);
+  EXPECT_EQ(ptx.entries[0].kernel, "plain");
+  EXPECT_THAT(ptx.code, AllOf(HasSubstr(".target sm_70\n"), HasSubstr("sqrt.rn.f32"), HasSubstr(".loc")));
+  EXPECT_FALSE(by_name.succeeded);
+  EXPECT_THAT(by_name.log, HasSubstr("DOTCOMPUTE_LIBDEVICE"));
+}
+
+}  // namespace
+}  // namespace dc::test
