@@ -120,9 +120,9 @@ TEST(Application, ABrokenDriverLeavesTheOtherDevicesWorking) {
   text.write("libcuda.so.1", "not a library");
   const TemporaryFolder hollow;
   std::filesystem::copy(installation() / "lib/dotcompute/broken-plugins/dotcompute-foreign.so",
-                        hollow.path() + "/libcuda.so.1");
-  for (const auto& [folder, reason] :
-       {std::pair{text.path(), "cannot load the NVIDIA driver"}, std::pair{hollow.path(), "libcuda.so.1 has no"}}) {
+                        hollow.path().string() + "/libcuda.so.1");
+  for (const auto& [folder, reason] : {std::pair{text.path().string(), "cannot load the NVIDIA driver"},
+                                       std::pair{hollow.path().string(), "libcuda.so.1 has no"}}) {
     const std::string variables = "LD_LIBRARY_PATH='" + folder + "':\"$LD_LIBRARY_PATH\"";
     EXPECT_EQ(run_application("", variables).output, "7 cuda\n");
     const Outcome asked = run_application("cuda", variables);
