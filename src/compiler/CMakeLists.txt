@@ -25,6 +25,7 @@ add_library(dotcompute_compiler_core STATIC
   ir/math.cpp
   passes/bind_arguments.cpp
   passes/check_device_code.cpp
+  passes/guard_divisions.cpp
   passes/inline_helpers.cpp
   passes/keep_reachable.cpp
   passes/lower_multiply_add.cpp
@@ -37,16 +38,18 @@ add_library(dotcompute_compiler_core STATIC
   targets/lowering.cpp
   targets/target.cpp
   targets/cpu/cpu_target.cpp
-  targets/cpu/divisions.cpp
+  targets/cpu/define_bfloat_rounding.cpp
   targets/cpu/entry_loop.cpp
   targets/cpu/expand_memory_intrinsics.cpp
   targets/cpu/isa.cpp
   targets/cpu/link_shared_object.cpp
   targets/cpu/lower_math.cpp
+  targets/cpu/lower_vector_divisions.cpp
   targets/cpu/replicate_private_memory.cpp
   targets/cpu/scalarize_vectors.cpp
   targets/cpu/widen_masks.cpp
   targets/ptx/libdevice.cpp
+  targets/ptx/lower_orderings.cpp
   targets/ptx/ptx_target.cpp
   targets/cpu/vectorizer/control_plan.cpp
   targets/cpu/vectorizer/lanes.cpp

@@ -43,6 +43,9 @@ constexpr Refusal kRefusals[] = {
     {"ExternalConstant", "'table'", "extern const int table[4]; DC_KERNEL void k(dc::Span<int> x) {", "x[0] = table[x[1]];", "}"},
     {"Assembly", "inline assembly", kOpen, R"(asm("nop");)", "}"},
     {"LongDouble", "long double", kOpen, "x[0] = x[1] * 1.5L;", "}"},
+    {"HugeIntegerToFloat", "128-bit", kOpen, "x[0] = float(__int128(x[1]) << x[2]);", "}"},
+    {"CircularTable", "points back into itself", "struct N { const N* next; int n; }; constexpr N ring[2] = {{ring + 1, 1}, {ring, 2}};", "DC_KERNEL void k(dc::Span<int> x) { x[0] = ring[x[1]].next->n; }"},
+    {"VariableArguments", "va_start", "int f(int n, ...) { __builtin_va_list list;", "__builtin_va_start(list, n);", "return n; } DC_KERNEL void k(dc::Span<int> x) { x[0] = f(1, 2); }"},
     {"RawPointer", "'p' is a raw pointer", "DC_KERNEL void k(int n,", "float* p", ") {}"},
     {"PointerInAStruct", "'s' holds a pointer", "struct I { int* p[2]; }; struct S : I { int n; };", "DC_KERNEL void k(S s) {}"},
     {"SpanInAStruct", "'s' holds a pointer or a dc::Span", "struct S { dc::Span<int> x; };", "DC_KERNEL void k(S s) {}"},
@@ -94,6 +97,13 @@ int factorial(int n) { if (n < 0) throw 1; std::cout << n; return n ? n * factor
 DC_KERNEL void k(dc::Span<int> x) { x[0] = 1; })");
   EXPECT_TRUE(result.ok) << result.log;
   EXPECT_EQ(result.log, "");
+}
+
+TEST(PointersInElements, AreAWarning) {
+  const Validation result = runtime().validate(
+      "#include <dotcompute/kernel.hpp>\nstruct Node { Node* next; };\nDC_KERNEL void k(dc::Span<Node> list) {}");
+  EXPECT_TRUE(result.ok);
+  EXPECT_THAT(result.log, HasSubstr("warning: the elements of kernel parameter 'list' hold pointers"));
 }
 
 TEST(EmptyFiles, AreAnErrorThatSaysWhatToWrite) {

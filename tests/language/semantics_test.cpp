@@ -68,6 +68,67 @@ DC_INSTANTIATE(divide_long, divide<long>);)");
   }
 }
 
+TEST_P(Semantics, AZeroDivisorThatTheCompilerCanSeeDeletesNothing) {
+  const Module module = compile(R"(
+int mean(int sum, int count) { return sum / count; }
+DC_KERNEL void k(dc::Span<int> x) { x[0] = 7; if (mean(x[1], 0) > 3) x[1] = 0; })");
+  std::vector<int> x(2);
+  queue().launch(module.kernel("k"), Grid{1}, x);
+  EXPECT_THAT(x, ElementsAre(7, 0));
+}
+
+TEST_P(Semantics, OrderedAtomicsGuardPlainData) {
+  const Module module = compile(R"(#include <atomic>
+DC_KERNEL void count(dc::Span<int> x) {
+  std::atomic_ref lock{x[0]};
+  while (lock.load() != 0 || lock.exchange(1, std::memory_order_acquire) != 0) {}
+  ++x[1];
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  lock.store(0, std::memory_order_release);
+}
+DC_KERNEL void add(dc::Span<float> x) { std::atomic_ref{x[0]} += 1.0f; })");
+  std::vector<int> x(2);
+  queue().launch(module.kernel("count"), Grid{300}, x);
+  EXPECT_THAT(x, ElementsAre(0, 300));
+  std::vector<float> sum(1);
+  queue().launch(module.kernel("add"), Grid{300}, sum);
+  EXPECT_THAT(sum, ElementsAre(300));
+  EXPECT_EQ(module.kernel("add").build(device()).remark, "");
+}
+
+TEST_P(Semantics, SixteenBitFloatsRoundToNearestEven) {
+  const Module module = compile(R"(
+DC_KERNEL void k(dc::Context ctx, dc::Span<const double> in, dc::Span<float> out) {
+  const auto i = ctx.global_id.x;
+  const __bf16 narrow[] = {__bf16(float(in[i])), __bf16(in[i])};
+  out[3 * i] = narrow[ctx.global_id.y];
+  out[3 * i + 1] = narrow[1 - ctx.global_id.y];
+  out[3 * i + 2] = _Float16(float(in[i]));
+})");
+  const std::vector<double> in = {257, 259, -257 - 1e-9, 2049};
+  std::vector<float> out(12);
+  queue().launch(module.kernel("k"), Grid{in.size()}, in, out);
+  EXPECT_THAT(out, ElementsAre(256, 256, 257, 260, 260, 259, -256, -258, -257, 2048, 2048, 2048));
+}
+
+TEST_P(Semantics, VariantsAndPackedTablesWorkInAFileOfAnyName) {
+  CompileOptions options;
+  options.name = "a \"b\" \\ é.cpp";
+  const Module module = compile(R"(#include <variant>
+struct [[gnu::packed]] Word { char tag; const char* text; };
+constexpr Word kWords[] = {{1, "ab"}, {2, "cd"}};
+DC_KERNEL void k(dc::Context ctx, dc::Span<int> x) {
+  int& value = x[ctx.global_id.x];
+  std::variant<char, double> either = 2.5;
+  if (value < 2) either = kWords[value].text[1];
+  value = std::visit([](auto held) { return int(2 * held); }, either);
+})",
+                                options);
+  std::vector<int> x = {0, 1, 2};
+  queue().launch(module.kernel("k"), Grid{3}, x);
+  EXPECT_THAT(x, ElementsAre(2 * 'b', 2 * 'd', 5));
+}
+
 TEST_P(Semantics, IdleLanesTouchNothing) {
   // Far enough outside any allocation that an access by a lane which should not run would end the process.
   const Module module = compile(R"(
@@ -163,6 +224,7 @@ DC_INSTANTIATE(large, sieve<101000>);)");
   std::vector<int> counts(2);
   queue().launch(module.kernel("small"), Grid{2}, counts);
   EXPECT_THAT(counts, ElementsAre(1335, 1229));
+  if (device().info().kind != DeviceKind::Cpu) return;  // A GPU would reserve the array for each of its threads.
   counts = {0, 0};
   queue().launch(module.kernel("large"), Grid{2}, counts);
   EXPECT_THAT(counts, ElementsAre(9673, 9592));

@@ -69,6 +69,28 @@ class BuildTree(ConsumerTest):
         self.configure("Unix Makefiles", BUILD)
         self.check_builds_and_follows_headers()
 
+    def test_two_libraries_may_name_a_kernel_alike(self):
+        with (self.source / "CMakeLists.txt").open("w") as project:
+            project.write("cmake_minimum_required(VERSION 3.25)\nproject(twins CXX)\nfind_package(dotcompute REQUIRED)\n")
+            project.write("add_executable(consumer main.cpp)\ntarget_link_libraries(consumer one two)\n")
+            for name, value in [("one", 1), ("two", 2)]:
+                project.write(f"add_library({name} STATIC host.cpp)\ndotcompute_add_kernels({name} kernels.cpp)\n")
+                project.write(f"target_compile_definitions({name} PRIVATE NAME={name} VALUE={value})\n")
+                project.write(f"target_link_libraries({name} dotcompute::dotcompute)\n")
+        (self.source / "kernels.cpp").write_text(
+            "#include <dotcompute/kernel.hpp>\nDC_KERNEL void init(dc::Span<int> x) { x[0] = VALUE; }\n"
+        )
+        (self.source / "host.cpp").write_text(
+            '#include <dotcompute/dotcompute.hpp>\n#include "kernels.dc.hpp"\n'
+            "int NAME() { int x[1]{}; dc::Runtime{}.device().queue().launch(kernels::init, dc::Grid{1}, x); return *x; }"
+        )
+        (self.source / "main.cpp").write_text(
+            '#include <cstdio>\nint one(), two();\nint main() { std::printf("%d %d", one(), two()); }'
+        )
+        self.configure("Ninja", BUILD)
+        self.build()
+        self.assertEqual(self.result(), "1 2")
+
 
 class Mistakes(ConsumerTest):
     def test_they_are_compile_errors(self):
@@ -92,6 +114,12 @@ class Mistakes(ConsumerTest):
         fields = "#ifdef __DOTCOMPUTE__\n  int offset, slope;\n#else\n  int slope, offset;\n#endif\n"
         self.edit("line.hpp", "  int slope;\n  int offset;\n", fields)
         self.assertRegex(self.build(succeeds=False), "error: static assertion failed: .*Line")
+
+        # And here only the type inside a standard template.
+        extra = "#ifdef __DOTCOMPUTE__\n  std::array<float, 1> a;\n#else\n  std::array<int, 1> a;\n#endif\n"
+        self.edit("line.hpp", fields, "  int slope, offset;\n" + extra)
+        self.edit("line.hpp", "#pragma once\n", "#pragma once\n#include <array>\n")
+        self.assertRegex(self.build(succeeds=False), "error: static assertion failed: .*Line.*array<float")
 
 
 if __name__ == "__main__":

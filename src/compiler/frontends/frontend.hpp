@@ -16,7 +16,7 @@ struct HostMember {
   std::string path;  ///< "corner[0].x"
   std::uint64_t offset = 0;
   std::uint64_t size = 0;
-  std::string scalar;  ///< The built-in type of the member or of its elements; empty for any other.
+  std::string type;  ///< Of the member or its elements, if that is built in or standard; else empty.
 };
 
 /// A struct or an enumeration that crosses to a kernel.

@@ -68,14 +68,13 @@ void write_layout_checks(raw_ostream& out, const HostType& type, const std::stri
     const std::string member_type = "decltype(std::declval<" + alias + "&>()." + member.path + ")";
     out << "static_assert(offsetof(" << alias << ", " << member.path << ") == " << member.offset << " && sizeof("
         << member_type << ") == " << member.size;
-    if (!member.scalar.empty()) {
+    if (!member.type.empty()) {
       out << " &&\n              std::is_same_v<std::remove_cv_t<std::remove_all_extents_t<" << member_type << ">>, "
-          << member.scalar << ">";
+          << member.type << ">";
     }
     out << ",\n              "
         << message(member.path + " takes " + std::to_string(member.size) + " bytes" +
-                   (member.scalar.empty() ? "" : " of " + member.scalar) + " at offset " +
-                   std::to_string(member.offset))
+                   (member.type.empty() ? "" : " of " + member.type) + " at offset " + std::to_string(member.offset))
         << ");\n";
   }
 }
@@ -86,10 +85,11 @@ void write_handle(raw_ostream& out, const Signature& signature, ArrayRef<std::st
   if (name.empty()) std::swap(scope, name);
   out << '\n';
   if (!scope.empty()) out << "namespace " << scope << " {\n";
-  out << "/// " << name << '(';
+  // Two libraries may each have a kernel of this name, and the linker must not take them for one.
+  out << "inline namespace " << bundle << " {\n/// " << name << '(';
   interleaveComma(signature.parameters, out, [&](const Parameter& parameter) { out << parameter.name; });
   out << ")\ninline constexpr ::dc::Handle<" << join(types, ", ") << "> " << name << "{&::dc::generated::" << bundle
-      << ", " << index << "};\n";
+      << ", " << index << "};\n}\n";
   if (!scope.empty()) out << "}\n";
 }
 

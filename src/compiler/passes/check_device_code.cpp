@@ -51,6 +51,11 @@ class Checker {
         any_of(instruction.operands(), [](const Use& use) { return is_wider_than_double(use->getType()); })) {
       return refuse("a kernel cannot use 'long double'; use 'double'");
     }
+    if (isa<SIToFPInst, UIToFPInst, FPToSIInst, FPToUIInst>(instruction) &&
+        std::max(instruction.getType()->getScalarSizeInBits(),
+                 instruction.getOperand(0)->getType()->getScalarSizeInBits()) > 64) {
+      refuse("a kernel cannot convert between a 128-bit integer and floating point");
+    }
     for (const Use& operand : instruction.operands()) {
       const auto* constant = dyn_cast<Constant>(operand);
       if (constant != nullptr && (call == nullptr || !call->isCallee(&operand))) check(*constant);
@@ -70,13 +75,14 @@ class Checker {
     if (callee->isTargetIntrinsic() || is_inexact_intrinsic(callee->getIntrinsicID())) {
       return refuse("a kernel cannot call '" + name.str() + "', which not every device has");
     }
+    if (callee->getIntrinsicID() == Intrinsic::vastart)
+      return refuse("a kernel cannot use va_start; use a parameter pack");
     if (callee->isIntrinsic() || name.starts_with("dc.") || name.starts_with("__cxa_guard_")) return;
     if (allocates(name)) return refuse("a kernel cannot allocate or free memory; use a buffer or a local array");
     if (callee->isDeclaration()) {
       return refuse("a kernel cannot call " + quoted(*callee) +
                     ", which is undefined here; define it in this file or in a header");
     }
-    if (callee->isVarArg()) return refuse("a kernel cannot call the variadic function " + quoted(*callee));
     if (active_.contains(callee)) {
       return refuse("a kernel cannot use recursion, and this call to " + quoted(*callee) +
                     " is recursive; use a loop with a stack of fixed size");
@@ -103,12 +109,18 @@ class Checker {
     }
     if (!global.isConstant()) {
       return refuse("a kernel cannot use the mutable global variable " + quoted(global) +
-                    "; make it constexpr, or pass it as an argument");
+                    " (a const one that is set at start-up counts too); make it constexpr, or pass it as an argument");
     }
     if (!global.hasInitializer()) {
       return refuse("a kernel cannot use " + quoted(global) + ", whose value is undefined here; make it constexpr");
     }
-    if (visited_.insert(&global).second) check(*global.getInitializer());
+    if (active_.contains(&global)) {
+      return refuse("a kernel cannot use " + quoted(global) + ", which points back into itself; store indices");
+    }
+    if (!visited_.insert(&global).second) return;
+    active_.insert(&global);
+    check(*global.getInitializer());
+    active_.erase(&global);
   }
 
   void refuse(const std::string& message) {
@@ -127,7 +139,7 @@ class Checker {
 
   Diagnostics& diagnostics_;
   SmallPtrSet<const GlobalValue*, 32> visited_;
-  SmallPtrSet<const Function*, 16> active_;
+  SmallPtrSet<const GlobalValue*, 16> active_;
   SmallVector<const Instruction*> path_;
   std::set<std::pair<Line, std::string>> reported_;
 };

@@ -71,6 +71,10 @@ llvm::Function* bind_arguments(llvm::Function& wrapper, const KernelEntry& entry
 /// because LLVM may fold it one way and execute it the other.
 void lower_multiply_add(llvm::Function& kernel, bool fuse);
 
+/// Ensures: every integer division has some result. Must run before any folding: LLVM takes a division by zero as proof
+/// that the code around it never runs, and on a CPU it raises a signal.
+void guard_divisions(llvm::Function& kernel);
+
 /// Ensures: each `dc.trap` fills in the `dc_fault` at `kFaultRecord` and returns. The target must then replace the
 /// calls to `kFaultRecord` (`ptr ()`) and `kLaunchTag` (`i64 ()`).
 void lower_traps(llvm::Function& kernel);

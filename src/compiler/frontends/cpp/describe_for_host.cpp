@@ -24,7 +24,7 @@ class HostDescriber {
   /// Returns the parameter's type in C++.
   std::string add(const ParmVarDecl& source, const Parameter& parameter) {
     const QualType type = data_type(source);
-    const std::string name = spell(context_, type, true);
+    std::string name = spell(context_, type, true);
     if (!type->isBuiltinType() && seen_.insert(type.getTypePtr()).second) {
       include_declarations(type, source);
       HostType host{name, parameter.type.size, parameter.type.alignment, {}};
@@ -74,6 +74,18 @@ class HostDescriber {
     }
   }
 
+  /// A built-in type, or a standard template of such types: one that every program can name.
+  static bool is_standard(QualType type) {
+    const auto* instance = dyn_cast_or_null<ClassTemplateSpecializationDecl>(type->getAsCXXRecordDecl());
+    if (instance == nullptr) return type->isBuiltinType();
+    return instance->isInStdNamespace() &&
+           llvm::all_of(instance->getTemplateArgs().asArray(), [](const TemplateArgument& each) {
+             return each.getKind() == TemplateArgument::Type
+                        ? is_standard(each.getAsType())
+                        : each.getKind() == TemplateArgument::Integral && is_standard(each.getIntegralType());
+           });
+  }
+
   /// Public members at any depth. Those of library types are the library's business.
   void add_members(QualType type, const std::string& prefix, std::uint64_t offset, std::vector<HostMember>& members) {
     const CXXRecordDecl* record = type->getAsCXXRecordDecl();
@@ -86,7 +98,7 @@ class HostDescriber {
       if (!field->isAnonymousStructOrUnion()) {
         const QualType element = context_.getBaseElementType(field->getType()).getCanonicalType().getUnqualifiedType();
         members.push_back({path, start, context_.getTypeSize(field->getType()) / 8,
-                           element->isBuiltinType() ? spell(context_, element, true) : ""});
+                           is_standard(element) ? spell(context_, element, true) : ""});
         for (QualType level = field->getType(); const auto* array = context_.getAsArrayType(level);
              level = array->getElementType()) {
           path += "[0]";

@@ -146,6 +146,11 @@ bool check_parameter(Sema& sema, const ParmVarDecl& source, const std::string& n
   if (is_buffer(type)) {
     if (is_ours(type, "Out") && element_of(type).isConstQualified()) return refuse("is a dc::Out of constants");
     if (is_buffer(data)) return refuse("is a span of spans; pass one buffer and the offsets into it");
+    if (is_address(context.getBaseElementType(data)) || find_address(context, data) != nullptr) {
+      report_warning(context, source.getLocation(),
+                     "the elements of kernel parameter '" + name +
+                         "' hold pointers, which a kernel may copy but must not follow; store indices instead");
+    }
   } else if (const FieldDecl* address = find_address(context, type)) {
     refuse("holds a pointer or a dc::Span, which a launch could not track; pass each buffer as its own parameter");
     report_note(context, address->getLocation(), "member '" + address->getNameAsString() + "' is declared here");

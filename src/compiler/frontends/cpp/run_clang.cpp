@@ -76,8 +76,8 @@ std::shared_ptr<CompilerInvocation> make_invocation(const CompileOptions& option
                                                     IntrusiveRefCntPtr<DiagnosticsEngine> diagnostics) {
   const std::string resources = resource_directory().string();
   const std::string includes = resources + "/include";
-  // -O2 only makes Clang describe lifetimes and allow unrolling; it runs no pass. Without strict aliasing, reading a buffer through
-  // another type does what the author meant.
+  // -O2 only makes Clang describe lifetimes and allow unrolling; it runs no pass. Without strict aliasing, reading a
+  // buffer through another type does what the author meant.
   std::vector<const char*> arguments = {"/usr/bin/clang++",
                                         "-fsyntax-only",
                                         "-std=gnu++20",

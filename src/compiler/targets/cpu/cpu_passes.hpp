@@ -23,9 +23,6 @@ struct VectorTarget {
   bool follows_groups;
 };
 
-/// Ensures: no integer division can raise a signal. A quotient by zero is unspecified, as on a GPU.
-void guard_divisions(llvm::Function& kernel);
-
 /// Ensures: `memcpy`, `memmove` and `memset` have become loads and stores.
 void expand_memory_intrinsics(llvm::Function& kernel);
 
@@ -65,6 +62,9 @@ void lower_math(llvm::Function& entry, const Isa& isa, bool fast_math);
 
 /// Ensures: masks cross blocks as 32-bit lanes. Without mask registers LLVM would pack them into bytes and back.
 void widen_masks(llvm::Function& entry);
+
+/// Ensures: the module has the routines that LLVM calls to round to `bfloat`, which older systems lack.
+void define_bfloat_rounding(llvm::Module& module);
 
 /// Links one object file into a shared object that needs the named libraries.
 std::string link_shared_object(const std::string& object, const Isa& isa, llvm::ArrayRef<llvm::StringRef> libraries);

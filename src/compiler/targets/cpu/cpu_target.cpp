@@ -51,7 +51,6 @@ class KernelBuilder {
     const std::string location = kernel_location(kernel, bundle);
     set_attributes(kernel);
     lower_multiply_add(kernel, isa_.has_fma);
-    // Before optimising, since LLVM would take a division by zero as proof that it is never reached.
     guard_divisions(kernel);
     if (optimize) simplify(kernel);
     lower_traps(kernel);
@@ -115,6 +114,7 @@ bundle::Image lower_for_cpu(Lowering& lowering) {
   for (const KernelFunction& kernel : lowering.kernels) {
     image.entries.push_back(builder.build(*kernel.function, kernel.signature->name));
   }
+  define_bfloat_rounding(module);
   if (lowering.request.assembly) {
     image.code = emit_code(module, *machine, CodeGenFileType::AssemblyFile);
     return image;

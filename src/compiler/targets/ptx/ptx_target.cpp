@@ -11,6 +11,7 @@
 #include "compiler/compile_error.hpp"
 #include "compiler/passes/passes.hpp"
 #include "compiler/targets/ptx/libdevice.hpp"
+#include "compiler/targets/ptx/lower_orderings.hpp"
 
 namespace dc::compiler {
 using namespace llvm;
@@ -22,8 +23,8 @@ struct Architecture {
 };
 
 constexpr Architecture kArchitectures[] = {
-    {"sm_52", "+ptx63"}, {"sm_60", "+ptx63"}, {"sm_61", "+ptx63"}, {"sm_70", "+ptx63"}, {"sm_75", "+ptx63"},
-    {"sm_80", "+ptx70"}, {"sm_86", "+ptx71"}, {"sm_89", "+ptx78"}, {"sm_90", "+ptx78"},
+    {"sm_52", "+ptx71"}, {"sm_60", "+ptx71"}, {"sm_61", "+ptx71"}, {"sm_70", "+ptx71"}, {"sm_75", "+ptx71"},
+    {"sm_80", "+ptx71"}, {"sm_86", "+ptx71"}, {"sm_89", "+ptx78"}, {"sm_90", "+ptx78"},
 };
 
 constexpr unsigned kGlobalSpace = 1;
@@ -135,6 +136,12 @@ void keep_line_directives(Module& module) {
   }
 }
 
+/// LLVM escapes quotes and other bytes in the file names of line directives, and PTX has no escapes.
+std::string without_escapes(std::string ptx) {
+  for (auto at = ptx.find('\\'); at != std::string::npos; at = ptx.find('\\', at)) ptx.replace(at, 2, "_");
+  return ptx;
+}
+
 /// Without libdevice, drops the kernels that need it, or fails.
 void leave_out_math(Lowering& lowering) {
   const auto needs_math = [](const KernelFunction& kernel) { return calls_math(*kernel.function); };
@@ -171,6 +178,8 @@ bundle::Image lower_to_ptx(Lowering& lowering) {
   std::vector<Function*> entries;
   for (const KernelFunction& kernel : lowering.kernels) {
     lower_multiply_add(*kernel.function, true);
+    guard_divisions(*kernel.function);
+    lower_orderings(*kernel.function);
     lower_traps(*kernel.function);
     Function* entry = entries.emplace_back(build_entry(kernel));
     if (bundle.fast_math) entry->addFnAttr("unsafe-fp-math", "true");
@@ -184,7 +193,7 @@ bundle::Image lower_to_ptx(Lowering& lowering) {
   for (const auto [index, global] : enumerate(module.globals())) global.setName("constant_" + Twine{index});
 
   run_llvm_passes(module, "default<O" + std::to_string(bundle.optimization) + ">", machine.get());
-  image.code = emit_code(module, *machine, CodeGenFileType::AssemblyFile);
+  image.code = without_escapes(emit_code(module, *machine, CodeGenFileType::AssemblyFile));
   return image;
 }
 

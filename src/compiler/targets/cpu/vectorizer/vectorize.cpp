@@ -60,6 +60,20 @@ void expect_bounds_checks(Function& kernel, const VectorTarget& target) {
   }
 }
 
+/// Whether a loop tries the same atomic operation again and again. The lane that it waits for could be its neighbour,
+/// which does not go on until the loop ends. A loop that retries a compare-and-swap with new values does not wait.
+bool spins(const Loop* loop) {
+  return any_of(loop->blocks(), [&](const BasicBlock* block) {
+    return any_of(*block, [&](const Instruction& each) {
+      const auto* update = dyn_cast<AtomicRMWInst>(&each);
+      const bool counts = update != nullptr && (update->getOperation() == AtomicRMWInst::Add ||
+                                                update->getOperation() == AtomicRMWInst::Sub);
+      return (each.isAtomic() || each.isVolatile()) && !each.use_empty() && !counts &&
+             loop->hasLoopInvariantOperands(&each);
+    });
+  });
+}
+
 /// Each version gets a copy of the kernel, and with it a scope of its own for debug information.
 Function* build_version(Function& kernel, const VectorTarget& target, bool masked) {
   ValueToValueMapTy map;
@@ -82,6 +96,7 @@ std::string obstacle_to_vectorizing(Function& kernel, unsigned width) {
   const LoopInfo loops{dominators};
   ReversePostOrderTraversal<Function*> order{&kernel};
   if (containsIrreducibleCFG<const BasicBlock*>(order, loops)) return "a goto or a case label jumps into a loop";
+  if (any_of(loops.getLoopsInPreorder(), spins)) return "a loop may wait for another item, as a spin lock does";
   if (const std::uint64_t bytes = private_bytes(kernel); bytes * width > kMaxVectorPrivateBytes) {
     return "its local variables take " + std::to_string(bytes) + " bytes, and a vector has room for " +
            std::to_string(kMaxVectorPrivateBytes / width) + " in each lane";

@@ -52,7 +52,8 @@ class AccessWidener {
     if (!native && !(usual && lanes_.is_full())) {
       builder_.CreateStore(addresses, lanes_.scratch(0));
       return in_a_loop([&](Value* lane) {
-        return builder_.CreateLoad(builder_.getPtrTy(), builder_.CreateGEP(builder_.getPtrTy(), lanes_.scratch(0), lane));
+        return builder_.CreateLoad(builder_.getPtrTy(),
+                                   builder_.CreateGEP(builder_.getPtrTy(), lanes_.scratch(0), lane));
       });
     }
     if (store_ == nullptr) return builder_.CreateMaskedGather(vector_, addresses, alignment_, lanes_.mask);
@@ -94,7 +95,9 @@ class AccessWidener {
                                           : costs_.isLegalMaskedStore(vector_, alignment_);
     const auto masked = [&]() -> Value* {
       if (!native) {
-        return in_a_loop([&](Value* lane) { return builder_.CreateGEP(element_, base, descending ? builder_.CreateNeg(lane) : lane); });
+        return in_a_loop([&](Value* lane) {
+          return builder_.CreateGEP(element_, base, descending ? builder_.CreateNeg(lane) : lane);
+        });
       }
       Value* mask = in_memory_order(lanes_.mask);
       if (store_ != nullptr) return builder_.CreateMaskedStore(value(), lowest, alignment_, mask);

@@ -66,27 +66,6 @@ void divide_small_values_quickly(BinaryOperator& division) {
 
 }  // namespace
 
-void guard_divisions(Function& kernel) {
-  for (BinaryOperator* division : divisions_in(kernel)) {
-    const auto* constant = dyn_cast<ConstantInt>(division->getOperand(1));
-    if (constant != nullptr && !constant->isZero() && !constant->isMinusOne()) continue;
-    // The safe divisor depends on the divisor alone, so that one that is the same in all lanes stays so.
-    IRBuilder<> builder{division};
-    Type* type = division->getType();
-    Value* dividend = division->getOperand(0);
-    Value* divisor = builder.CreateFreeze(division->getOperand(1));
-    Value* unsafe = builder.CreateIsNull(divisor);
-    Value* minus_one = builder.CreateICmpEQ(divisor, Constant::getAllOnesValue(type));
-    if (is_signed(*division)) unsafe = builder.CreateOr(unsafe, minus_one);
-    Value* safe = builder.CreateSelect(unsafe, ConstantInt::get(type, 1), divisor);
-    Value* result = builder.CreateBinOp(division->getOpcode(), dividend, safe);
-    if (division->getOpcode() == Instruction::SDiv) {
-      result = builder.CreateSelect(minus_one, builder.CreateNeg(result), result);
-    }
-    replace_and_erase(division, result);
-  }
-}
-
 void lower_vector_divisions(Function& entry) {
   for (BinaryOperator* division : divisions_in(entry)) {
     if (!division->getType()->isVectorTy()) continue;

@@ -1,0 +1,13 @@
+#pragma once
+
+namespace llvm {
+class Function;
+}  // namespace llvm
+
+namespace dc::compiler {
+
+/// Ensures: every atomic operation is relaxed, with a device-wide fence on each side that its ordering asked for. LLVM
+/// would refuse some orderings and ignore the others.
+void lower_orderings(llvm::Function& kernel);
+
+}  // namespace dc::compiler
