@@ -3,12 +3,14 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <csignal>
+#include <cstdio>
 #include <string_view>
 
 namespace dc::cli {
 namespace {
 
-std::string prefix;
+char prefix[512];  // Not on the heap, which the kernel may have overwritten.
 std::atomic_flag reported;
 
 void say(std::string_view text) {
@@ -19,21 +21,19 @@ void report_crash(int signal) {
   while (reported.test_and_set()) pause();  // Several threads may crash at once.
   say(prefix);
   say(signal == SIGFPE ? "an integer division by zero, or one that overflows\n"
-                       : "it touched memory outside its buffers; check its indices, and --grid against their sizes\n");
+                       : "the likely cause is an index out of bounds; check its indices, and --grid against the sizes "
+                         "of its buffers\n");
   _exit(1);
 }
 
 }  // namespace
 
-CrashGuard::CrashGuard(const std::string& kernel) {
-  prefix = "dotcompute: error: kernel '" + kernel + "' crashed: ";
+void blame_crashes_on(const std::string& kernel) {
+  std::snprintf(prefix, sizeof prefix, "dotcompute: error: kernel '%.400s' crashed: ", kernel.c_str());
   struct sigaction action{};
   action.sa_handler = report_crash;
-  for (std::size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &action, &previous_[i]);
-}
-
-CrashGuard::~CrashGuard() {
-  for (std::size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &previous_[i], nullptr);
+  // SIGABRT is how the C library ends a process whose heap it finds damaged.
+  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGABRT}) sigaction(signal, &action, nullptr);
 }
 
 }  // namespace dc::cli

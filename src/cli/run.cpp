@@ -115,7 +115,6 @@ class Launch {
 
   /// Returns the kernel's milliseconds.
   double run() const {
-    const CrashGuard guard{kernel_.name()};
     const Milliseconds time = queue_.time([&] { queue_.launch(kernel_, grid_, std::span{arguments_}); });
     queue_.wait();
     return time.count();
@@ -147,9 +146,8 @@ class Launch {
   std::vector<Argument> arguments_;
 };
 
-}  // namespace
-
-void run(const RunCommand& command) {
+/// Fills in `saves`, but writes nothing.
+Report run_kernel(const RunCommand& command, std::list<Save>& saves) {
   const Grid grid = parse_grid(command);
   const Runtime runtime;
   const Device device = runtime.device(command.device);
@@ -157,17 +155,27 @@ void run(const RunCommand& command) {
   std::cerr << module.log();
   const Kernel kernel = pick_kernel(module, command);
   const Signature& signature = kernel.signature();
-  std::list<Save> saves = plan_saves(signature, command);
+  saves = plan_saves(signature, command);
 
   Report report{signature, device.info(), grid, load_arguments(signature, command.values, std::cerr),
                 kernel.build(device)};
   Launch launch{runtime, device, kernel, grid, report.arrays, command.repeat > 0};
+  blame_crashes_on(kernel.name());
   report.first_ms = launch.run();
   for (std::size_t i = 0; i < report.arrays.size(); ++i) {
     if (signature.parameters[i].access != Access::Read) launch.read(i, report.arrays[i]);
   }
   report.repeat = command.repeat;
   if (command.repeat > 0) report.median_ms = launch.median_of(command.repeat);
+  return report;
+}
+
+}  // namespace
+
+void run(const RunCommand& command) {
+  // The buffers and the runtime are freed before any file is touched, since that is when a spoiled heap shows.
+  std::list<Save> saves;
+  const Report report = run_kernel(command, saves);
 
   // What is sent down a pipe cannot be taken back, so the files' copies are made first.
   saves.sort([](const Save& a, const Save& b) { return a.file.is_file() && !b.file.is_file(); });

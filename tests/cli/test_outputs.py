@@ -57,6 +57,12 @@ class Save(ProgramTest):
         self.run_kernel("poke", "--device", "cpu", "data=0", f"index={2**50}", *words, grid=1, status=1)
         self.assert_untouched()
 
+    def test_a_kernel_that_spoils_the_heap_is_blamed_and_changes_nothing(self):
+        # The allocator keeps a block's size just before it, and aborts when it frees a block whose size is absurd.
+        words = ["--device", "cpu", "data=0", "index=-2", "--save", "data=old.npy"]
+        self.run_kernel("poke", *words, grid=2, status=1, says=["kernel 'poke' crashed", "index out of bounds"])
+        self.assert_untouched()
+
     def test_one_bad_destination_spares_the_others(self):
         for path, reason in [("absent/a.npy", "No such file"), (".", "Is a directory"), ("old.npy/a", "Not a dir")]:
             with self.subTest(path):
