@@ -138,7 +138,10 @@ Argument typed_argument(Given& given) {
     }
     return given;
   } else if constexpr (Number<Parameter> && std::is_arithmetic_v<Parameter>) {
+    constexpr bool kIsHalf = scalar_of<Given>() == Scalar::Float16 || scalar_of<Given>() == Scalar::BFloat16;
     static_assert(Number<Given> && std::is_convertible_v<Given, Parameter>, "launch: the kernel takes a number here");
+    static_assert(!kIsHalf || std::is_same_v<const Given, const Parameter>,
+                  "launch: a 16-bit floating-point argument is not converted; cast it");
     static_assert(std::is_floating_point_v<Parameter> || !std::is_floating_point_v<Given>,
                   "launch: the kernel takes an integer here, and a floating-point argument would lose its fraction");
     static_assert(std::is_same_v<Parameter, bool> == std::is_same_v<const Given, const bool>,

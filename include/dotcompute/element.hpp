@@ -30,6 +30,15 @@ constexpr Scalar scalar_of() {
     return Scalar::Float32;
   } else if constexpr (std::is_same_v<Plain, double>) {
     return Scalar::Float64;
+// Before version 13, GCC has _Float16 in C++ on x86-64 alone.
+#if defined(__FLT16_MANT_DIG__) && (defined(__clang__) || defined(__x86_64__) || __GNUC__ >= 13)
+  } else if constexpr (std::is_same_v<Plain, _Float16>) {
+    return Scalar::Float16;
+#endif
+#ifdef __BFLT16_MANT_DIG__
+  } else if constexpr (std::is_same_v<Plain, __bf16>) {
+    return Scalar::BFloat16;
+#endif
   } else if constexpr (std::is_integral_v<Plain>) {
     constexpr bool kSigned = std::is_signed_v<Plain>;
     switch (sizeof(Plain)) {

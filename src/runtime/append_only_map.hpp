@@ -5,8 +5,8 @@
 
 namespace dc::detail {
 
-/// A short list of values by address, which any thread can search without a lock. Values never move.
-template <class Value>
+/// A short list of values by key, which any thread can search without a lock. Values never move.
+template <class Value, class Key = const void*>
 class AppendOnlyMap {
  public:
   AppendOnlyMap() = default;
@@ -16,7 +16,7 @@ class AppendOnlyMap {
     for (const Node* node = head_.load(); node != nullptr;) delete std::exchange(node, node->next);
   }
 
-  const Value* find(const void* key) const {
+  const Value* find(Key key) const {
     for (const Node* node = head_.load(std::memory_order_acquire); node != nullptr; node = node->next) {
       if (node->key == key) return &node->value;
     }
@@ -24,7 +24,7 @@ class AppendOnlyMap {
   }
 
   /// For one thread at a time.
-  const Value& add(const void* key, Value value) {
+  const Value& add(Key key, Value value) {
     const Node* node = new Node{key, std::move(value), head_.load()};
     head_.store(node, std::memory_order_release);
     return node->value;
@@ -32,7 +32,7 @@ class AppendOnlyMap {
 
  private:
   struct Node {
-    const void* key;
+    Key key;
     Value value;
     const Node* next;
   };

@@ -1,19 +1,34 @@
 #include "runtime/services.hpp"
 
+#include <cstring>
+
+#include "bundle/container.hpp"
 #include "runtime/module_state.hpp"
 
 namespace dc::detail {
+namespace {
+
+/// The last field of the container's header. Zero for bytes too few to be a bundle.
+std::uint64_t stated_checksum(const EmbeddedBundle& embedded) {
+  constexpr std::size_t kEnd = bundle::ContainerReader::kHeaderSize;
+  std::uint64_t checksum = 0;
+  if (embedded.size >= kEnd) std::memcpy(&checksum, embedded.bytes + kEnd - sizeof checksum, sizeof checksum);
+  return checksum;
+}
+
+}  // namespace
 
 Services::Services(Options settings)
     : options(std::move(settings)), log(options.log_level), compiler(options.compiler, options.compile_timeout) {}
 
 const std::shared_ptr<ModuleState>& Services::embedded(const EmbeddedBundle& bundle) {
   fork_guard.check();
-  auto& bucket = embedded_[reinterpret_cast<std::uintptr_t>(&bundle) % embedded_.size()];
-  if (const auto* known = bucket.find(&bundle)) return *known;
+  const std::uint64_t checksum = stated_checksum(bundle);
+  auto& bucket = embedded_[checksum % embedded_.size()];
+  if (const auto* known = bucket.find(checksum)) return *known;
   const std::lock_guard lock{mutex_};
-  if (const auto* known = bucket.find(&bundle)) return *known;
-  return bucket.add(&bundle, std::make_shared<ModuleState>(std::string_view{bundle.bytes, bundle.size}));
+  if (const auto* known = bucket.find(checksum)) return *known;
+  return bucket.add(checksum, std::make_shared<ModuleState>(std::string_view{bundle.bytes, bundle.size}));
 }
 
 }  // namespace dc::detail

@@ -4,6 +4,7 @@
 #include <dotcompute/options.hpp>
 
 #include <array>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 
@@ -21,7 +22,8 @@ class Services {
  public:
   explicit Services(Options settings);
 
-  /// Reads the bundle the first time. After that it takes no lock.
+  /// Reads the bundle the first time. After that it takes no lock. Bundles are told apart by their contents, since a
+  /// library that is unloaded leaves its addresses to the next.
   const std::shared_ptr<ModuleState>& embedded(const EmbeddedBundle& bundle);
 
   const Options options;
@@ -31,7 +33,7 @@ class Services {
 
  private:
   std::mutex mutex_;
-  std::array<AppendOnlyMap<std::shared_ptr<ModuleState>>, 31> embedded_;
+  std::array<AppendOnlyMap<std::shared_ptr<ModuleState>, std::uint64_t>, 31> embedded_;  ///< By checksum.
 };
 
 }  // namespace dc::detail

@@ -1,8 +1,11 @@
 /// The checks of a launch against its signature, which are the same on every device.
+#include <algorithm>
 #include <cstdint>
 #include <span>
 
+#include "first_twin.dc.hpp"
 #include "fixture.hpp"
+#include "second_twin.dc.hpp"
 
 namespace dc::test {
 namespace {
@@ -72,6 +75,34 @@ TEST_F(Arguments, BytesMustBeWholeAlignedElements) {
   EXPECT_THAT(launching(ints(0, 6), 1), refuses("has 6 bytes", "not a whole number"));
   EXPECT_THAT(launching(ints(1, 4), 1), refuses("aligned to 4 bytes"));
   EXPECT_THAT(launching(counts, Argument::bytes(std::as_bytes(std::span{&wide, 1}))), refuses("a value of 8 bytes"));
+}
+
+#if defined(__x86_64__) || defined(__clang__) || __GNUC__ >= 13
+TEST_F(Arguments, HalfPrecisionIsANumberLikeAnyOther) {
+  const Module module = runtime.compile(R"(#include <dotcompute/kernel.hpp>
+    DC_KERNEL void scale(dc::Context, dc::Span<_Float16> values, _Float16 factor) { values[0] *= factor; })");
+  auto values = runtime.buffer(std::vector{static_cast<_Float16>(1.5F)});
+  queue.launch(module.kernel("scale"), Grid{1}, values, static_cast<_Float16>(3));
+  EXPECT_EQ(static_cast<float>(values.get(0)), 4.5F);
+  EXPECT_THAT(launching(values, 1), refuses("holds float16"));
+}
+#endif
+
+/// As when one library is unloaded and the next is given its addresses.
+TEST_F(Arguments, AHandleRunsTheBundleThatIsAtItsAddressNow) {
+  std::string bytes;
+  bytes.reserve(std::max(first_twin::identify.bundle->size, second_twin::identify.bundle->size));
+  detail::EmbeddedBundle reused{};
+  const auto identify = [&](auto handle) {
+    bytes.assign(handle.bundle->bytes, handle.bundle->size);
+    reused = {bytes.data(), bytes.size()};
+    handle.bundle = &reused;
+    queue.launch(handle, Grid{1}, counts);
+    return counts.get(0);
+  };
+  EXPECT_EQ(identify(first_twin::identify), 1);
+  EXPECT_EQ(identify(second_twin::identify), 2);
+  EXPECT_EQ(identify(first_twin::identify), 1);
 }
 
 }  // namespace
