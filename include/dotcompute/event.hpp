@@ -20,7 +20,8 @@ class DC_API Event {
   Event() = default;
 
   /// Blocks until the work up to this point is done; a device may also finish later work of the queue first. Throws
-  /// `KernelError` or `DeviceError` for a failure in the queue that no wait has reported yet.
+  /// `KernelError` or `DeviceError` for a failure that no wait has reported yet, in the queue or in work that it
+  /// was ordered after.
   void wait() const;
   /// Whether that work is done. Never blocks.
   bool ready() const;

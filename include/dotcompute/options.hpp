@@ -15,8 +15,9 @@ struct Options {
   std::string device{};
   /// Folders searched for back ends before the library's own. DOTCOMPUTE_PLUGIN_PATH, separated by colons, comes first.
   std::vector<std::string> plugin_paths{};
-  /// Restricts each device that has any of these targets to them. A name also matches the targets that end in
-  /// "-<name>", so "scalar" picks the CPU's scalar builds. DOTCOMPUTE_TARGETS, separated by commas.
+  /// Restricts the devices of each back end that has any of these targets to them; using a device that can run none is
+  /// an error. A name also matches the targets that end in "-<name>", so "scalar" picks the CPU's scalar builds.
+  /// DOTCOMPUTE_TARGETS, separated by commas.
   std::vector<std::string> targets{};
   /// The path of dotcompute-compiler. Empty for the one installed with the library. DOTCOMPUTE_COMPILER.
   std::string compiler{};

@@ -12,7 +12,8 @@
 namespace dc {
 
 /// Runs work on one device, in order, while the host goes on. Made by `Device::queue`; copies refer to the same queue.
-/// Dropping a queue cancels nothing.
+/// Dropping a queue cancels nothing and does not wait, unless its device has many dropped queues that are still busy.
+/// The device finishes their work before it goes itself.
 class DC_API Queue : public Recorder {
  public:
   /// Blocks until all work so far is done. Throws as `Event::wait` does.

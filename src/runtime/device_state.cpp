@@ -1,5 +1,7 @@
 #include "runtime/device_state.hpp"
 
+#include <dotcompute/error.hpp>
+
 #include <algorithm>
 
 #include "runtime/queue_state.hpp"
@@ -9,15 +11,15 @@
 namespace dc::detail {
 namespace {
 
+/// The back end's targets that the options ask for, whether or not this machine has them.
+std::vector<std::string> asked_targets(const Services& services, const dc_plugin& plugin) {
+  return matching_targets(target_list(plugin.targets), services.options.targets);
+}
+
 std::vector<std::string> allowed_targets(const Services& services, const dc_plugin& plugin,
-                                         const dc_device_info& native, const std::string& id) {
-  std::vector<std::string> supported = target_list(native.targets);
-  std::vector<std::string> allowed = matching_targets(supported, services.options.targets);
-  if (!allowed.empty()) return allowed;
-  if (const auto meant = matching_targets(target_list(plugin.targets), services.options.targets); !meant.empty()) {
-    services.log(LogLevel::Warning, id, " cannot run ", listed(meant), ", so it keeps ", listed(supported));
-  }
-  return supported;
+                                         const dc_device_info& native) {
+  const std::vector<std::string> supported = target_list(native.targets);
+  return asked_targets(services, plugin).empty() ? supported : matching_targets(supported, services.options.targets);
 }
 
 DeviceInfo describe(const Services& services, const dc_plugin& plugin, const std::string& backend, std::uint32_t index,
@@ -36,7 +38,7 @@ DeviceInfo describe(const Services& services, const dc_plugin& plugin, const std
   info.shares_host_memory = native.shares_host_memory != 0;
   info.max_group_size = native.max_group_size;
   info.max_group_extent = {native.max_group_extent[0], native.max_group_extent[1], native.max_group_extent[2]};
-  info.targets = allowed_targets(services, plugin, native, info.id);
+  info.targets = allowed_targets(services, plugin, native);
   return info;
 }
 
@@ -50,6 +52,15 @@ DeviceState::DeviceState(std::shared_ptr<Services> shared, const dc_plugin& tabl
       info(describe(*services, table, backend, index, described)),
       index_(index) {}
 
+void DeviceState::check_targets() const {
+  if (!info.targets.empty()) return;
+  const std::vector<std::string> asked = asked_targets(*services, plugin);
+  if (asked.empty()) return;
+  throw ArgumentError{text(info.id, " cannot run ", listed(asked),
+                           ", which DOTCOMPUTE_TARGETS or Options::targets asks for; it can run ",
+                           listed(target_list(native.targets)))};
+}
+
 std::shared_ptr<Driver> DeviceState::driver() {
   services->fork_guard.check();
   const std::lock_guard lock{mutex_};
@@ -58,7 +69,11 @@ std::shared_ptr<Driver> DeviceState::driver() {
 }
 
 std::shared_ptr<QueueState> DeviceState::new_queue() {
-  auto queue = std::make_shared<QueueState>(shared_from_this());
+  check_targets();
+  return track(QueueState::create(shared_from_this(), QueueState::Role::Commands));
+}
+
+std::shared_ptr<QueueState> DeviceState::track(std::shared_ptr<QueueState> queue) {
   const std::lock_guard lock{mutex_};
   std::erase_if(queues_, [](const auto& other) { return other.expired(); });
   queues_.push_back(queue);
@@ -70,7 +85,7 @@ std::shared_ptr<QueueState> DeviceState::transfer_queue() {
     const std::lock_guard lock{mutex_};
     if (auto queue = transfer_queue_.lock()) return queue;
   }
-  auto queue = new_queue();
+  auto queue = track(QueueState::create(shared_from_this(), QueueState::Role::Transfers));
   const std::lock_guard lock{mutex_};
   transfer_queue_ = queue;
   return queue;
@@ -104,6 +119,7 @@ void DeviceState::reclaim() {
   for (const auto& weak : queues) {
     if (const auto queue = weak.lock()) queue->release_retired();
   }
+  dropped_queues.finish_all();
 }
 
 }  // namespace dc::detail

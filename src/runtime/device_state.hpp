@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/driver.hpp"
+#include "runtime/dropped_queues.hpp"
 
 namespace dc::detail {
 
@@ -20,6 +21,9 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
  public:
   DeviceState(std::shared_ptr<Services> shared, const dc_plugin& table, const std::string& backend, std::uint32_t index,
               const dc_device_info& described);
+
+  /// Throws `ArgumentError` if `Options::targets` leaves the device nothing that it can run.
+  void check_targets() const;
 
   std::shared_ptr<Driver> driver();
   std::shared_ptr<QueueState> new_queue();
@@ -35,8 +39,11 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   const dc_plugin& plugin;
   const dc_device_info native;
   const DeviceInfo info;
+  const std::shared_ptr<std::mutex> collecting_traps = std::make_shared<std::mutex>();
+  DroppedQueues dropped_queues;
 
  private:
+  std::shared_ptr<QueueState> track(std::shared_ptr<QueueState> queue);
   void reclaim();
 
   std::uint32_t index_;

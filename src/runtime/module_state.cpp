@@ -32,6 +32,7 @@ ModuleState::ModuleState(std::string_view bytes, std::string warnings)
 }
 
 const LoadedKernel& ModuleState::load_first(std::uint32_t index, DeviceState& device) {
+  device.check_targets();
   const std::shared_ptr<Driver> driver = device.driver();
   const std::string& name = kernel(index).signature.name;
   const std::lock_guard lock{mutex_};

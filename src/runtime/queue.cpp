@@ -35,7 +35,7 @@ void Queue::after(const Event& event) const {
 
 Timestamp Queue::timestamp() const {
   auto made = std::make_shared<detail::TimestampState>();
-  made->queue = state_of(*this).shared_from_this();
+  made->queue = state_of(*this).handle();
   made->sequence = made->queue->submit_timestamp(made->handle);
   return Internals::make<Timestamp>(std::move(made));
 }

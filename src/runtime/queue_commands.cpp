@@ -76,11 +76,11 @@ Event QueueState::run(std::span<const Operand> operands, std::span<dc_binding> b
   for (const auto& [storage, range, access] : operands) {
     if (!range.empty()) storage->commit(*this, sequence, range, access);
   }
-  return Internals::event(shared_from_this(), sequence);
+  return Internals::event(handle(), sequence);
 }
 
 Event QueueState::launch(const BoundLaunch& launch) {
-  if (launch.grid.empty()) return Internals::event(shared_from_this(), submitted());
+  if (launch.grid.empty()) return Internals::event(handle(), submitted());
   const bundle::Kernel& kernel = launch.module->kernel(launch.index);
   const LoadedKernel& loaded = launch.module->load(launch.index, *device(), driver_.get());
   const Index3 grid = launch.grid.size();

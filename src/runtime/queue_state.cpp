@@ -14,43 +14,44 @@ namespace {
 /// Lists of this length are cleaned before they grow.
 constexpr std::size_t kLongList = 32;
 
-std::uint64_t new_id() {
-  static std::atomic<std::uint64_t> count = 0;
-  return ++count;
-}
-
-std::uint64_t tag_of(const bundle::Kernel* kernel) { return reinterpret_cast<std::uintptr_t>(kernel); }
-
-KernelError describe_fault(const dc_fault& fault, const bundle::Kernel* kernel, const std::string& device) {
-  const std::string name = kernel != nullptr ? kernel->signature.name : "?";
-  const bundle::TrapSite site = kernel != nullptr && fault.site < kernel->traps.size()
-                                    ? kernel->traps[fault.site]
-                                    : bundle::TrapSite{"?", "an unknown trap"};
-  return {text(site.location, ": ", site.message, ", in kernel '", name, "' at item (", fault.item[0], ", ",
-               fault.item[1], ", ", fault.item[2], ") on ", device),
-          name,
-          site.location,
-          {fault.item[0], fault.item[1], fault.item[2]}};
-}
-
 }  // namespace
 
-QueueState::QueueState(std::shared_ptr<DeviceState> device)
-    : RecorderState(std::move(device)), driver_(this->device()->driver()), id_(new_id()) {
+std::shared_ptr<QueueState> QueueState::create(std::shared_ptr<DeviceState> device, Role role) {
+  const auto state = std::make_shared<QueueState>(std::move(device), role);
+  state->self_ = state;
+  std::shared_ptr<QueueState> handle{state.get(), [owner = state](QueueState* queue) mutable {
+                                       const std::shared_ptr<DeviceState> left = queue->leave_device();
+                                       left->dropped_queues.add(std::move(owner));
+                                     }};
+  state->handle_ = handle;
+  return handle;
+}
+
+QueueState::QueueState(std::shared_ptr<DeviceState> device, Role role)
+    : RecorderState(std::move(device)),
+      services_(this->device()->services),
+      driver_(this->device()->driver()),
+      collecting_(this->device()->collecting_traps),
+      role_(role) {
   dc_queue* queue = nullptr;
   driver_->check(driver_->plugin.queue_create(driver_->device(), &queue, &fault_), "create a queue");
   queue_ = {queue, Release{driver_}};
 }
 
-QueueState::~QueueState() {
-  if (driver_->fork_guard.inherited()) return;
+void QueueState::finish() noexcept {
   try {
-    wait(submitted());
-  } catch (const KernelError& error) {
-    device()->services->log(LogLevel::Error, "nothing waited for this failure: ", error.what());
+    settle(submitted());
+    collect_traps();
+    const std::lock_guard lock{mutex_};
+    if (has_fault()) own_trap();  // Which logs itself if it goes unreported.
+    release_finished();
   } catch (const std::exception& error) {
     // Usual while the process exits, if the driver has shut down first.
-    device()->services->log(LogLevel::Debug, "while dropping a queue: ", error.what());
+    services_->log(LogLevel::Debug, "while dropping a queue: ", error.what());
+    const std::lock_guard collecting{*collecting_};
+    std::deque<Source> sources;  // Queues that follow each other would otherwise keep each other.
+    const std::lock_guard lock{mutex_};
+    sources.swap(sources_);
   }
 }
 
@@ -67,7 +68,6 @@ std::uint64_t QueueState::submit(std::string_view action, Command command) {
 
 std::uint64_t QueueState::submit_launch(dc_launch& launch, const std::shared_ptr<ModuleState>& module,
                                         const bundle::Kernel& kernel) {
-  launch.tag = tag_of(&kernel);
   return submit("launch a kernel", [&](std::uint64_t sequence) {
     auto running = std::ranges::find(running_, &kernel, &Running::kernel);
     if (running == running_.end()) {
@@ -76,8 +76,10 @@ std::uint64_t QueueState::submit_launch(dc_launch& launch, const std::shared_ptr
         advance(done);
         release_finished();
       }
-      running = running_.insert(running_.end(), {&kernel, 0, module});
+      if (++last_kernel_number_ == 0) ++last_kernel_number_;
+      running = running_.insert(running_.end(), {&kernel, last_kernel_number_, 0, module});
     }
+    launch.tag = Tag{running->number, static_cast<std::uint32_t>(sequence)}.bits();
     const dc_status status = driver_->plugin.launch(queue_.get(), sequence, &launch);
     if (status != DC_OK) driver_->fail(status, text("launch '", kernel.signature.name, "'"));
     running->sequence = sequence;
@@ -142,19 +144,26 @@ std::uint64_t QueueState::submit_timestamp(std::shared_ptr<dc_timestamp>& timest
 }
 
 void QueueState::follow(QueueState& other, std::uint64_t sequence) {
-  if (&other == this || other.is_done(sequence)) return;
-  if (other.driver_ != driver_) return other.settle(sequence);
+  if (&other == this) return;
+  if (other.driver_ != driver_) other.settle(sequence);
+  if (other.is_done(sequence)) return inherit_traps(other, sequence);
 
   driver_->fork_guard.check();
-  const std::lock_guard lock{mutex_};
-  if (followed_.size() >= kLongList) followed_.clear();
-  auto followed = std::ranges::find(followed_, other.id_, &Followed::queue);
-  if (followed == followed_.end()) followed = followed_.insert(followed, {other.id_, 0});
-  if (followed->sequence >= sequence) return;
-  driver_->check(driver_->plugin.follow(queue_.get(), submitted() + 1, other.queue_.get(), sequence),
-                 "order two queues");
+  std::unique_lock lock{mutex_};
+  const auto covers = [&](const Source& source) {
+    return source.followed.queue.get() == &other && source.followed.sequence >= sequence;
+  };
+  const auto recent = static_cast<std::ptrdiff_t>(std::min(sources_.size(), kLongList));
+  if (std::any_of(sources_.end() - recent, sources_.end(), covers)) return;
+  const std::uint64_t command = submitted() + 1;
+  driver_->check(driver_->plugin.follow(queue_.get(), command, other.queue_.get(), sequence), "order two queues");
+  has_upstream_.store(true, std::memory_order_release);
   ++submitted_;
-  followed->sequence = sequence;
+  sources_.push_back({{other.self_.lock(), sequence}, command});
+  if (sources_.size() % kLongList != 0) return;
+  lock.unlock();
+  poll(command);
+  collect_traps();
 }
 
 bool QueueState::poll(std::uint64_t sequence) {
@@ -188,29 +197,25 @@ void QueueState::try_settle(std::uint64_t sequence) noexcept {
   try {
     settle(sequence);
   } catch (const std::exception& error) {
-    device()->services->log(LogLevel::Debug, "while dropping a buffer: ", error.what());
+    services_->log(LogLevel::Debug, "while dropping a buffer: ", error.what());
   }
 }
 
-void QueueState::report_fault() {
-  if (!has_fault()) return;
-  const std::lock_guard lock{mutex_};
-  if (!has_fault()) return;
-
-  // The record is whole, and safe to clear, only while nothing runs.
-  std::uint64_t done = 0;
-  driver_->check(driver_->plugin.queue_wait(queue_.get(), submitted(), &done), "finish a kernel that trapped");
-  advance(done);
-  const dc_fault fault = *fault_;
-  __atomic_store_n(&fault_->claimed, 0, __ATOMIC_RELEASE);
-  const auto running =
-      std::ranges::find(running_, fault.tag, [](const Running& entry) { return tag_of(entry.kernel); });
-  throw describe_fault(fault, running != running_.end() ? running->kernel : nullptr, driver_->id);
-}
-
-void QueueState::retire(std::uint64_t sequence, std::shared_ptr<const void> object) {
-  const std::lock_guard lock{mutex_};
-  if (!is_done(sequence)) retired_.push_back({sequence, std::move(object)});
+void QueueState::retire(std::uint64_t sequence, std::shared_ptr<const void> object, std::size_t bytes) {
+  std::unique_lock lock{mutex_};
+  if (bytes != 0 && retired_bytes() > kMostRetiredBytes) {
+    std::ranges::sort(retired_, {}, &Retired::sequence);
+    auto last = retired_.begin();
+    for (std::size_t left = retired_bytes() - last->bytes; left > kMostRetiredBytes; left -= last->bytes) ++last;
+    const std::uint64_t enough = last->sequence;
+    lock.unlock();
+    try_settle(enough);
+    lock.lock();
+    release_finished();
+  }
+  if (is_done(sequence)) return;
+  retired_.push_back({sequence, std::move(object), bytes});
+  retired_bytes_ += bytes;
 }
 
 void QueueState::release_retired() {
@@ -233,6 +238,9 @@ void QueueState::release_finished() {
   // Read before the fault, so that a kernel counted as done cannot trap unseen.
   const std::uint64_t done = done_.load(std::memory_order_acquire);
   if (!has_fault()) std::erase_if(running_, [&](const Running& running) { return running.sequence <= done; });
+  for (const Retired& retired : retired_) {
+    if (retired.sequence <= done) retired_bytes_ -= retired.bytes;
+  }
   std::erase_if(retired_, [&](const Retired& retired) { return retired.sequence <= done; });
 }
 

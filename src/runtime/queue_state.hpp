@@ -3,9 +3,12 @@
 #include <dotcompute/plugin.h>
 
 #include <atomic>
+#include <bit>
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -19,12 +22,30 @@ struct Kernel;
 
 namespace dc::detail {
 
+class Services;
+
+/// How much of dropped buffers' memory may wait for one queue's work before the next drop waits too.
+inline constexpr std::size_t kMostRetiredBytes = std::size_t{256} << 20;
+
 /// What a `Queue` refers to: a plugin's queue, with its commands numbered from 1.
-class QueueState final : public RecorderState, public std::enable_shared_from_this<QueueState> {
+///
+/// Queues, events and buffers hold a handle to it, and keep the device alive. When the last handle goes, the state
+/// passes to the device until its work is done, and lives on while a queue that follows it has to learn of its traps.
+class QueueState final : public RecorderState {
  public:
-  explicit QueueState(std::shared_ptr<DeviceState> device);
-  /// Waits for the work.
-  ~QueueState() override;
+  enum class Role : std::uint8_t {
+    Commands,
+    Transfers,  ///< Shared by unrelated buffers, so it passes on no trap.
+  };
+
+  /// Returns the first handle.
+  static std::shared_ptr<QueueState> create(std::shared_ptr<DeviceState> device, Role role);
+  QueueState(std::shared_ptr<DeviceState> device, Role role);
+
+  /// Another handle, for a caller that has one.
+  std::shared_ptr<QueueState> handle() const { return handle_.lock(); }
+  /// For a queue without a handle: waits for the work, and lets go of all that it needed.
+  void finish() noexcept;
 
   /// Commands on buffers, which they bring to the device and keep in order. See queue_commands.cpp.
   Event launch(const BoundLaunch& launch) override;
@@ -40,29 +61,37 @@ class QueueState final : public RecorderState, public std::enable_shared_from_th
   std::uint64_t submit_download(const dc_binding& from, std::byte* to);
   std::uint64_t submit_timestamp(std::shared_ptr<dc_timestamp>& timestamp);
   /// Holds later commands until one of `other` is done: on the device if it is the same one, else by waiting now.
+  /// This queue then owes the report of any trap up to that command.
   void follow(QueueState& other, std::uint64_t sequence);
 
   const Driver& driver() const { return *driver_; }
   std::uint64_t submitted() const { return submitted_.load(std::memory_order_acquire); }
   /// Asks nobody, so it may lag behind.
-  bool is_done(std::uint64_t sequence) const { return done_.load(std::memory_order_acquire) >= sequence; }
+  bool is_done(std::uint64_t sequence) const { return done() >= sequence; }
   bool poll(std::uint64_t sequence);
-  /// Waits, and leaves a trap for `report_fault`.
+  /// Waits, and leaves a trap for `report_trap`.
   void settle(std::uint64_t sequence);
   /// For clean-up: a device that has failed counts as done with everything.
   bool try_poll(std::uint64_t sequence) noexcept;
   void try_settle(std::uint64_t sequence) noexcept;
 
-  bool has_fault() const { return __atomic_load_n(&fault_->claimed, __ATOMIC_ACQUIRE) != 0; }
-  /// Throws `KernelError` if an item has trapped since the last time.
-  void report_fault();
+  /// False if no command that is done has an unreported trap in it or before it, in any queue. Takes no lock.
+  bool may_owe_report() const { return has_upstream_.load(std::memory_order_acquire) || has_fault(); }
+  /// Takes over the traps of the commands that this queue is known to have waited for, and marks those as done.
+  void collect_traps();
+  /// Makes this queue owe the reports that `other` owes so far for its commands up to `sequence`.
+  void inherit_traps(QueueState& other, std::uint64_t sequence);
+  /// Throws `KernelError` for one trap that no queue has reported yet.
+  void report_trap();
   void wait(std::uint64_t sequence) {
     settle(sequence);
-    report_fault();
+    report_trap();
   }
 
-  /// Keeps `object` until a command is done. Its destructor must not touch a queue or a buffer.
-  void retire(std::uint64_t sequence, std::shared_ptr<const void> object);
+  /// Keeps `object`, which holds `bytes`, until a command is done. Its destructor must not touch a queue or a buffer.
+  /// First waits until what was retired earlier is within `kMostRetiredBytes`.
+  void retire(std::uint64_t sequence, std::shared_ptr<const void> object, std::size_t bytes = 0);
+  std::size_t retired_bytes() const { return retired_bytes_.load(std::memory_order_relaxed); }
   /// Waits until all that was retired can go.
   void release_retired();
 
@@ -70,16 +99,37 @@ class QueueState final : public RecorderState, public std::enable_shared_from_th
   struct Retired {
     std::uint64_t sequence;
     std::shared_ptr<const void> object;
+    std::size_t bytes;
   };
-  /// A kernel that may be running, or whose trap has not been reported. Its address is the launch's tag.
+  /// A kernel that may be running, or whose trap has not been reported.
   struct Running {
     const bundle::Kernel* kernel;
+    std::uint32_t number;  ///< Not zero.
     std::uint64_t sequence;
     std::shared_ptr<ModuleState> module;
   };
-  struct Followed {
-    std::uint64_t queue;
+  /// What a launch leaves in the fault record.
+  struct Tag {
+    std::uint32_t kernel;    ///< A `Running::number`.
+    std::uint32_t sequence;  ///< The low half.
+
+    static Tag from(std::uint64_t bits) { return std::bit_cast<Tag>(bits); }
+    std::uint64_t bits() const { return std::bit_cast<std::uint64_t>(*this); }
+    bool is_up_to(std::uint64_t last) const { return static_cast<std::int32_t>(last - sequence) >= 0; }
+  };
+  struct Point {
+    std::shared_ptr<QueueState> queue;  ///< Not a handle.
     std::uint64_t sequence;
+  };
+  /// A command of this queue that waits for another queue, whose traps up to there are not collected yet.
+  struct Source {
+    Point followed;
+    std::uint64_t command;
+  };
+  struct Trap;
+  struct Inherited {
+    std::shared_ptr<Trap> trap;
+    std::uint64_t command;  ///< The first of this queue that comes after the trap.
   };
 
   template <class Command>
@@ -90,22 +140,46 @@ class QueueState final : public RecorderState, public std::enable_shared_from_th
   template <class Describe, class Submit>
   Event run(std::span<const Operand> operands, std::span<dc_binding> bindings, Describe describe, Submit submit);
 
+  std::uint64_t done() const { return done_.load(std::memory_order_acquire); }
   void advance(std::uint64_t done);
-  /// With `mutex_` held.
-  void release_finished();
   [[noreturn]] void fail(dc_status status);
 
+  bool has_fault() const { return __atomic_load_n(&fault_->claimed, __ATOMIC_ACQUIRE) != 0; }
+  /// The oldest source, unless its command comes after `done`. If there is none, lets go of what is finished.
+  std::optional<Source> first_source(std::uint64_t done);
+  std::vector<std::shared_ptr<Trap>> traps_up_to(std::uint64_t sequence);
+  /// Frees the record for the next trap, if it still holds this one. That is safe only while nothing runs, so it waits.
+  void clear_fault(const Trap& trap);
+
+  /// With `mutex_` held.
+  void release_finished();
+  void wait_until_idle();
+  /// Also forgets the traps that have been reported.
+  void add_inherited(std::span<const std::shared_ptr<Trap>> traps, std::uint64_t command);
+  /// The command that trapped must be done.
+  const std::shared_ptr<Trap>& own_trap();
+
+  const std::shared_ptr<Services> services_;
   const std::shared_ptr<Driver> driver_;
-  const std::uint64_t id_;
+  /// Shared by the device's queues, and held while one collects traps. Taken after buffers' locks, before queues'.
+  const std::shared_ptr<std::mutex> collecting_;
+  const Role role_;
+  std::weak_ptr<QueueState> self_;
+  std::weak_ptr<QueueState> handle_;
   dc_fault* fault_ = nullptr;
   Owned<dc_queue> queue_;
   std::atomic<std::uint64_t> submitted_ = 0;
   std::atomic<std::uint64_t> done_ = 0;
 
-  std::mutex mutex_;  ///< Over submission, and the members below.
+  std::mutex mutex_;  ///< Over submission, and changes to the members below.
   std::vector<Running> running_;
+  std::uint32_t last_kernel_number_ = 0;
   std::vector<Retired> retired_;
-  std::vector<Followed> followed_;
+  std::atomic<std::size_t> retired_bytes_ = 0;
+  std::deque<Source> sources_;  ///< Oldest first.
+  std::vector<Inherited> inherited_;
+  std::atomic<bool> has_upstream_ = false;  ///< There is a source or an inherited trap.
+  std::shared_ptr<Trap> trap_;              ///< What the fault record holds, once it has been read.
 };
 
 }  // namespace dc::detail

@@ -48,6 +48,10 @@ class RecorderState {
   virtual Event upload(const std::byte* from, Operand to) = 0;
   virtual Event download(Operand from, std::byte* to) = 0;
 
+ protected:
+  /// After this, no command may be given.
+  std::shared_ptr<DeviceState> leave_device() { return std::move(device_); }
+
  private:
   std::shared_ptr<DeviceState> device_;
 };

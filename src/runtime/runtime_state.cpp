@@ -71,6 +71,12 @@ std::vector<BackendInfo> RuntimeState::backends() {
 
 std::shared_ptr<DeviceState> RuntimeState::device(std::string_view spec) {
   const auto held = lock();
+  std::shared_ptr<DeviceState> found = find_device(spec);
+  found->check_targets();
+  return found;
+}
+
+std::shared_ptr<DeviceState> RuntimeState::find_device(std::string_view spec) {
   if (spec.empty()) spec = services->options.device;
   if (spec.empty()) {
     if (const Devices all = start_all(); !all.empty()) return all.front();

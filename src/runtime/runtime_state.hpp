@@ -30,6 +30,7 @@ class RuntimeState {
   std::unique_lock<std::mutex> lock();
   void check_target_names();
   Devices start_all();
+  std::shared_ptr<DeviceState> find_device(std::string_view spec);
   [[noreturn]] void refuse(std::string_view spec, const std::string& reason);
 
   std::mutex mutex_;

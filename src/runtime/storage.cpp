@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <tuple>
+#include <utility>
 
 #include "runtime/device_state.hpp"
 #include "runtime/queue_state.hpp"
@@ -21,6 +23,17 @@ dc_binding binding(const Owned<dc_allocation>& allocation, Range range, std::uin
   return {allocation.get(), range.begin, range.size(), access};
 }
 
+void settle(std::span<const Use> uses) {
+  for (const Use& use : uses) use.queue->settle(use.sequence);
+}
+
+/// May wait, so no buffer should be locked.
+void report_trap(std::span<const std::shared_ptr<QueueState>> queues) {
+  // One queue may be the only one to know that another is done.
+  for (const auto& queue : queues) queue->collect_traps();
+  for (const auto& queue : queues) queue->report_trap();
+}
+
 }  // namespace
 
 Storage::Storage(std::size_t size, bool zeroed) : size_(size) {
@@ -33,7 +46,12 @@ Storage::~Storage() {
   if (fork_guard_.inherited()) return;
   const bool borrowed = host_data_ != nullptr && !host_memory_;
   std::shared_ptr<Remains> remains;
-  for (const Use& use : all_uses()) {
+  const auto copies = std::ranges::count(placements_, false, &Placement::on_host) + (host_memory_ ? 1 : 0);
+  std::vector<Use> uses = all_uses();
+  // Each queue keeps the memory once, until its last use.
+  std::ranges::sort(uses, std::greater{}, [](const Use& use) { return std::tie(use.queue, use.sequence); });
+  uses.erase(std::ranges::unique(uses, {}, &Use::queue).begin(), uses.end());
+  for (const Use& use : uses) {
     if (use.queue->try_poll(use.sequence)) continue;
     if (borrowed) {
       use.queue->try_settle(use.sequence);
@@ -44,7 +62,7 @@ Storage::~Storage() {
       remains->host = std::move(host_memory_);
       for (Placement& placement : placements_) remains->allocations.push_back(std::move(placement.allocation));
     }
-    use.queue->retire(use.sequence, remains);
+    use.queue->retire(use.sequence, remains, copies * size_);
   }
 }
 
@@ -71,44 +89,63 @@ std::string Storage::label(std::string_view unnamed) {
 std::string Storage::description() const { return name_.empty() ? "a buffer" : text("'", name_, "'"); }
 
 void Storage::copy_out(Range range, std::byte* to) {
-  const std::lock_guard lock{*this};
+  std::unique_lock lock{*this};
+  const auto settle_unlocked = [&](const std::vector<Use>& uses) {
+    lock.unlock();
+    settle(uses);
+    lock.lock();
+  };
+  bool has_waited = false;
   for (Range rest = range; !rest.empty();) {
     const Piece piece = locate(rest);
     std::byte* out = to + (piece.range.begin - range.begin);
-    if (piece.source == Piece::Source::Device) {
-      const std::uint64_t sequence = download(*piece.placement, piece.range, out);
-      piece.placement->transfers->settle(sequence);
-    } else if (piece.source == Piece::Source::Host) {
-      for (const Use& use : host_.uses) {
-        if (use.conflicts(piece.range, false)) use.queue->settle(use.sequence);
+    if (piece.source == Piece::Source::Device || piece.source == Piece::Source::Host) {
+      const Replica& source = piece.placement != nullptr ? piece.placement->own : host_;
+      const std::vector<Use> writers = source.uses.unfinished(piece.range, false);
+      // Only once for each piece, or a thread that keeps writing these very bytes could put the read off for ever.
+      if (!writers.empty() && !std::exchange(has_waited, true)) {
+        settle_unlocked(writers);
+        continue;
       }
-      std::memcpy(out, host_data_ + piece.range.begin, piece.range.size());
+      if (piece.placement != nullptr) {
+        const std::uint64_t sequence = download(*piece.placement, piece.range, out);
+        settle_unlocked({{piece.placement->transfers, sequence, piece.range, false}});
+      } else {
+        settle(writers);
+        std::memcpy(out, host_data_ + piece.range.begin, piece.range.size());
+      }
     } else {
       std::memset(out, 0, piece.range.size());
     }
     rest.begin = piece.range.end;
+    has_waited = false;
   }
-  report_faults(range);
+  const auto queues = suspects(range);
+  lock.unlock();
+  report_trap(queues);
 }
 
 std::byte* Storage::open(Range range, bool write) {
   std::unique_lock lock{*this};
   std::byte* data = host_data();
   gather_on_host(range);
-  std::vector<Use> pending;
-  for (const Use& use : host_.uses) {
-    if (use.conflicts(range, write) && !use.queue->is_done(use.sequence)) pending.push_back(use);
-  }
+  const std::vector<Use> pending = host_.uses.unfinished(range, write);
   views_.push_back({range, write});
 
   // The view now keeps conflicting work out, so other threads may use the rest of the buffer during the wait.
   lock.unlock();
   try {
-    for (const Use& use : pending) use.queue->settle(use.sequence);
-    const std::lock_guard again{*this};
-    report_faults(range);
-    if (write) mark_written(host_, range);
+    settle(pending);
+    lock.lock();
+    const auto queues = suspects(range);
+    lock.unlock();
+    report_trap(queues);
+    if (write) {
+      const std::lock_guard again{*this};
+      mark_written(host_, range);
+    }
   } catch (...) {
+    if (lock) lock.unlock();
     close(range, write);
     throw;
   }
@@ -127,9 +164,7 @@ void Storage::return_to_host(Range range) {
   const std::lock_guard lock{*this};
   host_data();
   gather_on_host(range);
-  for (const Use& use : host_.uses) {
-    if (use.conflicts(range, false)) use.queue->settle(use.sequence);
-  }
+  settle(host_.uses.unfinished(range, false));
 }
 
 std::string Storage::view_conflict(Range range, Access access) const {
@@ -147,6 +182,7 @@ dc_binding Storage::prepare(QueueState& queue, Range range, Access access) {
   Placement& placement = place(queue.device());
   if (access != Access::Overwrite) bring(queue, placement, range);
   replica(placement).uses.order(queue, range, access != Access::Read);
+  if (access != Access::Overwrite && placements_.size() > 1) inherit_traps(queue, replica(placement), range);
   return binding(placement.allocation, range,
                  (access != Access::Overwrite ? DC_ACCESS_READ : 0) | (access != Access::Read ? DC_ACCESS_WRITE : 0));
 }
@@ -268,14 +304,27 @@ void Storage::mark_written(Replica& written, Range range) {
   }
 }
 
-void Storage::report_faults(Range range) const {
-  const auto report = [&](const UseList& uses) {
-    for (const Use& use : uses) {
-      if (use.range.overlaps(range)) use.queue->report_fault();
+std::vector<std::shared_ptr<QueueState>> Storage::suspects(Range range) const {
+  std::vector<std::shared_ptr<QueueState>> queues;
+  const auto search = [&](const Replica& replica) {
+    for (const Use& use : replica.uses) {
+      if (use.range.overlaps(range) && use.queue->may_owe_report()) queues.push_back(use.queue);
     }
   };
-  report(host_.uses);
-  for (const Placement& placement : placements_) report(placement.own.uses);
+  search(host_);
+  for (const Placement& placement : placements_) search(placement.own);
+  return queues;
+}
+
+void Storage::inherit_traps(QueueState& queue, const Replica& own, Range range) const {
+  const auto inherit = [&](const Replica& replica) {
+    if (&replica == &own) return;
+    for (const Use& use : replica.uses) {
+      if (use.conflicts(range, false)) queue.inherit_traps(*use.queue, use.sequence);
+    }
+  };
+  inherit(host_);
+  for (const Placement& placement : placements_) inherit(placement.own);
 }
 
 }  // namespace dc::detail

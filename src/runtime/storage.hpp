@@ -33,7 +33,7 @@ class Storage {
   Storage(std::byte* host, Range valid);
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
-  /// Hands memory that is still in use to the queues that use it.
+  /// Hands memory that is still in use to the queues that use it, which may wait. See `QueueState::retire`.
   ~Storage();
 
   std::string name();
@@ -102,8 +102,10 @@ class Storage {
   void gather_on_host(Range range);
   void bring(QueueState& queue, Placement& placement, Range range);
   void mark_written(Replica& written, Range range);
-  /// Reports a trap in any queue that has used `range`.
-  void report_faults(Range range) const;
+  /// The queues that have used `range` and may owe the report of a trap.
+  std::vector<std::shared_ptr<QueueState>> suspects(Range range) const;
+  /// Passes on the traps behind the data of `range` that other memories than `own` have written.
+  void inherit_traps(QueueState& queue, const Replica& own, Range range) const;
 
   const std::size_t size_;
   const ForkGuard fork_guard_;

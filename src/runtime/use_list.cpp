@@ -7,9 +7,7 @@
 namespace dc::detail {
 namespace {
 
-constexpr std::size_t kLongList = 16;
-
-bool is_over(const Use& use) { return use.queue->is_done(use.sequence) && !use.queue->has_fault(); }
+bool is_over(const Use& use) { return use.queue->is_done(use.sequence) && !use.queue->may_owe_report(); }
 
 }  // namespace
 
@@ -19,7 +17,17 @@ void UseList::order(QueueState& queue, Range range, bool write) const {
   }
 }
 
+std::vector<Use> UseList::unfinished(Range range, bool write) const {
+  std::vector<Use> found;
+  for (const Use& use : uses_) {
+    if (use.conflicts(range, write) && !use.queue->is_done(use.sequence)) found.push_back(use);
+  }
+  return found;
+}
+
 void UseList::add(QueueState& queue, std::uint64_t sequence, Range range, bool write) {
+  // Whoever waits for this write waits for the uses that it follows, and hears of their traps.
+  if (write) std::erase_if(uses_, [&](const Use& use) { return use.queue.get() != &queue && range.covers(use.range); });
   const auto is_replaced = [&](const Use& use) {
     return use.queue.get() == &queue && ((range.covers(use.range) && (write || !use.write)) || is_over(use));
   };
@@ -32,12 +40,16 @@ void UseList::add(QueueState& queue, std::uint64_t sequence, Range range, bool w
     return;
   }
   std::erase_if(uses_, is_over);
-  uses_.push_back({queue.shared_from_this(), sequence, range, write});
-  if (uses_.size() > kLongList) shorten();
+  uses_.push_back({queue.handle(), sequence, range, write});
+  if (uses_.size() <= longest_) return;
+  shorten();
+  longest_ = std::max(kLongList, 2 * uses_.size());
 }
 
 void UseList::shorten() {
-  for (const Use& use : uses_) use.queue->try_poll(use.sequence);
+  for (const Use& use : uses_) {
+    if (use.queue->try_poll(use.sequence)) use.queue->collect_traps();
+  }
   std::erase_if(uses_, is_over);
   if (uses_.size() <= kLongList / 2) return;
 

@@ -26,15 +26,21 @@ class UseList {
  public:
   /// Makes the next command of `queue` follow the commands that it conflicts with.
   void order(QueueState& queue, Range range, bool write) const;
+  /// The conflicting commands that are not known to be done.
+  std::vector<Use> unfinished(Range range, bool write) const;
+  /// The command has been put in `order` with the same arguments.
   void add(QueueState& queue, std::uint64_t sequence, Range range, bool write);
 
   auto begin() const { return uses_.begin(); }
   auto end() const { return uses_.end(); }
 
  private:
+  static constexpr std::size_t kLongList = 16;
+
   void shorten();
 
   std::vector<Use> uses_;
+  std::size_t longest_ = kLongList;  ///< Grows while many queues read at once, which no `shorten` can merge.
 };
 
 }  // namespace dc::detail

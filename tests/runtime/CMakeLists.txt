@@ -16,8 +16,8 @@ target_compile_definitions(dotcompute_future PRIVATE TABLE_VERSION=2)
 target_compile_definitions(dotcompute_partial PRIVATE TABLE_VERSION=DC_PLUGIN_VERSION)
 
 dotcompute_add_test(runtime_test
-  arguments_test.cpp buffer_test.cpp device_test.cpp launch_test.cpp migration_test.cpp model_test.cpp module_test.cpp
-  process_test.cpp queue_test.cpp transfer_test.cpp)
+  arguments_test.cpp buffer_test.cpp device_test.cpp launch_test.cpp lifetime_test.cpp migration_test.cpp
+  model_test.cpp module_test.cpp process_test.cpp queue_test.cpp transfer_test.cpp)
 target_link_libraries(runtime_test PRIVATE runtime_test_kernels)
 add_dependencies(runtime_test runtime_application dotcompute_foreign dotcompute_future dotcompute_partial)
 

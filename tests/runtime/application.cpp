@@ -35,6 +35,7 @@ int main(int argc, char** argv) try {
   std::printf("%d%s\n", values.get(0), is_loaded("dotcompute-cuda.so") ? " cuda" : "");
   for (int i = 0; i < 20; ++i) event = queue->launch(kernels::increase, dc::Grid{values.size()}, values, 1);
   timestamp = queue->timestamp();
+  queue->device().queue().launch(kernels::increase, dc::Grid{values.size()}, runtime.buffer<int>(values.size()), 1);
   return 0;
 } catch (const std::exception& error) {
   std::printf("%s\n", error.what());

@@ -113,6 +113,24 @@ TEST(Options, TargetsRestrictTheDevicesThatHaveThem) {
   EXPECT_THAT([] { cpu_targets({"avx3"}); }, refuses("no back end has a target 'avx3'", "avx2", "sm_80"));
 }
 
+TEST(Options, ADeviceThatCanRunNoneOfItsBackEndsTargetsIsRefused) {
+#ifdef __x86_64__
+  const std::string foreign = "neon";
+#else
+  const std::string foreign = "avx2";
+#endif
+  const std::string own = cpu_targets({}).front();
+  EXPECT_THAT([&] { cpu_targets({foreign, "sm_80"}); },
+              refuses("cpu:0 cannot run " + foreign, "DOTCOMPUTE_TARGETS", own));
+  EXPECT_THAT(cpu_targets({foreign, own}), ElementsAre(own));
+
+  const Runtime runtime{{.targets = {foreign}, .use_environment = false}};
+  const Device listed = runtime.devices().back();
+  EXPECT_THAT(listed.info().targets, IsEmpty());
+  EXPECT_THAT([&] { listed.queue(); }, refuses("cannot run " + foreign));
+  EXPECT_THAT([&] { runtime.kernel(kernels::add).build(listed); }, refuses("cannot run " + foreign));
+}
+
 TEST(Options, TheEnvironmentOverridesThem) {
   const Variable device{"DOTCOMPUTE_DEVICE", "discrete:1"};
   const Variable path{"DOTCOMPUTE_PLUGIN_PATH", "/nonexistent::" + options().plugin_paths[0]};

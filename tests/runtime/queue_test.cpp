@@ -130,6 +130,48 @@ TEST_P(Traps, LeaveTheOtherResultsInAHostRange) {
   EXPECT_THAT(out, ElementsAre(1, 0, 1));
 }
 
+TEST_P(Traps, ReachAWaitOnAnyQueueThatConsumesTheirDataOnce) {
+  for (const Device& consumer : {device(), runtime().device("discrete:1"), runtime().device("cpu")}) {
+    for (const bool is_known_done : {false, true}) {
+      auto bad = runtime().buffer<int>(4);
+      auto copied = runtime().buffer<int>(4);
+      const Event trapped = queue().launch(kernels::checked_store, Grid{4}, bad, 2);
+      while (is_known_done && !trapped.ready()) std::this_thread::yield();
+      const Queue other = consumer.queue();
+      copy(other, bad, copied);
+      EXPECT_EQ(caught<KernelError>([&] { other.wait(); }).kernel(), "checked_store");
+      other.wait();
+      queue().wait();
+      EXPECT_THAT(copied.to_vector(), ElementsAre(1, 1, 0, 1));
+    }
+  }
+}
+
+TEST_P(Traps, ReachHostAccessThroughAChainOfDroppedQueues) {
+  auto values = runtime().buffer<int>(4);
+  device().queue().launch(kernels::checked_store, Grid{4}, values, 2);
+  for (int i = 0; i < 40; ++i) {
+    auto next = runtime().buffer<int>(4);
+    copy(device().queue(), values, next);
+    values = next;
+  }
+  EXPECT_THROW((void)values.read(), KernelError);
+  EXPECT_THAT(values.to_vector(), ElementsAre(1, 1, 0, 1));
+}
+
+TEST_P(Traps, ReachAQueueThatFollowsTheirEventButNotAnEarlierOne) {
+  auto out = runtime().buffer<int>(4);
+  const Event earlier = queue().launch(kernels::increase, Grid{4}, out, 1);
+  const Event trapped = queue().launch(kernels::checked_store, Grid{4}, out, 0);
+  const Queue other = device().queue();
+  other.after(earlier);
+  while (!trapped.ready()) std::this_thread::yield();
+  other.wait();
+  other.after(trapped);
+  EXPECT_THROW(other.wait(), KernelError);
+  queue().wait();
+}
+
 TEST_P(Traps, DoNotDisturbAnotherQueue) {
   auto out = runtime().buffer<int>(4);
   const Event trapped = queue().launch(kernels::checked_store, Grid{4}, out, 0);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 namespace dc::test {
 
@@ -13,8 +14,22 @@ struct DiscreteCounters {
   std::uint64_t uploaded = 0;
   std::uint64_t downloaded = 0;
   std::uint64_t allocated = 0;  ///< Bytes not yet released.
+  std::uint64_t queues = 0;     ///< Not yet released.
+  std::uint64_t follows = 0;
 };
 
 DiscreteCounters discrete_counters();
+
+/// While it lives, each thread that starts to wait for a discrete device first calls `action`.
+class OnDiscreteWait {
+ public:
+  explicit OnDiscreteWait(std::function<void()> action);
+  OnDiscreteWait(const OnDiscreteWait&) = delete;
+  OnDiscreteWait& operator=(const OnDiscreteWait&) = delete;
+  ~OnDiscreteWait();
+
+ private:
+  std::function<void()>& hook_;
+};
 
 }  // namespace dc::test

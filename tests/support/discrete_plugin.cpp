@@ -57,6 +57,7 @@ using dc::backend::Failure;
 
 std::mutex mutex;
 dc::test::DiscreteCounters counters;
+std::function<void()> wait_hook;
 
 template <auto Function, class... Arguments>
 dc_status locked(Arguments... arguments) noexcept {
@@ -151,11 +152,23 @@ void module_kernel(dc_module* module, const char* symbol, dc_kernel** kernel, st
 void queue_create(dc_device* device, dc_queue** queue, dc_fault** fault) {
   *queue = new dc_queue{device};
   *fault = &(*queue)->stream->fault;
+  ++counters.queues;
+}
+
+void queue_release(dc_queue* queue) {
+  const std::lock_guard lock{mutex};
+  --counters.queues;
+  delete queue;
 }
 
 void queue_wait(dc_queue* queue, std::uint64_t sequence, std::uint64_t* done) {
   run_up_to(*queue->stream, sequence);
   *done = queue->stream->done;
+}
+
+dc_status hooked_wait(dc_queue* queue, std::uint64_t sequence, std::uint64_t* done) {
+  if (wait_hook) wait_hook();
+  return locked<queue_wait>(queue, sequence, done);
 }
 
 void queue_poll(dc_queue* queue, std::uint64_t* done) {
@@ -213,6 +226,7 @@ void download(dc_queue* queue, std::uint64_t sequence, const dc_binding* from, v
 void follow(dc_queue* queue, std::uint64_t sequence, dc_queue* other, std::uint64_t other_sequence) {
   require(queue->device == other->device, "a queue follows only queues of its own device");
   enqueue(queue, sequence, [stream = other->stream, other_sequence] { run_up_to(*stream, other_sequence); });
+  ++counters.follows;
 }
 
 void timestamp(dc_queue* queue, std::uint64_t sequence, dc_timestamp** timestamp) {
@@ -231,6 +245,7 @@ const dc_plugin kPlugin = {
     .targets = dc::cpu::kAllTargets,
     .last_error = dc::backend::last_error,
     .extension = [](const char* name) -> const void* {
+      if (std::string_view{name} == "test-wait-hook") return &wait_hook;
       return std::string_view{name} == "test-counters" ? &counters : nullptr;
     },
     .start = locked<start>,
@@ -245,9 +260,9 @@ const dc_plugin kPlugin = {
     .module_kernel = locked<module_kernel>,
     .module_release = [](dc_module* module) { delete module; },
     .queue_create = locked<queue_create>,
-    .queue_release = [](dc_queue* queue) { delete queue; },
+    .queue_release = queue_release,
     .queue_poll = locked<queue_poll>,
-    .queue_wait = locked<queue_wait>,
+    .queue_wait = hooked_wait,
     .launch = locked<launch>,
     .copy = locked<copy>,
     .fill = locked<fill>,
