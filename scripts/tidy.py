@@ -37,7 +37,8 @@ def read_flags() -> dict[Path, list[str]]:
 
 def is_kernel_file(source: Path) -> bool:
     """Only dotcompute-compiler sees these in the build, but they are valid host code too."""
-    return re.search(r"^(template.*)?\s*DC_KERNEL\b", source.read_text(errors="replace"), re.MULTILINE) is not None
+    pattern = r'^(template.*)?\s*DC_KERNEL\b|^#include (<dotcompute/kernel/|"\w*kernels\.hpp")'
+    return re.search(pattern, source.read_text(errors="replace"), re.MULTILINE) is not None
 
 
 @functools.cache

@@ -9,7 +9,7 @@
 namespace dc {
 namespace detail {
 
-/// A bundle in a program's constant data. Its address is its identity.
+/// A bundle in a program's constant data.
 struct EmbeddedBundle {
   const char* bytes;
   std::size_t size;

@@ -23,7 +23,7 @@ class Compile(ProgramTest):
     def test_emits_each_kind_of_text(self):
         self.assertIn("fmul", self.emit("ir"))
         self.assertIn("scale", self.emit("asm"))
-        self.assertIn("%zmm", self.emit("asm", "--target", "avx512"))
+        self.assertIn("{%k1}", self.emit("asm", "--target", "avx512"))
         self.assertIn(".target sm_70", self.emit("ptx"))
         self.assertIn(".target sm_80", self.emit("ptx", "--target", "sm_80"))
         self.assertIn("namespace kernels", self.emit("header", "--target", "native"))

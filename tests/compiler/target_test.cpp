@@ -90,6 +90,15 @@ TEST(Cpu, EachInstructionSetCallsItsOwnMathsAndRegisters) {
   EXPECT_THAT(assembly("neon"), AllOf(HasSubstr("sinf4_u10advsimd"), HasSubstr(".4s")));
 }
 
+TEST(Cpu, AKernelThatOnlyStreamsKeepsToNarrowRegisters) {
+  const char* copy =
+      "#include <dotcompute/kernel.hpp>\n"
+      "DC_KERNEL void k(dc::Context ctx, dc::Span<float> a, dc::Span<float> b) { a[ctx.global_id.x] += "
+      "b[ctx.global_id.x]; }";
+  EXPECT_THAT(compile(copy, "avx512", bundle::Request::Action::Assembly).output,
+              AllOf(HasSubstr("%ymm"), Not(HasSubstr("%zmm"))));
+}
+
 TEST(Ptx, WithoutLibdeviceOnlyKernelsThatNeedItAreLeftOut) {
   ::setenv("DOTCOMPUTE_LIBDEVICE", "/absent/libdevice.10.bc", 1);
   const bundle::Reply by_default = compile(kTwoKernels, "default");

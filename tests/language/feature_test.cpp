@@ -1,9 +1,9 @@
 #include <random>
 
-#include "support/device_test.hpp"
 #include "feature_kernels.dc.hpp"
 #include "feature_kernels.hpp"
 #include "host_grid.hpp"
+#include "support/device_test.hpp"
 
 namespace dc::test {
 namespace {

@@ -4,9 +4,9 @@
 #include <map>
 #include <random>
 
-#include "support/device_test.hpp"
 #include "host_grid.hpp"
 #include "host_library.hpp"
+#include "support/device_test.hpp"
 
 namespace dc::test {
 namespace {

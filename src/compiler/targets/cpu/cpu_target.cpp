@@ -1,8 +1,11 @@
 #include "compiler/targets/cpu/cpu_target.hpp"
 
 #include <dotcompute/code_abi.h>
+#include <llvm/Analysis/CFG.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 
+#include "compiler/ir/math.hpp"
 #include "compiler/passes/passes.hpp"
 #include "compiler/targets/cpu/cpu_passes.hpp"
 
@@ -32,12 +35,27 @@ bool reads_group_position(Function& kernel) {
   });
 }
 
+/// Whether the kernel does little but move memory: no loop, no costly operation, and few cheap ones for each access.
+bool only_streams(Function& kernel) {
+  SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> back_edges;
+  FindFunctionBackedges(kernel, back_edges);
+  int balance = 0;
+  for (const Instruction& each : instructions(kernel)) {
+    const auto* call = dyn_cast<CallInst>(&each);
+    const bool is_root = call != nullptr && call->getIntrinsicID() == Intrinsic::sqrt;
+    if (as_math(&each) != nullptr || is_root || each.isIntDivRem() || each.getOpcode() == Instruction::FDiv)
+      return false;
+    balance += isa<LoadInst, StoreInst>(each) ? 1 : isa<BinaryOperator, IntrinsicInst>(each) ? -1 : 0;
+  }
+  return back_edges.empty() && balance >= 0;
+}
+
 /// Two registers of the kernel's commonest floating-point type, so that two chains of dependent operations overlap.
-unsigned choose_width(Function& kernel, const Isa& isa) {
+unsigned choose_width(Function& kernel, unsigned register_bits) {
   const auto count = [&](Type::TypeID id) {
     return count_if(instructions(kernel), [&](const Instruction& each) { return each.getType()->getTypeID() == id; });
   };
-  return 2 * isa.register_bits / (count(Type::DoubleTyID) > count(Type::FloatTyID) ? 64 : 32);
+  return 2 * register_bits / (count(Type::DoubleTyID) > count(Type::FloatTyID) ? 64 : 32);
 }
 
 class KernelBuilder {
@@ -49,13 +67,15 @@ class KernelBuilder {
     const bundle::Bundle& bundle = lowering_.bundle;
     const bool optimize = bundle.optimization > 0;
     const std::string location = kernel_location(kernel, bundle);
-    set_attributes(kernel);
     lower_multiply_add(kernel, isa_.has_fma);
     guard_divisions(kernel);
     if (optimize) simplify(kernel);
     lower_traps(kernel);
 
-    VectorTarget target{isa_, machine_, choose_width(kernel, isa_), reads_group_position(kernel)};
+    // Wider registers do not make memory quicker, and on AMD's Zen 4 they stream an eighth slower.
+    const unsigned register_bits = only_streams(kernel) ? std::min(isa_.register_bits, 256U) : isa_.register_bits;
+    set_attributes(kernel, register_bits);
+    VectorTarget target{isa_, machine_, choose_width(kernel, register_bits), reads_group_position(kernel)};
     const bool wants_scalar = StringRef{lowering_.request.target}.ends_with(kScalarSuffix);
     std::string remark;
     if (!wants_scalar) {
@@ -82,9 +102,9 @@ class KernelBuilder {
   }
 
  private:
-  void set_attributes(Function& kernel) const {
-    kernel.addFnAttr("min-legal-vector-width", std::to_string(isa_.register_bits));
-    kernel.addFnAttr("prefer-vector-width", std::to_string(isa_.register_bits));
+  void set_attributes(Function& kernel, unsigned register_bits) const {
+    kernel.addFnAttr("min-legal-vector-width", std::to_string(register_bits));
+    kernel.addFnAttr("prefer-vector-width", std::to_string(register_bits));
     kernel.addFnAttr("probe-stack", "inline-asm");  // A large frame must not jump over a thread's guard page.
     kernel.setUWTableKind(UWTableKind::Async);
     if (lowering_.bundle.fast_math) kernel.addFnAttr("unsafe-fp-math", "true");
