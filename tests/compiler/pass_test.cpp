@@ -148,9 +148,12 @@ TEST_F(Passes, MultiplyAddIsSettledOneWayOrTheOther) {
   const std::string body =
       "%a = load float, ptr %p\n%r = call float @llvm.fmuladd.f32(float %a, float %a, float %a)\nret void";
   parse(body);
+  resolve_library_calls(module(), {});
+  EXPECT_THAT(text(kernel()), HasSubstr("@dc.multiply_add.f32"));
   lower_multiply_add(kernel(), true);
   EXPECT_THAT(text(kernel()), AllOf(HasSubstr("@llvm.fma.f32"), Not(HasSubstr("fmuladd"))));
   parse(body);
+  resolve_library_calls(module(), {});
   lower_multiply_add(kernel(), false);
   EXPECT_THAT(text(kernel()), AllOf(HasSubstr("fmul float"), HasSubstr("fadd float"), Not(HasSubstr("@llvm.f"))));
 }

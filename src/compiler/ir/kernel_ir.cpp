@@ -26,7 +26,7 @@ void verify_call(const Function& kernel, const CallBase& call) {
   if (!isa<CallInst>(call) || callee == nullptr) reject(kernel, "has a call that is indirect or may unwind");
   if (is_inexact_intrinsic(callee->getIntrinsicID())) reject(kernel, "lets LLVM fold " + callee->getName());
   const bool allowed = (callee->isIntrinsic() && !callee->isTargetIntrinsic()) || callee->getName() == kTrap ||
-                       as_position(&call) || as_math(&call) != nullptr;
+                       as_position(&call) || as_math(&call) != nullptr || callee->getName().starts_with(kMultiplyAdd);
   if (!allowed) reject(kernel, "calls " + callee->getName());
 }
 

@@ -40,6 +40,7 @@ CallInst* emit_math(IRBuilderBase& builder, const MathFunction& function, ArrayR
 
 bool is_inexact_intrinsic(Intrinsic::ID id) {
   if (id == Intrinsic::not_intrinsic) return false;
+  if (id == Intrinsic::fmuladd) return true;
   StringRef name = Intrinsic::getBaseName(id);
   return name.consume_front("llvm.") && find_math(name) != nullptr;
 }

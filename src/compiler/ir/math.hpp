@@ -21,7 +21,11 @@ const MathFunction* as_math(const llvm::Value* value);
 llvm::CallInst* emit_math(llvm::IRBuilderBase& builder, const MathFunction& function,
                           llvm::ArrayRef<llvm::Value*> arguments);
 
-/// Whether LLVM has an intrinsic for a `MathFunction` under this id.
+/// With a type's suffix: `a * b + c`, which each target either fuses or does not. `llvm.fmuladd` says the same, but
+/// LLVM folds that as fused, even while inlining, whatever the target will do.
+inline constexpr llvm::StringLiteral kMultiplyAdd = "dc.multiply_add";
+
+/// Whether kernel IR has an opaque function in place of this intrinsic.
 bool is_inexact_intrinsic(llvm::Intrinsic::ID id);
 
 }  // namespace dc::compiler

@@ -37,7 +37,6 @@ void flatten(Function& function, DenseMap<Function*, unsigned>& sizes) {
 }  // namespace
 
 void inline_helpers(Module& module, ArrayRef<Function*> roots, bool keep_variables) {
-  // Nothing here may fold floating-point arithmetic: that waits until the target has lowered `llvm.fmuladd`.
   if (!keep_variables) run_llvm_passes(module, "function(lower-expect,sroa)");
   DenseMap<Function*, unsigned> sizes;
   for (Function* root : roots) flatten(*root, sizes);

@@ -1,4 +1,5 @@
 #include "compiler/ir/kernel_ir.hpp"
+#include "compiler/ir/math.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace dc::compiler {
@@ -6,7 +7,7 @@ using namespace llvm;
 
 void lower_multiply_add(Function& kernel, bool fuse) {
   for (CallInst* call : calls_in(kernel)) {
-    if (call->getIntrinsicID() != Intrinsic::fmuladd) continue;
+    if (!callee_name(call).starts_with(kMultiplyAdd)) continue;
     IRBuilder<> builder{call};
     builder.setFastMathFlags(call->getFastMathFlags());
     Value* a = call->getArgOperand(0);

@@ -67,8 +67,7 @@ std::vector<bundle::TrapSite> number_traps(llvm::Function& wrapper, Diagnostics&
 /// Needs: helpers inlined. Replaces the wrapper by a function that takes bindings and a scalar block, and returns it.
 llvm::Function* bind_arguments(llvm::Function& wrapper, const KernelEntry& entry);
 
-/// Ensures: each `llvm.fmuladd` is an `llvm.fma` if `fuse`, else a multiply and an add. Must run before any folding,
-/// because LLVM may fold it one way and execute it the other.
+/// Ensures: each `kMultiplyAdd` is an `llvm.fma` if `fuse`, else a multiply and an add.
 void lower_multiply_add(llvm::Function& kernel, bool fuse);
 
 /// Ensures: every integer division has some result. Must run before any folding: LLVM takes a division by zero as proof

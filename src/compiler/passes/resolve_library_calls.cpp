@@ -78,6 +78,10 @@ Value* resolve_call(IRBuilder<>& builder, CallInst& call) {
   if (callee == nullptr || !callee->isDeclaration() || call.arg_empty()) return nullptr;
   const SmallVector<Value*> arguments{call.args()};
   Type* type = arguments.front()->getType();
+  if (StringRef suffix = callee->getName(); suffix.consume_front("llvm.fmuladd")) {
+    return builder.CreateCall(declare_pure(*call.getModule(), kMultiplyAdd + suffix, type, {type, type, type}),
+                              arguments);
+  }
   if (!is_real(type)) return nullptr;
   const StringRef name = c_name(call);
   if (Value* expanded = expand_intrinsic(builder, call, name, arguments)) return expanded;
