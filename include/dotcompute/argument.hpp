@@ -148,8 +148,9 @@ Argument typed_argument(Given& given) {
                   "launch: a bool and a number do not convert to each other");
     return given;
   } else {
-    static_assert(std::is_same_v<const Parameter, const Given>,
-                  "launch: this argument is not of the struct or enumeration type that the kernel takes");
+    static_assert(
+        std::is_same_v<const Parameter, const Given>,
+        "launch: this argument is not of the struct or enumeration type, or the 16-bit float, that the kernel takes");
     return Argument::bytes(std::as_bytes(std::span{&given, 1}));
   }
 }

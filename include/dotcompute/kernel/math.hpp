@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dotcompute/kernel/context.hpp>
+#include <dotcompute/kernel/narrow_float.hpp>
 
 // Names here avoid those that people pass with -D, such as T, N and Real.
 namespace dc {
@@ -14,7 +15,10 @@ template <class Operand>
 concept Whole = !__is_enum(Operand) && !__is_class(Operand) && requires(Operand value) { value % value; };
 
 template <class Operand>
-concept Arithmetic = Floating<Operand> || Whole<Operand>;
+concept Narrow = __is_same(Operand, half) || __is_same(Operand, bfloat16);
+
+template <class Operand>
+concept Arithmetic = Floating<Operand> || Narrow<Operand> || Whole<Operand>;
 
 template <bool Condition, class Then, class Else>
 struct Choose {
@@ -25,9 +29,9 @@ struct Choose<false, Then, Else> {
   using Chosen = Else;
 };
 
-/// As in <cmath>: `float` when every argument is one, else `double`.
+/// As in <cmath>: `float` when every argument is one or is narrower, else `double`.
 template <class... Operand>
-using RealFor = typename Choose<(__is_same(Operand, float) && ...), float, double>::Chosen;
+using RealFor = typename Choose<((__is_same(Operand, float) || Narrow<Operand>) && ...), float, double>::Chosen;
 
 template <class Operand>
 inline constexpr bool kSigned = static_cast<Operand>(-1) < static_cast<Operand>(0);
@@ -35,7 +39,7 @@ inline constexpr bool kSigned = static_cast<Operand>(-1) < static_cast<Operand>(
 /// The usual common type, except that a signed and an unsigned integer meet in `Index` where that type is unsigned.
 template <class First, class Second>
 struct Common {
-  using Usual = decltype(true ? First{} : Second{});
+  using Usual = typename Choose<__is_same(First, Second), First, decltype(+First{} + +Second{})>::Chosen;
   using Chosen = typename Choose<(kSigned<First> || kSigned<Second>) && !kSigned<Usual>, Index, Usual>::Chosen;
 };
 
@@ -80,6 +84,8 @@ constexpr Operand abs(Operand x) {
     return __builtin_fabsf(x);
   } else if constexpr (__is_same(Operand, double)) {
     return __builtin_fabs(x);
+  } else if constexpr (detail::Narrow<Operand>) {
+    return Operand::from_bits(x.bits() & 0x7fffU);
   } else if constexpr (detail::kSigned<Operand>) {
     return static_cast<Operand>(x < 0 ? -x : x);
   } else {

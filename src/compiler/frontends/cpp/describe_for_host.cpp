@@ -48,6 +48,10 @@ class HostDescriber {
     if (const auto* instance = dyn_cast<ClassTemplateSpecializationDecl>(tag)) {
       for (const TemplateArgument& argument : instance->getTemplateArgs().asArray()) include_argument(argument, source);
     }
+    if (StringRef{tag->getQualifiedNameAsString()}.starts_with("dc::")) {
+      includes_[FileID{}] = "<dotcompute/kernel.hpp>";
+      return;
+    }
     const std::string name = spell(context_, type, false);
     FileID file = sources_.getFileID(sources_.getExpansionLoc(tag->getLocation()));
     if (!tag->hasNameForLinkage() || !tag->isDefinedOutsideFunctionOrMethod() || file == sources_.getMainFileID()) {

@@ -33,6 +33,8 @@ QualType element_of(QualType buffer) {
 
 Scalar scalar_of(const ASTContext& context, QualType type) {
   if (const auto* enumeration = type->getAs<EnumType>()) type = enumeration->getDecl()->getIntegerType();
+  if (is_ours(type, "half")) return Scalar::Float16;
+  if (is_ours(type, "bfloat16")) return Scalar::BFloat16;
   if (!type->isBuiltinType()) return Scalar::None;
   if (type->isBooleanType()) return Scalar::Bool;
   if (type->isFloat16Type()) return Scalar::Float16;
