@@ -31,10 +31,8 @@ constexpr Scalar scalar_of() {
     return Scalar::Float32;
   } else if constexpr (std::is_same_v<Plain, double>) {
     return Scalar::Float64;
-  } else if constexpr (std::is_same_v<Plain, half>) {
-    return Scalar::Float16;
-  } else if constexpr (std::is_same_v<Plain, bfloat16>) {
-    return Scalar::BFloat16;
+  } else if constexpr (std::is_same_v<Plain, half> || std::is_same_v<Plain, bfloat16>) {
+    return std::is_same_v<Plain, half> ? Scalar::Float16 : Scalar::BFloat16;
 // Before version 13, GCC has _Float16 in C++ on x86-64 alone.
 #if defined(__FLT16_MANT_DIG__) && (defined(__clang__) || defined(__x86_64__) || __GNUC__ >= 13)
   } else if constexpr (std::is_same_v<Plain, _Float16>) {

@@ -62,6 +62,7 @@ struct BFloatFormat {
 
 /// Converts to `float` by itself, and from any number only when asked. Arithmetic between two of one kind is rounded to
 /// that kind; with anything else it is done in `float` or `double`.
+// NOLINTBEGIN(*-crtp-constructor-accessibility, *-macro-parentheses): constructors are inherited; `symbol` is a token.
 template <class Self, class Format>
 class NarrowFloat {
  public:
@@ -105,6 +106,7 @@ class NarrowFloat {
 
   Word16 bits_;
 };
+// NOLINTEND(*-crtp-constructor-accessibility, *-macro-parentheses)
 
 }  // namespace detail
 

@@ -97,6 +97,7 @@ constexpr Vector<To, Count> convert(Vector<Item, Count> v) {
 }
 
 // A number stands for a vector of it. The result has the vector's type, so small integers wrap.
+// NOLINTBEGIN(*-macro-parentheses): `symbol` is a token.
 #define DC_OPERATOR(symbol)                                                                                       \
   template <class Item, int Count, detail::OperandFor<Item, Count> Other>                                         \
   constexpr Vector<Item, Count> operator symbol(Vector<Item, Count> a, Other b) {                                 \
@@ -122,6 +123,7 @@ DC_OPERATOR(^)
 DC_OPERATOR(<<)
 DC_OPERATOR(>>)
 #undef DC_OPERATOR
+// NOLINTEND(*-macro-parentheses)
 
 template <class Item, int Count>
 constexpr Vector<Item, Count> operator-(Vector<Item, Count> v) {
