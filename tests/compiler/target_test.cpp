@@ -99,6 +99,13 @@ TEST(Cpu, AKernelThatOnlyStreamsKeepsToNarrowRegisters) {
               AllOf(HasSubstr("%ymm"), Not(HasSubstr("%zmm"))));
 }
 
+TEST(Ptx, AVisibleZeroDivisorLeavesTheStoresAroundIt) {
+  const char* source =
+      "#include <dotcompute/kernel.hpp>\nint mean(int sum, int count) { return sum / count; }\n"
+      "DC_KERNEL void k(dc::Span<int> x) { x[0] = 7; if (mean(x[1], 0) > 3) x[1] = 0; }";
+  EXPECT_THAT(compile(source, "sm_70", bundle::Request::Action::Assembly).output, HasSubstr("st.global"));
+}
+
 TEST(Ptx, WithoutLibdeviceOnlyKernelsThatNeedItAreLeftOut) {
   ::setenv("DOTCOMPUTE_LIBDEVICE", "/absent/libdevice.10.bc", 1);
   const bundle::Reply by_default = compile(kTwoKernels, "default");

@@ -3,6 +3,7 @@
 ///   - Each defined function is a kernel: `void (ptr binding..., ptr scalars)`, with the attribute "dc.kernel".
 ///   - It calls only LLVM's target-independent intrinsics and the `dc.*` functions declared here and in math.hpp.
 ///   - Globals are constant, stack objects have a fixed size, and nothing unwinds.
+///   - No integer division has a divisor of zero, or overflows.
 #pragma once
 
 #include <llvm/IR/IRBuilder.h>

@@ -6,8 +6,8 @@
 namespace dc::compiler {
 using namespace llvm;
 
-void guard_divisions(Function& kernel) {
-  for (Instruction& instruction : make_early_inc_range(instructions(kernel))) {
+void guard_divisions(Function& function) {
+  for (Instruction& instruction : make_early_inc_range(instructions(function))) {
     auto* division = dyn_cast<BinaryOperator>(&instruction);
     if (division == nullptr || !division->isIntDivRem()) continue;
     const auto* constant = dyn_cast<ConstantInt>(division->getOperand(1));

@@ -36,6 +36,7 @@ void normalize(Module& module, std::vector<KernelEntry>& entries, const Normaliz
   check_device_code(roots, diagnostics);
   if (diagnostics.failed()) return;
 
+  for (Function& function : module) guard_divisions(function);
   inline_helpers(module, roots, options.keep_variables);
   for (auto [entry, root] : zip(entries, roots)) {
     entry.kernel.traps = number_traps(*root, diagnostics);

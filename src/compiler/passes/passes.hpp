@@ -54,6 +54,10 @@ void resolve_library_calls(llvm::Module& module, const NormalizeOptions& options
 /// Needs: library calls resolved. Reports, at the user's line, whatever a device cannot run.
 void check_device_code(llvm::ArrayRef<llvm::Function*> wrappers, Diagnostics& diagnostics);
 
+/// Ensures: every integer division has some result. Must run before inlining, which folds: LLVM takes a division by
+/// zero as proof that the code around it never runs, and on a CPU it raises a signal.
+void guard_divisions(llvm::Function& function);
+
 /// Needs: no recursion. Ensures: only `roots` are defined.
 void inline_helpers(llvm::Module& module, llvm::ArrayRef<llvm::Function*> roots, bool keep_variables);
 
@@ -69,10 +73,6 @@ llvm::Function* bind_arguments(llvm::Function& wrapper, const KernelEntry& entry
 
 /// Ensures: each `kMultiplyAdd` is an `llvm.fma` if `fuse`, else a multiply and an add.
 void lower_multiply_add(llvm::Function& kernel, bool fuse);
-
-/// Ensures: every integer division has some result. Must run before any folding: LLVM takes a division by zero as proof
-/// that the code around it never runs, and on a CPU it raises a signal.
-void guard_divisions(llvm::Function& kernel);
 
 /// Ensures: each `dc.trap` fills in the `dc_fault` at `kFaultRecord` and returns. The target must then replace the
 /// calls to `kFaultRecord` (`ptr ()`) and `kLaunchTag` (`i64 ()`).

@@ -68,7 +68,6 @@ class KernelBuilder {
     const bool optimize = bundle.optimization > 0;
     const std::string location = kernel_location(kernel, bundle);
     lower_multiply_add(kernel, isa_.has_fma);
-    guard_divisions(kernel);
     if (optimize) simplify(kernel);
     lower_traps(kernel);
 

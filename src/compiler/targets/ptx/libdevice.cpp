@@ -22,6 +22,18 @@ std::string libdevice_name(const MathFunction& function, const Type& type, bool 
   return ((fast_math && has_fast_form ? "__nv_fast_" : "__nv_") + function.name + "f").str();
 }
 
+/// The library's `hypot` can round the largest `double` up to infinity. Where one side is too short to matter, the
+/// answer is the other.
+void correct_hypot(CallInst& call) {
+  IRBuilder<> builder{call.getNextNode()};
+  Value* a = builder.CreateUnaryIntrinsic(Intrinsic::fabs, call.getArgOperand(0));
+  Value* b = builder.CreateUnaryIntrinsic(Intrinsic::fabs, call.getArgOperand(1));
+  Value* longer = builder.CreateMaxNum(a, b);
+  Value* negligible = builder.CreateFCmpOEQ(builder.CreateFAdd(a, b), longer);
+  Instruction* result = builder.Insert(SelectInst::Create(negligible, longer, &call));
+  call.replaceUsesWithIf(result, [&](const Use& use) { return use.getUser() != result; });
+}
+
 }  // namespace
 
 std::optional<std::filesystem::path> find_libdevice() {
@@ -55,6 +67,7 @@ void link_libdevice(Module& module, bool fast_math) {
     for (CallInst* call : calls_in(function)) {
       const MathFunction* math = as_math(call);
       if (math == nullptr) continue;
+      if (math->name == "hypot" && call->getType()->isDoubleTy()) correct_hypot(*call);
       call->setCalledFunction(
           module.getOrInsertFunction(libdevice_name(*math, *call->getType(), fast_math), call->getFunctionType()));
     }

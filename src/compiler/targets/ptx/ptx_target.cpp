@@ -178,7 +178,6 @@ bundle::Image lower_to_ptx(Lowering& lowering) {
   std::vector<Function*> entries;
   for (const KernelFunction& kernel : lowering.kernels) {
     lower_multiply_add(*kernel.function, true);
-    guard_divisions(*kernel.function);
     lower_orderings(*kernel.function);
     lower_traps(*kernel.function);
     Function* entry = entries.emplace_back(build_entry(kernel));
