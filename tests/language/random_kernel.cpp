@@ -195,7 +195,7 @@ class Generator {
                         "h[@E % 6] = @E;\n",
                         "p[@E % 3] = Pair{u8(@E), @E};\n",
                         "p[@U % 3] = p[@E % 3];\n",
-                        "(@C ? a : b)[@E & 7] = @E;\n",
+                        "{ u32* either = @C ? a : b; either[@E & 7] = @E; }\n",
                         "__builtin_memmove(a + (@E & 3), a + @K % 4, 4 * (@E % 5));\n",
                         "out[(2 + @U % 4) * items + item] += @E;\n",
                         "out[(2 + @E % 4) * items + item] ^= @E;\n",

@@ -7,6 +7,8 @@
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
 
+#include <filesystem>
+
 #include "compiler/compile_error.hpp"
 #include "compiler/targets/cpu/cpu_passes.hpp"
 
@@ -37,7 +39,10 @@ std::string link_shared_object(const std::string& object, const Isa& isa, ArrayR
   if (const std::error_code error = sys::fs::createUniqueDirectory("dotcompute-link", folder)) {
     throw CompileError("cannot create a temporary folder for the linker (is TMPDIR right?): " + error.message());
   }
-  const auto remove = make_scope_exit([&] { (void)sys::fs::remove_directories(folder); });
+  const auto remove = make_scope_exit([&] {
+    std::error_code ignored;
+    std::filesystem::remove_all(folder.c_str(), ignored);
+  });
   const auto path = [&](StringRef name) { return (folder + "/" + name).str(); };
 
   check(writeToOutput(path("kernels.o"), [&](raw_ostream& out) {
