@@ -71,7 +71,9 @@ class BuildTree(ConsumerTest):
 
     def test_two_libraries_may_name_a_kernel_alike(self):
         with (self.source / "CMakeLists.txt").open("w") as project:
-            project.write("cmake_minimum_required(VERSION 3.25)\nproject(twins CXX)\nfind_package(dotcompute REQUIRED)\n")
+            project.write(
+                "cmake_minimum_required(VERSION 3.25)\nproject(twins CXX)\nfind_package(dotcompute REQUIRED)\n"
+            )
             project.write("add_executable(consumer main.cpp)\ntarget_link_libraries(consumer one two)\n")
             for name, value in [("one", 1), ("two", 2)]:
                 project.write(f"add_library({name} STATIC host.cpp)\ndotcompute_add_kernels({name} kernels.cpp)\n")
@@ -82,7 +84,8 @@ class BuildTree(ConsumerTest):
         )
         (self.source / "host.cpp").write_text(
             '#include <dotcompute/dotcompute.hpp>\n#include "kernels.dc.hpp"\n'
-            "int NAME() { int x[1]{}; dc::Runtime{}.device().queue().launch(kernels::init, dc::Grid{1}, x); return *x; }"
+            "int NAME() {\n  int x[1]{};\n"
+            "  dc::Runtime{}.device().queue().launch(kernels::init, dc::Grid{1}, x);\n  return *x;\n}\n"
         )
         (self.source / "main.cpp").write_text(
             '#include <cstdio>\nint one(), two();\nint main() { std::printf("%d %d", one(), two()); }'
