@@ -9,6 +9,12 @@
 #define DC_MAX_ARGUMENT_BYTES 3840
 /* The scalar block starts at a multiple of this, and no value in it needs more. */
 #define DC_SCALAR_ALIGNMENT 64
+/* A kernel that uses barriers or subgroups never gets a larger group. */
+#define DC_MAX_GROUP_ITEMS 1024
+/* A group's launch-sized shared memory starts at a multiple of this. */
+#define DC_SHARED_ALIGNMENT 64
+/* In place of a trap site: there was no memory for what the items of a group keep across a barrier. */
+#define DC_SITE_OUT_OF_MEMORY 0xFFFFFFFFU
 
 /* Filled in by the first work-item that traps, for example in a failed assert. That item stops; the others go on. */
 typedef struct dc_fault {
@@ -29,6 +35,7 @@ typedef struct dc_cpu_launch {
   const void* scalars;
   dc_fault* fault;
   uint64_t tag;
+  uint64_t shared_bytes; /* Launch-sized. With the kernel's own, at most DC_CPU_SHARED_BYTES. */
 } dc_cpu_launch;
 
 /* Global ids from `begin` up to `end`: not empty, starting at a group's corner, ending at one or at the grid's edge. */
@@ -41,9 +48,11 @@ typedef struct dc_cpu_box {
  * DC_CPU_STACK_BYTES of stack to spare. Quickest where the box starts and ends along x at multiples of 64. */
 typedef void (*dc_cpu_entry)(const dc_cpu_launch* launch, const dc_cpu_box* box);
 #define DC_CPU_STACK_BYTES (1024 * 1024)
+#define DC_CPU_SHARED_BYTES (256 * 1024)
 
 /* PTX text. Each kernel is an entry whose parameters are a dc_ptx_launch, one device address for each binding, and the
- * scalar block unless that is empty. A block is a group. A grid too large for one driver call is run in pieces. */
+ * scalar block unless that is empty. A block is a group, and launch-sized shared memory is its dynamic shared memory.
+ * A grid too large for one driver call is run in pieces. */
 #define DC_FORMAT_PTX "ptx-1"
 
 typedef struct dc_ptx_launch {

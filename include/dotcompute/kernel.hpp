@@ -2,12 +2,15 @@
 /// ten times quicker than one that pulls in <cmath> and <algorithm>.
 #pragma once
 
+#include <dotcompute/kernel/atomic.hpp>
 #include <dotcompute/kernel/bits.hpp>
 #include <dotcompute/kernel/context.hpp>
+#include <dotcompute/kernel/group.hpp>
 #include <dotcompute/kernel/math.hpp>
 #include <dotcompute/kernel/narrow_float.hpp>
 #include <dotcompute/kernel/random.hpp>
 #include <dotcompute/kernel/span.hpp>
+#include <dotcompute/kernel/subgroup.hpp>
 #include <dotcompute/kernel/vector.hpp>
 
 // __DOTCOMPUTE__ is defined while dotcompute-compiler reads a file, and never by the host's compiler.

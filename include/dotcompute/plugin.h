@@ -50,6 +50,7 @@ typedef struct dc_device_info {
   int64_t max_group_extent[3];
   int64_t preferred_group_size;  /* For a large grid. A power of two. */
   int64_t preferred_group_width; /* A group does best with a multiple of this along x. A power of two. */
+  uint64_t max_shared_bytes;     /* Of one group: a kernel's own and launch-sized together. */
 } dc_device_info;
 
 enum { DC_ACCESS_READ = 1, DC_ACCESS_WRITE = 2 };
@@ -71,8 +72,9 @@ typedef struct dc_launch {
   const dc_binding* bindings;
   uint32_t binding_count;
   uint32_t scalar_size;
-  const void* scalars; /* Can be read up to the next multiple of DC_SCALAR_ALIGNMENT. */
-  uint64_t tag;        /* For dc_fault. */
+  const void* scalars;   /* Can be read up to the next multiple of DC_SCALAR_ALIGNMENT. */
+  uint64_t tag;          /* For dc_fault. */
+  uint64_t shared_bytes; /* Launch-sized shared memory for each group. */
 } dc_launch;
 
 typedef struct dc_plugin {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -67,17 +68,29 @@ enum class Access : std::uint8_t {
 };
 
 struct Parameter {
-  enum class Kind : std::uint8_t { Value, Buffer };
+  enum class Kind : std::uint8_t { Value, Buffer, Shared };
 
   std::string name;  ///< "arg<position>" where the source gives none.
   Kind kind = Kind::Value;
   Access access = Access::Read;
-  Type type;  ///< Of the value, or of a buffer's elements.
-  /// Where the scalar block holds the value, or a buffer's element count as an `int64_t`.
+  Type type;  ///< Of the value, or of the elements.
+  /// Where the scalar block holds the value, or these as `int64_t`s: a `Span`'s element count; a `Shared`'s element
+  /// count, then its distance in bytes from the start of the launch-sized shared memory.
   std::uint32_t offset = 0;
   std::uint32_t binding = 0;  ///< Of a buffer: its position among the buffers.
+  std::uint32_t rank = 1;     ///< Of a buffer: 2 for a `Span2D`, 3 for a `Span3D`.
 
   bool operator==(const Parameter&) const = default;
+};
+
+/// What the source says about how a kernel is to run.
+struct Attributes {
+  std::array<std::uint32_t, 3> group_size{};  ///< `DC_GROUP_SIZE`; zeros if each launch chooses.
+  std::vector<std::string> backends;          ///< `DC_BACKENDS`; empty for all.
+  std::uint32_t vector_width = 0;             ///< `DC_VECTOR_WIDTH`; 0 if the compiler chooses.
+  bool serial = false;                        ///< `DC_SERIAL`
+
+  bool operator==(const Attributes&) const = default;
 };
 
 /// What a launch must pass to a kernel: one binding for each buffer, and one block of scalars.
@@ -86,6 +99,9 @@ struct Signature {
   std::vector<Parameter> parameters;  ///< Without the `dc::Context`.
   std::uint32_t binding_count = 0;
   std::uint32_t scalar_size = 0;
+  Attributes attributes{};
+  std::uint32_t shared_bytes = 0;   ///< What the `DC_SHARED` variables of one group take.
+  bool needs_whole_groups = false;  ///< It uses barriers or subgroups, so its grid must be a multiple of its group.
 
   bool operator==(const Signature&) const = default;
 };

@@ -8,8 +8,10 @@
 namespace dc {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Field, name, scalar, offset, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, name, scalar, size, alignment, fields)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, kind, access, type, offset, binding)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Signature, name, parameters, binding_count, scalar_size)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, kind, access, type, offset, binding, rank)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Attributes, group_size, backends, vector_width, serial)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Signature, name, parameters, binding_count, scalar_size, attributes, shared_bytes,
+                                   needs_whole_groups)
 }  // namespace dc
 
 namespace dc::bundle {

@@ -8,58 +8,9 @@ find_library(DOTCOMPUTE_ZSTD_LIBRARY zstd REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(CLI11 REQUIRED)
 
-add_library(dotcompute_compiler_core STATIC
-  compile.cpp
-  resources.cpp
-  serve.cpp
-  frontends/frontend.cpp
-  frontends/cpp/describe_for_host.cpp
-  frontends/cpp/describe_kernel.cpp
-  frontends/cpp/find_kernels.cpp
-  frontends/cpp/run_clang.cpp
-  frontends/cpp/source_diagnostics.cpp
-  frontends/cpp/text_files.cpp
-  frontends/cpp/translate_cpp.cpp
-  generator/generate.cpp
-  ir/kernel_ir.cpp
-  ir/math.cpp
-  passes/bind_arguments.cpp
-  passes/check_device_code.cpp
-  passes/guard_divisions.cpp
-  passes/inline_helpers.cpp
-  passes/keep_reachable.cpp
-  passes/lower_multiply_add.cpp
-  passes/lower_traps.cpp
-  passes/normalize.cpp
-  passes/number_traps.cpp
-  passes/remove_exceptions.cpp
-  passes/resolve_library_calls.cpp
-  passes/run_llvm_passes.cpp
-  targets/lowering.cpp
-  targets/target.cpp
-  targets/cpu/cpu_target.cpp
-  targets/cpu/define_bfloat_rounding.cpp
-  targets/cpu/entry_loop.cpp
-  targets/cpu/expand_memory_intrinsics.cpp
-  targets/cpu/isa.cpp
-  targets/cpu/link_shared_object.cpp
-  targets/cpu/lower_math.cpp
-  targets/cpu/lower_vector_divisions.cpp
-  targets/cpu/replicate_private_memory.cpp
-  targets/cpu/scalarize_vectors.cpp
-  targets/cpu/widen_masks.cpp
-  targets/ptx/libdevice.cpp
-  targets/ptx/lower_orderings.cpp
-  targets/ptx/ptx_target.cpp
-  targets/cpu/vectorizer/control_plan.cpp
-  targets/cpu/vectorizer/lanes.cpp
-  targets/cpu/vectorizer/progression.cpp
-  targets/cpu/vectorizer/shapes.cpp
-  targets/cpu/vectorizer/vectorize.cpp
-  targets/cpu/vectorizer/widen_access.cpp
-  targets/cpu/vectorizer/widen_control.cpp
-  targets/cpu/vectorizer/widen_instruction.cpp
-)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
+list(REMOVE_ITEM sources main.cpp frontends/support_library.cpp)
+add_library(dotcompute_compiler_core STATIC ${sources})
 # g++ inlines Clang's lazy pointers into these, and there sees a null `this` on a path that Clang never takes.
 set_source_files_properties(frontends/cpp/describe_for_host.cpp frontends/cpp/describe_kernel.cpp
                             PROPERTIES COMPILE_OPTIONS -Wno-nonnull)

@@ -5,11 +5,9 @@ find_package(Threads REQUIRED)
 add_library(dotcompute_compiler_client STATIC compiler_process.cpp installation.cpp)
 target_link_libraries(dotcompute_compiler_client PUBLIC dotcompute_bundle PRIVATE ${CMAKE_DL_LIBS})
 
-add_library(dotcompute SHARED
-  arguments.cpp backend.cpp buffer.cpp device.cpp device_state.cpp driver.cpp dropped_queues.cpp environment.cpp
-  fork_guard.cpp grid.cpp group_size.cpp host_memory.cpp log.cpp module.cpp module_state.cpp numbers.cpp queue.cpp
-  queue_commands.cpp queue_state.cpp queue_traps.cpp range_set.cpp recorder.cpp runtime.cpp runtime_state.cpp
-  services.cpp storage.cpp targets.cpp use_list.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
+list(REMOVE_ITEM sources compiler_process.cpp installation.cpp)
+add_library(dotcompute SHARED ${sources})
 add_library(dotcompute::dotcompute ALIAS dotcompute)
 target_compile_features(dotcompute PUBLIC cxx_std_20)
 target_include_directories(dotcompute PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"

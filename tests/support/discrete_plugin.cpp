@@ -185,7 +185,7 @@ void launch(dc_queue* queue, std::uint64_t sequence, const dc_launch* given) {
   enqueue(queue, sequence, [=, launch = *given, fault = &queue->stream->fault] {
     std::vector<void*> addresses;
     std::ranges::transform(bindings, std::back_inserter(addresses), &Bytes::data);
-    dc_cpu_launch native{{}, {}, {}, addresses.data(), scalars.data(), fault, launch.tag};
+    dc_cpu_launch native{{}, {}, {}, addresses.data(), scalars.data(), fault, launch.tag, launch.shared_bytes};
     dc_cpu_box box;
     for (int axis = 0; axis < 3; ++axis) {
       native.grid_size[axis] = box.end[axis] = launch.grid_size[axis];

@@ -11,6 +11,12 @@ struct Index3 {
   Index z = 0;
 };
 
+#ifdef __DOTCOMPUTE__
+namespace detail {
+void barrier() noexcept __asm__("dc.barrier");
+}  // namespace detail
+#endif
+
 /// Where a work-item stands in its launch. An axis that the grid does not use has position 0 and size 1.
 struct Context {
   Index3 global_id;    ///< In the grid: `group_id * group_size + local_id`.
@@ -19,6 +25,18 @@ struct Context {
   Index3 group_size;   ///< The same for every group, also for one that the grid's edge cuts short.
   Index3 group_count;  ///< `grid_size / group_size`, rounded up.
   Index3 grid_size;
+  Index local_index = 0;  ///< In the group, counting along x first, then y, then z.
+  Index subgroup_id = 0;  ///< `local_index / subgroup_size`
+  Index lane = 0;         ///< `local_index % subgroup_size`
+
+  static constexpr Index subgroup_size = 32;
+
+  /// Waits for the other items of the group. What they wrote before, to shared memory or a buffer, can then be read.
+  void barrier() const {
+#ifdef __DOTCOMPUTE__
+    detail::barrier();
+#endif
+  }
 };
 
 }  // namespace dc

@@ -4,6 +4,7 @@
 
 #include <dotcompute/kernel/context.hpp>
 #include <dotcompute/kernel/span.hpp>
+#include <dotcompute/kernel/subgroup.hpp>
 
 #ifdef __DOTCOMPUTE__
 #pragma clang system_header
@@ -20,6 +21,8 @@ Index group_id(int axis) noexcept __asm__("dc.group_id");
 Index group_size(int axis) noexcept __asm__("dc.group_size");
 Index group_count(int axis) noexcept __asm__("dc.group_count");
 Index grid_size(int axis) noexcept __asm__("dc.grid_size");
+Index local_index() noexcept __asm__("dc.local_index");
+char* launch_shared() noexcept __asm__("dc.launch_shared");
 
 template <class Item, int Parameter>
 struct Fetch {
@@ -48,6 +51,14 @@ struct Fetch<Out<Item>, Parameter> {
   }
 };
 
+template <class Item, int Parameter>
+struct Fetch<Shared<Item>, Parameter> {
+  static Shared<Item> get() {
+    const auto* place = static_cast<const Index*>(scalars(Parameter));
+    return {reinterpret_cast<Item*>(launch_shared() + place[1]), place[0]};
+  }
+};
+
 template <int Parameter>
 struct Fetch<Context, Parameter> {
   template <Index (*Query)(int) noexcept>
@@ -55,8 +66,16 @@ struct Fetch<Context, Parameter> {
     return {Query(0), Query(1), Query(2)};
   }
   static Context get() {
-    return {axes<global_id>(),  axes<local_id>(),    axes<group_id>(),
-            axes<group_size>(), axes<group_count>(), axes<grid_size>()};
+    const Index index = local_index();
+    return {axes<global_id>(),
+            axes<local_id>(),
+            axes<group_id>(),
+            axes<group_size>(),
+            axes<group_count>(),
+            axes<grid_size>(),
+            index,
+            index >> 5,
+            lane()};
   }
 };
 

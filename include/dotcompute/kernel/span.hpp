@@ -3,9 +3,24 @@
 #include <dotcompute/kernel/context.hpp>
 
 namespace dc {
+namespace detail {
+
+#ifdef __DOTCOMPUTE__
+void bounds(const volatile void* data, Index index, Index size, int axis) noexcept __asm__("dc.bounds");
+#endif
+
+/// Tells checked mode that `index` must lie below `size`. Every other build drops it.
+constexpr void expect_within([[maybe_unused]] const volatile void* data, [[maybe_unused]] Index index,
+                             [[maybe_unused]] Index size, [[maybe_unused]] int axis = 0) {
+#ifdef __DOTCOMPUTE__
+  if (!__builtin_is_constant_evaluated()) bounds(data, index, size, axis);
+#endif
+}
+
+}  // namespace detail
 
 /// A kernel's view of a buffer. As a parameter, `Span<const T>` declares a read and `Span<T>` a read and a write;
-/// transfers and ordering follow from that. Two spans may overlap. Indices are not checked.
+/// transfers and ordering follow from that. Two spans may overlap. Only checked mode checks indices.
 template <class Item>
 class Span {
  public:
@@ -19,7 +34,10 @@ class Span {
     requires(__is_same(const Other, Item) && !__is_same(Other, Item))
   constexpr Span(Span<Other> other) : data_(other.data()), size_(other.size()) {}
 
-  constexpr Item& operator[](Index index) const { return data_[index]; }
+  constexpr Item& operator[](Index index) const {
+    detail::expect_within(data_, index, size_);
+    return data_[index];
+  }
   constexpr Index size() const { return size_; }
   constexpr bool empty() const { return size_ == 0; }
   constexpr Item* data() const { return data_; }
@@ -38,6 +56,14 @@ class Span {
 /// An element that is not written holds an unspecified value afterwards.
 template <class Item>
 class Out : public Span<Item> {
+ public:
+  using Span<Item>::Span;
+};
+
+/// Memory that the items of a group share, of a size that the launch gives: `dc::shared<float>(256)`. It starts with
+/// unspecified contents, and lasts as long as the group.
+template <class Item>
+class Shared : public Span<Item> {
  public:
   using Span<Item>::Span;
 };

@@ -28,6 +28,7 @@ void Command::set_launch(const dc_launch& launch, dc_fault* fault) {
   launch_.scalars = data_.data();
   launch_.fault = fault;
   launch_.tag = launch.tag;
+  launch_.shared_bytes = launch.shared_bytes;
   tiling_ = Tiling{launch, thread_count()};
   chunks_ = tiling_.count();
 }

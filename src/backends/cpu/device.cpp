@@ -55,10 +55,11 @@ struct Description {
             .compute_units = static_cast<std::uint32_t>(thread_count()),
             .shares_host_memory = 1,
             .memory_bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE),
-            .max_group_size = 1024,
+            .max_group_size = DC_MAX_GROUP_ITEMS,
             .max_group_extent = {1024, 1024, 1024},
             .preferred_group_size = 256,
-            .preferred_group_width = 64};
+            .preferred_group_width = 64,
+            .max_shared_bytes = DC_CPU_SHARED_BYTES};
   }
 
   std::string name = system_value("/proc/cpuinfo", "model name", "CPU");

@@ -56,7 +56,8 @@ struct Description {
             .max_group_extent = {attribute(handle, kMaxBlockDimX), attribute(handle, kMaxBlockDimX + 1),
                                  attribute(handle, kMaxBlockDimX + 2)},
             .preferred_group_size = 256,
-            .preferred_group_width = attribute(handle, kWarpSize)};
+            .preferred_group_width = attribute(handle, kWarpSize),
+            .max_shared_bytes = 48 * 1024};
     if (*info.targets == nullptr) throw backend::Failure{std::string{name} + " is older than compute capability 5.2"};
   }
 

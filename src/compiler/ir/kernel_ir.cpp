@@ -8,6 +8,7 @@
 #include <llvm/IR/Verifier.h>
 
 #include "compiler/compile_error.hpp"
+#include "compiler/ir/group_ops.hpp"
 #include "compiler/ir/math.hpp"
 
 namespace dc::compiler {
@@ -26,7 +27,8 @@ void verify_call(const Function& kernel, const CallBase& call) {
   if (!isa<CallInst>(call) || callee == nullptr) reject(kernel, "has a call that is indirect or may unwind");
   if (is_inexact_intrinsic(callee->getIntrinsicID())) reject(kernel, "lets LLVM fold " + callee->getName());
   const bool allowed = (callee->isIntrinsic() && !callee->isTargetIntrinsic()) || callee->getName() == kTrap ||
-                       as_position(&call) || as_math(&call) != nullptr || callee->getName().starts_with(kMultiplyAdd);
+                       as_position(&call) || as_math(&call) != nullptr || callee->getName().starts_with(kMultiplyAdd) ||
+                       callee->getName() == kBounds || is_group_call(call);
   if (!allowed) reject(kernel, "calls " + callee->getName());
 }
 
@@ -132,7 +134,8 @@ void verify_llvm_ir(const Module& module, std::string_view stage) {
 void verify_kernel_ir(Module& module) {
   verify_llvm_ir(module, "the front end");
   for (const GlobalVariable& global : module.globals()) {
-    if (!global.isConstant() || !global.hasInitializer()) reject(global, "is not a constant");
+    if (global.isConstant() == is_shared_variable(&global) || !global.hasInitializer())
+      reject(global, "is not a constant, or a variable that a group shares");
   }
   for (const Function& function : module) {
     if (!function.isDeclaration()) verify_kernel(function);

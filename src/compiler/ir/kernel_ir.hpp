@@ -1,8 +1,8 @@
 /// Kernel IR: LLVM IR in the normal form that every front end produces and every target consumes.
 ///
 ///   - Each defined function is a kernel: `void (ptr binding..., ptr scalars)`, with the attribute "dc.kernel".
-///   - It calls only LLVM's target-independent intrinsics and the `dc.*` functions declared here and in math.hpp.
-///   - Globals are constant, stack objects have a fixed size, and nothing unwinds.
+///   - It calls only LLVM's target-independent intrinsics and the `dc.*` functions declared in this folder.
+///   - Globals are constant or shared by a group, stack objects have a fixed size, and nothing unwinds.
 ///   - No integer division has a divisor of zero, or overflows.
 #pragma once
 
@@ -41,6 +41,10 @@ std::optional<PositionQuery> as_position(const llvm::Value* value);
 /// `void @dc.trap(i32 site)`: stops the work-item and reports the site to the host.
 inline constexpr llvm::StringLiteral kTrap = "dc.trap";
 llvm::Function* declare_trap(llvm::Module& module);
+
+/// `void @dc.bounds(ptr data, i64 index, i64 size, i32 axis)`: the source is about to use `index` into `size` elements
+/// along an axis of the span that starts at `data`. Only checked mode keeps it.
+inline constexpr llvm::StringLiteral kBounds = "dc.bounds";
 
 /// Declares a function whose result depends on its arguments alone, and that may be called when it need not be.
 llvm::Function* declare_pure(llvm::Module& module, const llvm::Twine& name, llvm::Type* result,

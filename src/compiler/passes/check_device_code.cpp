@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "compiler/ir/kernel_ir.hpp"
+#include "compiler/ir/group_ops.hpp"
 #include "compiler/ir/math.hpp"
 #include "compiler/passes/passes.hpp"
 
@@ -101,6 +101,7 @@ class Checker {
   }
 
   void check(const GlobalVariable& global) {
+    if (is_shared_variable(&global)) return;
     const StringRef name = global.getName();
     if (name.starts_with("_ZGV")) return;  // The guard of a variable that is reported itself.
     if (name.starts_with("_ZTV") || name.starts_with("_ZTI") || name.starts_with("_ZTT")) {

@@ -3,6 +3,7 @@
 #include <llvm/IR/Module.h>
 
 #include "compiler/ir/kernel_ir.hpp"
+#include "compiler/passes/group_passes.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace dc::compiler {
@@ -29,6 +30,7 @@ void normalize(Module& module, std::vector<KernelEntry>& entries, const Normaliz
   roots.reserve(entries.size());
   for (const KernelEntry& entry : entries) roots.push_back(module.getFunction(entry.wrapper));
 
+  find_shared_variables(module);
   keep_reachable(module, roots);
   remove_exceptions(module, diagnostics);
   keep_reachable(module, roots);
@@ -36,13 +38,17 @@ void normalize(Module& module, std::vector<KernelEntry>& entries, const Normaliz
   check_device_code(roots, diagnostics);
   if (diagnostics.failed()) return;
 
+  pin_convergence(module);
   for (Function& function : module) guard_divisions(function);
   inline_helpers(module, roots, options.keep_variables);
   for (auto [entry, root] : zip(entries, roots)) {
     entry.kernel.traps = number_traps(*root, diagnostics);
     root = bind_arguments(*root, entry);
+    lower_atomics(*root);
+    settle_groups(*root, entry.kernel.signature, diagnostics);
     check_private_memory(*root, entry.kernel.signature.name, diagnostics);
   }
+  if (diagnostics.failed()) return;
   keep_reachable(module, roots);
   verify_kernel_ir(module);
 }

@@ -60,6 +60,11 @@ bundle::Image build_image(const bundle::Bundle& bundle, const ImageRequest& requ
     roots.push_back(&*function);
   }
   if (roots.empty()) throw CompileError("'" + bundle.name + "' has no kernel named '" + request.kernel + "'");
+  for (Function* root : roots) {
+    for (CallInst* call : calls_in(*root)) {
+      if (callee_name(call) == kBounds) call->eraseFromParent();
+    }
+  }
   keep_reachable(*module, roots);
 
   bundle::Image image = find_isa(request.target) != nullptr ? lower_for_cpu(lowering) : lower_to_ptx(lowering);

@@ -29,6 +29,9 @@ void expand_memory_intrinsics(llvm::Function& kernel);
 /// Ensures: short vectors, which the host's calling convention leaves behind, are taken apart where possible.
 void scalarize_vectors(llvm::Function& kernel);
 
+/// `ptr ()`: the `dc_cpu_launch`.
+inline constexpr llvm::StringLiteral kLaunchRecord = "dc.cpu.launch";
+
 /// `i64 ()`: a work-item's position in its vector.
 inline constexpr llvm::StringLiteral kLane = "dc.cpu.lane";
 

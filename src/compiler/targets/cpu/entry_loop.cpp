@@ -55,6 +55,9 @@ class EntryLoop {
 
     const auto position = [&](PositionQuery query) { return at(query.position, query.axis); };
     inline_kernels(calls_, {position, fault, tag});
+    for (CallInst* call : calls_in(*entry_)) {
+      if (callee_name(call) == kLaunchRecord) replace_and_erase(call, launch);
+    }
     if (vectors_ != nullptr) kernel_.eraseFromParent();
     return entry_;
   }
