@@ -63,7 +63,7 @@ struct Type {
 
 enum class Access : std::uint8_t {
   Read,       ///< `Span<const T>`, and every value.
-  ReadWrite,  ///< `Span<T>`
+  ReadWrite,  ///< `Span<T>` and `Shared<T>`
   Overwrite,  ///< `Out<T>`
 };
 
@@ -74,11 +74,19 @@ struct Parameter {
   Kind kind = Kind::Value;
   Access access = Access::Read;
   Type type;  ///< Of the value, or of the elements.
-  /// Where the scalar block holds the value, or these as `int64_t`s: a `Span`'s element count; a `Shared`'s element
-  /// count, then its distance in bytes from the start of the launch-sized shared memory.
+  /// Where the scalar block holds the value, or these as `int64_t`s: a buffer's size along each axis from x on, then
+  /// its stride in elements along each axis from y on; a `Shared`'s element count, then its distance in bytes from the
+  /// start of the launch-sized shared memory.
   std::uint32_t offset = 0;
   std::uint32_t binding = 0;  ///< Of a buffer: its position among the buffers.
   std::uint32_t rank = 1;     ///< Of a buffer: 2 for a `Span2D`, 3 for a `Span3D`.
+
+  /// How much of the scalar block it takes.
+  std::uint32_t scalar_bytes() const {
+    return kind == Kind::Value ? type.size : 8 * (kind == Kind::Shared ? 2 : 2 * rank - 1);
+  }
+  /// Whether a launch may change the caller's data.
+  bool is_output() const { return kind == Kind::Buffer && access != Access::Read; }
 
   bool operator==(const Parameter&) const = default;
 };
@@ -95,13 +103,14 @@ struct Attributes {
 
 /// What a launch must pass to a kernel: one binding for each buffer, and one block of scalars.
 struct Signature {
-  std::string name;                   ///< With its namespaces: "image::blur".
+  std::string name;                   ///< `DC_NAME`, or else the function's with its namespaces: "image::blur".
   std::vector<Parameter> parameters;  ///< Without the `dc::Context`.
   std::uint32_t binding_count = 0;
   std::uint32_t scalar_size = 0;
   Attributes attributes{};
   std::uint32_t shared_bytes = 0;   ///< What the `DC_SHARED` variables of one group take.
   bool needs_whole_groups = false;  ///< It uses barriers or subgroups, so its grid must be a multiple of its group.
+  bool needs_group_size = false;    ///< Its author sized shared memory, so the runtime does not guess a group for it.
 
   bool operator==(const Signature&) const = default;
 };

@@ -11,7 +11,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, name, scalar, size, alignment, fields)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, kind, access, type, offset, binding, rank)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Attributes, group_size, backends, vector_width, serial)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Signature, name, parameters, binding_count, scalar_size, attributes, shared_bytes,
-                                   needs_whole_groups)
+                                   needs_whole_groups, needs_group_size)
 }  // namespace dc
 
 namespace dc::bundle {

@@ -31,6 +31,7 @@ struct HostType {
 struct HostInterface {
   std::vector<std::string> includes;                 ///< With their quotes or angle brackets.
   std::vector<HostType> types;                       ///< Each once.
+  std::vector<std::string> handles;                  ///< For each kernel, its name in C++, with its namespaces.
   std::vector<std::vector<std::string>> parameters;  ///< For each kernel, its parameters' types in C++.
 };
 
