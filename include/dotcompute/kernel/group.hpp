@@ -20,7 +20,7 @@ template <Combine How, class Item>
 Item combine(Item a, Item b) {
   if constexpr (How == Combine::Add) {
     return plus(a, b);
-  } else if constexpr (!Number<Item>) {
+  } else if constexpr (!Numeric<Item>) {
     for (int i = 0; i < static_cast<int>(sizeof(Item) / sizeof(a.x)); ++i) a[i] = combine<How>(a[i], b[i]);
     return a;
   } else if constexpr (Whole<Item>) {

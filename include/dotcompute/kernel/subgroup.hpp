@@ -9,7 +9,7 @@ namespace dc {
 namespace detail {
 
 template <class Operand>
-concept Number = Floating<Operand> || Narrow<Operand> || BitPattern<Operand>;
+concept Numeric = Floating<Operand> || Narrow<Operand> || BitPattern<Operand>;
 
 /// The type of 32 or 64 bits in which a device works on a number.
 template <class Operand>
@@ -45,7 +45,7 @@ Operand scan(Operand /*value*/) {
 /// The compiler's numbers. The unsigned forms of the last two follow them.
 enum class Combine { Add, Min, Max };
 
-template <Combine How, Number Item>
+template <Combine How, Numeric Item>
 Item across_lanes(Item value) {
   constexpr bool kHasSign = kSigned<typename Choose<Whole<Item>, Item, int>::Chosen>;
   constexpr int kCode = static_cast<int>(How) + (How == Combine::Add || kHasSign ? 0 : 2);
@@ -58,7 +58,7 @@ Vector<Item, Count> across_lanes(Vector<Item, Count> value) {
 }
 
 /// Wraps around where signed integers would overflow.
-template <Number Item>
+template <Numeric Item>
 Item plus(Item a, Item b) {
   if constexpr (Whole<Item>) {
     return static_cast<Item>(pattern(a) + pattern(b));
@@ -104,7 +104,7 @@ Item subgroup_max(Item value) {
 /// The sum over the lanes below this one; 0 in the first.
 template <detail::Summable Item>
 Item subgroup_prefix_sum(Item value) {
-  if constexpr (detail::Number<Item>) {
+  if constexpr (detail::Numeric<Item>) {
     return static_cast<Item>(detail::scan(static_cast<detail::Carrier<Item>>(value)));
   } else {
     return map(value, [](auto part) { return subgroup_prefix_sum(part); });
