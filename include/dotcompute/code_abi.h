@@ -24,6 +24,80 @@ typedef struct dc_fault {
   int64_t item[3];  /* The item's global id. */
 } dc_fault;
 
+/* What a work-item of a checked kernel does. */
+enum {
+  DC_EVENT_READ = 0,
+  DC_EVENT_WRITE = 1,
+  DC_EVENT_UPDATE = 2, /* Reads and writes, atomically. */
+  DC_EVENT_FENCE = 3,
+  DC_EVENT_BARRIER = 4,
+  DC_EVENT_RETURN = 5, /* These two are left out of a kernel without barriers or shared memory. */
+  DC_EVENT_TRAP = 6,
+  DC_EVENT_KIND = 7, /* The mask of the above. The rest are flags. */
+  DC_EVENT_SHARED = 8,
+  DC_EVENT_ATOMIC = 16,
+  DC_EVENT_GROUP_SCOPE = 32,
+  DC_EVENT_ACQUIRE = 64,
+  DC_EVENT_RELEASE = 128
+};
+
+typedef struct dc_event {
+  uint64_t what; /* DC_EVENT_* */
+  uint64_t site; /* Indexes the check sites of the kernel's entry in its bundle. */
+  uint64_t item; /* Its place in its group, counting along x first. */
+  void* address; /* From here on, of an access. */
+  uint64_t bytes;
+  uint64_t variable; /* Indexes the variables of the kernel's entry. */
+  uint64_t offset;   /* Of the address in the variable. */
+  uint64_t element;  /* If the bytes are only copied, and so may be padding, the size of an element; else 1. */
+} dc_event;
+
+/* Checked DC_FORMAT_CPU code tells a tracer of each event: just after an atomic access, and just before any other. */
+typedef struct dc_tracer {
+  void (*trace)(struct dc_tracer* self, const dc_event* event);
+} dc_tracer;
+
+enum {
+  DC_FOUND_INDEX = 0,   /* `index` is not below `size` along `axis`. */
+  DC_FOUND_ADDRESS = 1, /* An access `index` bytes into the variable does not fit its `size` bytes. */
+  DC_FOUND_RACE = 2,    /* `index` bytes into the variable, as for the next. */
+  DC_FOUND_UNWRITTEN = 3,
+  DC_FOUND_BARRIER = 4,
+  DC_FOUND_INCOMPLETE = 5
+};
+#define DC_NO_SITE 0xFFFFFFFFU
+#define DC_NO_VARIABLE 0xFFFFFFFFU
+#define DC_MAX_FINDINGS 64
+
+typedef struct dc_finding {
+  uint64_t site;
+  uint32_t claimed; /* By compare-and-swap from 0: a kernel's with the site plus 1, a tracer's with all ones. */
+  uint32_t count;   /* Stops near 2^31. */
+  uint32_t kind;    /* DC_FOUND_* */
+  uint32_t variable;
+  uint32_t axis;
+  uint32_t other_site; /* Of a race or a barrier; DC_NO_SITE for a return. */
+  int64_t index;
+  int64_t size;
+  int64_t item[3];
+  int64_t other_item[3];
+} dc_finding;
+
+/* A kernel that prints or is checked takes one binding more, after its own: a journal, which the runtime prepares for
+ * each launch and reads afterwards. `capacity` 64-bit words follow it. A printf call takes one for the number of its
+ * format and one for each argument. A string's is its length, and its bytes come next, up to a whole word. */
+typedef struct dc_journal {
+  uint32_t capacity;
+  uint32_t used;    /* Words that calls have asked for. The first call that does not fit writes DC_JOURNAL_END. */
+  uint32_t dropped; /* Calls that did not fit. Stops near 2^31. */
+  uint32_t reserved;
+  uint64_t tracer; /* The address of a dc_tracer if the back end has put one here, else 0. */
+  dc_finding findings[DC_MAX_FINDINGS];
+  uint64_t lengths[DC_MAX_ARGUMENT_BYTES / 8]; /* Of each binding, in bytes. */
+} dc_journal;
+#define DC_JOURNAL_END UINT64_MAX
+#define DC_NULL_STRING UINT64_MAX /* In place of a length. */
+
 /* A shared object for the host's loader. Each kernel is an exported dc_cpu_entry. */
 #define DC_FORMAT_CPU "cpu-object-1"
 

@@ -5,6 +5,7 @@
 #include <dotcompute/kernel/context.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -90,6 +91,49 @@ class DC_API KernelError : public Error {
   std::string kernel_;
   std::string location_;
   Index3 item_;
+};
+
+/// A fault that checked mode found at one place in a kernel, as it first happened.
+struct Finding {
+  enum class Kind : std::uint8_t {
+    OutOfBounds,
+    Race,
+    UnwrittenRead,     ///< Of shared memory.
+    DivergentBarrier,  ///< Only part of a group reached it.
+    Incomplete,        ///< The host had too little memory to check the rest of the launch for more than bounds.
+  };
+
+  /// What one work-item did.
+  struct Step {
+    std::string location;  ///< "file:line:column"; empty for a return.
+    Index3 item;           ///< Its global id.
+    bool writes = false;
+  };
+
+  Kind kind = Kind::OutOfBounds;
+  std::string kernel;
+  std::string variable;  ///< The parameter or variable that was accessed; empty for a barrier.
+  Index index = 0;       ///< The one that was out of bounds; else of the element, counted from the variable's start.
+  Index size = 0;        ///< What an index that is out of bounds had to lie below.
+  Step step;
+  /// The earlier access of a race; or what an item did that stayed away from the barrier.
+  std::optional<Step> other;
+  std::uint64_t count = 0;  ///< How often it happened.
+  std::string message;      ///< All of this as one line.
+};
+
+/// Checked mode found faults. Thrown as any `KernelError`, whose members describe the first of them.
+class DC_API CheckError : public KernelError {
+ public:
+  /// `findings` is not empty.
+  CheckError(const std::string& message, std::vector<Finding> findings)
+      : KernelError(message, findings.front().kernel, findings.front().step.location, findings.front().step.item),
+        findings_(std::move(findings)) {}
+
+  const std::vector<Finding>& findings() const noexcept { return findings_; }
+
+ private:
+  std::vector<Finding> findings_;
 };
 
 }  // namespace dc

@@ -8,6 +8,7 @@
 #include <dotcompute/kernel/group.hpp>
 #include <dotcompute/kernel/math.hpp>
 #include <dotcompute/kernel/narrow_float.hpp>
+#include <dotcompute/kernel/print.hpp>
 #include <dotcompute/kernel/random.hpp>
 #include <dotcompute/kernel/span.hpp>
 #include <dotcompute/kernel/subgroup.hpp>

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace dc {
@@ -25,6 +28,15 @@ struct Options {
   std::chrono::milliseconds compile_timeout = std::chrono::minutes{5};
   /// The least severe message written to standard error. DOTCOMPUTE_LOG_LEVEL.
   LogLevel log_level = LogLevel::Off;
+  /// Runs kernels in checked mode, which is slow and needs the compiler. A wait then throws `CheckError` for an index
+  /// out of bounds, and on the CPU for a race or a misused barrier. DOTCOMPUTE_CHECK, 1 or 0.
+  bool check = false;
+  /// Gets the text of each `printf` of a kernel. Empty for standard output. It is called by one thread at a time, from
+  /// inside the library, into which it must not call back.
+  std::function<void(std::string_view)> print{};
+  /// Bytes for the `printf` calls of one launch, up to 1 GiB. A call takes 8, and 8 for each argument, and the length
+  /// of its strings. DOTCOMPUTE_PRINT_CAPACITY.
+  std::size_t print_capacity = std::size_t{4} << 20;
   /// False ignores every DOTCOMPUTE_* variable.
   bool use_environment = true;
 };

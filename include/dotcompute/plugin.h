@@ -75,6 +75,8 @@ typedef struct dc_launch {
   const void* scalars;   /* Can be read up to the next multiple of DC_SCALAR_ALIGNMENT. */
   uint64_t tag;          /* For dc_fault. */
   uint64_t shared_bytes; /* Launch-sized shared memory for each group. */
+  /* Whether the kernel is a checked build, whose last binding is a dc_journal. A back end may ignore this. */
+  uint32_t checked;
 } dc_launch;
 
 typedef struct dc_plugin {

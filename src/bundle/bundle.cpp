@@ -16,8 +16,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Signature, name, parameters, binding_count, s
 
 namespace dc::bundle {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrapSite, location, message)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, signature, traps)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entry, kernel, symbol, width, remark)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, signature, traps, formats)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckedVariable, name, element_size, dimensions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckSite, location, writes, variable)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checks, sites, variables)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entry, kernel, symbol, width, remark, checks)
 
 namespace {
 

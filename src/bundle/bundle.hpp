@@ -21,9 +21,36 @@ struct TrapSite {
 
 struct Kernel {
   Signature signature;
-  std::vector<TrapSite> traps;  ///< Indexed by `dc_fault::site`.
+  std::vector<TrapSite> traps;         ///< Indexed by `dc_fault::site`.
+  std::vector<std::string> formats{};  ///< Of its `printf` calls. If there is any, the kernel takes a `dc_journal`.
 
   bool operator==(const Kernel&) const = default;
+};
+
+/// Memory that a checked kernel can reach: a parameter, or a shared, local or constant variable.
+struct CheckedVariable {
+  std::string name;
+  std::uint64_t element_size = 1;
+  std::vector<std::uint64_t> dimensions;  ///< Of an array, outermost first.
+
+  bool operator==(const CheckedVariable&) const = default;
+};
+
+/// An access or a barrier in a checked kernel.
+struct CheckSite {
+  std::string location;  ///< "file:line:column", in the user's code.
+  bool writes = false;
+  std::uint32_t variable = 0;  ///< The one that it always accesses, or `DC_NO_VARIABLE`.
+
+  bool operator==(const CheckSite&) const = default;
+};
+
+/// What the numbers in a `dc_finding` stand for.
+struct Checks {
+  std::vector<CheckSite> sites;
+  std::vector<CheckedVariable> variables;
+
+  bool operator==(const Checks&) const = default;
 };
 
 /// One kernel inside an image.
@@ -32,6 +59,7 @@ struct Entry {
   std::string symbol;
   std::uint32_t width = 1;  ///< Work-items that one thread runs together.
   std::string remark;       ///< Why a kernel was not vectorised for a target that vectorises; else empty.
+  Checks checks{};          ///< Of a checked build.
 
   bool operator==(const Entry&) const = default;
 };

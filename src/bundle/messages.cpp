@@ -19,7 +19,8 @@ std::string write_message(const Request& request) {
   ContainerWriter writer;
   const nlohmann::json manifest = {{"action", request.action},   {"input", writer.add_blob(request.input)},
                                    {"options", request.options}, {"working_directory", request.working_directory},
-                                   {"kernel", request.kernel},   {"namespace", request.handle_namespace}};
+                                   {"kernel", request.kernel},   {"namespace", request.handle_namespace},
+                                   {"checked", request.checked}};
   return writer.finish(kFormat, manifest);
 }
 
@@ -43,6 +44,7 @@ Request read_request(std::string_view bytes) {
     manifest.at("working_directory").get_to(request.working_directory);
     manifest.at("kernel").get_to(request.kernel);
     manifest.at("namespace").get_to(request.handle_namespace);
+    manifest.at("checked").get_to(request.checked);
     return request;
   });
 }

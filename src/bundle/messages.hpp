@@ -29,6 +29,7 @@ struct Request {
   std::string working_directory;  ///< Relative paths start here.
   std::string kernel;
   std::string handle_namespace = "kernels";
+  bool checked = false;  ///< Makes `Lower` build for checked mode.
 
   bool operator==(const Request&) const = default;
 };

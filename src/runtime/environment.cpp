@@ -41,13 +41,13 @@ LogLevel parse_level(std::string_view value) {
   return static_cast<LogLevel>(found - kNames);
 }
 
-std::chrono::milliseconds parse_timeout(std::string_view value) {
+std::uint32_t parse_count(std::string_view name, std::string_view value, std::string_view unit) {
   std::uint32_t count = 0;
   const auto [end, error] = std::from_chars(value.begin(), value.end(), count);
   if (error != std::errc{} || end != value.end()) {
-    throw ArgumentError{text("DOTCOMPUTE_COMPILE_TIMEOUT_MS is '", value, "'; it must be a count of milliseconds")};
+    throw ArgumentError{text(name, " is '", value, "'; it must be a count of ", unit)};
   }
-  return std::chrono::milliseconds{count};
+  return count;
 }
 
 }  // namespace
@@ -59,7 +59,15 @@ Options with_environment(Options options) {
   if (const auto value = variable("DOTCOMPUTE_TARGETS"); !value.empty()) options.targets = split(value, ',');
   if (const auto value = variable("DOTCOMPUTE_LOG_LEVEL"); !value.empty()) options.log_level = parse_level(value);
   if (const auto value = variable("DOTCOMPUTE_COMPILE_TIMEOUT_MS"); !value.empty()) {
-    options.compile_timeout = parse_timeout(value);
+    options.compile_timeout =
+        std::chrono::milliseconds{parse_count("DOTCOMPUTE_COMPILE_TIMEOUT_MS", value, "milliseconds")};
+  }
+  if (const auto value = variable("DOTCOMPUTE_PRINT_CAPACITY"); !value.empty()) {
+    options.print_capacity = parse_count("DOTCOMPUTE_PRINT_CAPACITY", value, "bytes");
+  }
+  if (const auto value = variable("DOTCOMPUTE_CHECK"); !value.empty()) {
+    if (value != "0" && value != "1") throw ArgumentError{text("DOTCOMPUTE_CHECK is '", value, "'; it must be 1 or 0")};
+    options.check = value == "1";
   }
   const std::vector<std::string> folders = split(variable("DOTCOMPUTE_PLUGIN_PATH"), ':');
   options.plugin_paths.insert(options.plugin_paths.begin(), folders.begin(), folders.end());

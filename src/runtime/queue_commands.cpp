@@ -96,7 +96,8 @@ Event QueueState::launch(const BoundLaunch& launch) {
                    .scalar_size = kernel.signature.scalar_size,
                    .scalars = launch.scalars.data(),
                    .tag = 0,
-                   .shared_bytes = 0};
+                   .shared_bytes = 0,
+                   .checked = 0};
   const auto describe = [&](std::size_t binding) {
     return text("launch '", kernel.signature.name, "': parameter '", parameter_name(kernel.signature, binding), "'");
   };

@@ -12,11 +12,16 @@ namespace {
 
 KernelError describe_fault(const dc_fault& fault, const bundle::Kernel* kernel, const std::string& device) {
   const std::string name = kernel != nullptr ? kernel->signature.name : "?";
-  const bundle::TrapSite site = kernel != nullptr && fault.site < kernel->traps.size()
-                                    ? kernel->traps[fault.site]
-                                    : bundle::TrapSite{"?", "an unknown trap"};
-  return {text(site.location, ": ", site.message, ", in kernel '", name, "' at item (", fault.item[0], ", ",
-               fault.item[1], ", ", fault.item[2], ") on ", device),
+  bundle::TrapSite site{"", "an unknown trap"};
+  if (fault.site == DC_SITE_OUT_OF_MEMORY) {
+    site.message =
+        "a group did not run, for lack of memory for the local variables that its items keep across a barrier; use "
+        "smaller groups or smaller local arrays";
+  } else if (kernel != nullptr && fault.site < kernel->traps.size()) {
+    site = kernel->traps[fault.site];
+  }
+  return {text(site.location, site.location.empty() ? "" : ": ", site.message, ", in kernel '", name, "' at item (",
+               fault.item[0], ", ", fault.item[1], ", ", fault.item[2], ") on ", device),
           name,
           site.location,
           {fault.item[0], fault.item[1], fault.item[2]}};

@@ -137,16 +137,21 @@ TEST(Options, TheEnvironmentOverridesThem) {
   const Variable targets{"DOTCOMPUTE_TARGETS", "sm_80, scalar"};
   const Variable compiler{"DOTCOMPUTE_COMPILER", "/other/compiler"};
   const Variable timeout{"DOTCOMPUTE_COMPILE_TIMEOUT_MS", "250"};
+  const Variable check{"DOTCOMPUTE_CHECK", "1"};
+  const Variable capacity{"DOTCOMPUTE_PRINT_CAPACITY", "4096"};
   const Runtime runtime{{.device = "cpu"}};
   EXPECT_EQ(runtime.device().info().id, "discrete:1");
   EXPECT_THAT(runtime.device("cpu").info().targets, Each(::testing::EndsWith("-scalar")));
   EXPECT_EQ(runtime.options().compiler, "/other/compiler");
   EXPECT_EQ(runtime.options().compile_timeout.count(), 250);
+  EXPECT_TRUE(runtime.options().check);
+  EXPECT_EQ(runtime.options().print_capacity, 4096);
   EXPECT_EQ((Runtime{{.device = "cpu", .use_environment = false}}.device().info().id), "cpu:0");
 }
 
 TEST(Options, AValueThatMakesNoSenseNamesItsVariable) {
-  for (const char* name : {"DOTCOMPUTE_LOG_LEVEL", "DOTCOMPUTE_COMPILE_TIMEOUT_MS", "DOTCOMPUTE_TARGETS"}) {
+  for (const char* name : {"DOTCOMPUTE_LOG_LEVEL", "DOTCOMPUTE_COMPILE_TIMEOUT_MS", "DOTCOMPUTE_TARGETS",
+                           "DOTCOMPUTE_CHECK", "DOTCOMPUTE_PRINT_CAPACITY"}) {
     const Variable variable{name, "1loud"};
     EXPECT_THAT([] { Runtime{}; }, refuses(name, "'1loud'"));
   }

@@ -75,8 +75,9 @@ TEST(Pieces, CpuBoxesCoverTheGridOnceAndFeedEveryThread) {
 std::vector<dc_cpu_box> launched;
 
 cuda::Result record_launch(cuda::Function /*function*/, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z,
-                           unsigned x, unsigned y, unsigned z, unsigned /*shared*/, cuda::Stream /*stream*/,
+                           unsigned x, unsigned y, unsigned z, unsigned shared, cuda::Stream /*stream*/,
                            void** parameters, void** /*extra*/) {
+  EXPECT_EQ(shared, 640);
   const auto& piece = *static_cast<const dc_ptx_launch*>(parameters[0]);
   const Size blocks{blocks_x, blocks_y, blocks_z};
   const Size group{x, y, z};
@@ -94,11 +95,32 @@ cuda::Result record_launch(cuda::Function /*function*/, unsigned blocks_x, unsig
 
 TEST(Pieces, CudaLaunchesCoverTheGridOnceWithinTheDriversLimits) {
   cuda::driver.cuLaunchKernel = record_launch;
-  for (const dc_launch& launch : launches()) {
+  for (dc_launch launch : launches()) {
+    launch.shared_bytes = 640;
     launched.clear();
     cuda::launch_in_pieces({2147483647, 65535, 65535}, nullptr, 0, launch);
     expect_partition(launch, launched);
   }
+}
+
+TEST(Pieces, CudaRaisesAKernelsSharedMemoryOnlyBeyondItsLimit) {
+  static int limit = 48'000;
+  cuda::driver.cuFuncGetAttribute = [](int* value, int which, cuda::Function) {
+    *value = which == cuda::kFunctionSharedSizeBytes ? 1152 : limit;
+    return cuda::kSuccess;
+  };
+  cuda::driver.cuFuncSetAttribute = [](cuda::Function, int which, int value) {
+    EXPECT_EQ(which, cuda::kFunctionMaxDynamicSharedSizeBytes);
+    limit = value;
+    return cuda::kSuccess;
+  };
+  dc_launch launch{};
+  launch.shared_bytes = 48'000;
+  cuda::allow_shared_memory(launch, 101'152);
+  EXPECT_EQ(limit, 48'000);
+  ++launch.shared_bytes;
+  cuda::allow_shared_memory(launch, 101'152);
+  EXPECT_EQ(limit, 100'000);
 }
 
 }  // namespace

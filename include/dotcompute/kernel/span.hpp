@@ -6,15 +6,17 @@ namespace dc {
 namespace detail {
 
 #ifdef __DOTCOMPUTE__
-void bounds(const volatile void* data, Index index, Index size, int axis) noexcept __asm__("dc.bounds");
+void* bounds(const volatile void* item, Index index, Index size, int axis) noexcept __asm__("dc.bounds");
 #endif
 
-/// Tells checked mode that `index` must lie below `size`. Every other build drops it.
-constexpr void expect_within([[maybe_unused]] const volatile void* data, [[maybe_unused]] Index index,
-                             [[maybe_unused]] Index size, [[maybe_unused]] int axis = 0) {
+/// Returns `item`, and tells checked mode that an access through the result needs `index` to lie below `size`.
+template <class Item>
+constexpr Item* expect_within(Item* item, [[maybe_unused]] Index index, [[maybe_unused]] Index size,
+                              [[maybe_unused]] int axis = 0) {
 #ifdef __DOTCOMPUTE__
-  if (!__builtin_is_constant_evaluated()) bounds(data, index, size, axis);
+  if (!__builtin_is_constant_evaluated()) return static_cast<Item*>(bounds(item, index, size, axis));
 #endif
+  return item;
 }
 
 }  // namespace detail
@@ -34,10 +36,7 @@ class Span {
     requires(__is_same(const Other, Item) && !__is_same(Other, Item))
   constexpr Span(Span<Other> other) : data_(other.data()), size_(other.size()) {}
 
-  constexpr Item& operator[](Index index) const {
-    detail::expect_within(data_, index, size_);
-    return data_[index];
-  }
+  constexpr Item& operator[](Index index) const { return *detail::expect_within(data_ + index, index, size_); }
   constexpr Index size() const { return size_; }
   constexpr bool empty() const { return size_ == 0; }
   constexpr Item* data() const { return data_; }

@@ -1,5 +1,6 @@
 #include "cuda/device.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <string>
@@ -23,6 +24,10 @@ int attribute(int handle, int which) {
   int value = 0;
   check(driver.cuDeviceGetAttribute(&value, which, handle), "cuDeviceGetAttribute");
   return value;
+}
+
+std::uint64_t most_shared_bytes(int handle) {
+  return std::max(attribute(handle, kMaxSharedMemoryPerBlock), attribute(handle, kMaxSharedMemoryPerBlockOptin));
 }
 
 /// The driver builds PTX for any later architecture, so a device runs every target up to its own.
@@ -57,7 +62,7 @@ struct Description {
                                  attribute(handle, kMaxBlockDimX + 2)},
             .preferred_group_size = 256,
             .preferred_group_width = attribute(handle, kWarpSize),
-            .max_shared_bytes = 48 * 1024};
+            .max_shared_bytes = most_shared_bytes(handle)};
     if (*info.targets == nullptr) throw backend::Failure{std::string{name} + " is older than compute capability 5.2"};
   }
 
@@ -75,7 +80,7 @@ const dc_device_info& device_info(int ordinal) {
   return described->try_emplace(ordinal, ordinal).first->second.info;
 }
 
-Device::Device(int ordinal) : handle_(handle_of(ordinal)) {
+Device::Device(int ordinal) : handle_(handle_of(ordinal)), max_shared_bytes_(most_shared_bytes(handle_)) {
   for (int axis = 0; axis < 3; ++axis) max_blocks_[axis] = attribute(handle_, kMaxGridDimX + axis);
   check(driver.cuDevicePrimaryCtxRetain(&context_, handle_), "cuDevicePrimaryCtxRetain");
 }

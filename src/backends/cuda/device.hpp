@@ -32,6 +32,7 @@ class Device {
 
   Context context() const { return context_; }
   const std::array<std::int64_t, 3>& max_blocks() const { return max_blocks_; }
+  std::uint64_t max_shared_bytes() const { return max_shared_bytes_; }
 
   /// Held around every call that waits for the whole GPU: loading and unloading modules, and freeing memory.
   [[nodiscard]] std::unique_lock<std::mutex> gate() { return std::unique_lock{gate_}; }
@@ -49,6 +50,7 @@ class Device {
   std::byte* new_mapped_page();
 
   int handle_ = 0;
+  std::uint64_t max_shared_bytes_;
   Context context_ = nullptr;
   std::array<std::int64_t, 3> max_blocks_{};
   std::mutex gate_;

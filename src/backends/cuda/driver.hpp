@@ -28,11 +28,15 @@ inline constexpr Result kNotReady = 600;
 inline constexpr int kMaxThreadsPerBlock = 1;
 inline constexpr int kMaxBlockDimX = 2;  ///< Y and Z follow.
 inline constexpr int kMaxGridDimX = 5;   ///< Y and Z follow.
+inline constexpr int kMaxSharedMemoryPerBlock = 8;
 inline constexpr int kWarpSize = 10;
 inline constexpr int kMultiprocessorCount = 16;
 inline constexpr int kComputeCapabilityMajor = 75;
 inline constexpr int kComputeCapabilityMinor = 76;
+inline constexpr int kMaxSharedMemoryPerBlockOptin = 97;
 inline constexpr int kFunctionMaxThreadsPerBlock = 0;
+inline constexpr int kFunctionSharedSizeBytes = 1;
+inline constexpr int kFunctionMaxDynamicSharedSizeBytes = 8;
 inline constexpr int kJitErrorLogBuffer = 5;
 inline constexpr int kJitErrorLogBufferSize = 6;
 inline constexpr unsigned kStreamNonBlocking = 1;
@@ -74,6 +78,7 @@ inline constexpr unsigned kHostDeviceMap = 2;  ///< For cuMemHostAlloc and cuMem
   X(cuModuleGetFunction, Function*, ModuleHandle, const char*)                                                     \
   X(cuModuleUnload, ModuleHandle)                                                                                  \
   X(cuFuncGetAttribute, int*, int, Function)                                                                       \
+  X(cuFuncSetAttribute, Function, int, int)                                                                        \
   X(cuLaunchKernel, Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream,        \
     void**, void**)                                                                                                \
   X(cuStreamCreate, Stream*, unsigned)                                                                             \

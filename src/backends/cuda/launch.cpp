@@ -5,6 +5,20 @@
 
 namespace dc::cuda {
 
+void allow_shared_memory(const dc_launch& launch, std::uint64_t max_shared_bytes) {
+  if (launch.shared_bytes == 0) return;
+  auto* function = reinterpret_cast<Function>(launch.kernel);
+  const auto bytes = [&](int which) -> std::uint64_t {
+    int value = 0;
+    check(driver.cuFuncGetAttribute(&value, which, function), "cuFuncGetAttribute");
+    return value;
+  };
+  if (launch.shared_bytes <= bytes(kFunctionMaxDynamicSharedSizeBytes)) return;
+  // Always to the most, so that no thread can lower what another has just raised.
+  const auto most = static_cast<int>(max_shared_bytes - bytes(kFunctionSharedSizeBytes));
+  check(driver.cuFuncSetAttribute(function, kFunctionMaxDynamicSharedSizeBytes, most), "cuFuncSetAttribute");
+}
+
 void launch_in_pieces(const std::array<std::int64_t, 3>& max_blocks, Stream stream, Address fault,
                       const dc_launch& launch) {
   constexpr std::size_t kMostBindings = DC_MAX_ARGUMENT_BYTES / sizeof(Address);
@@ -47,7 +61,7 @@ void launch_in_pieces(const std::array<std::int64_t, 3>& max_blocks, Stream stre
   };
   const auto enqueue = [&] {
     check(driver.cuLaunchKernel(reinterpret_cast<Function>(launch.kernel), blocks[0], blocks[1], blocks[2], group[0],
-                                group[1], group[2], 0, stream, parameters, nullptr),
+                                group[1], group[2], launch.shared_bytes, stream, parameters, nullptr),
           "cuLaunchKernel");
   };
   along(2, [&] { along(1, [&] { along(0, enqueue); }); });

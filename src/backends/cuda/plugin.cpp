@@ -80,6 +80,7 @@ void queue_wait(dc_queue* queue, std::uint64_t sequence, std::uint64_t* done) { 
 
 void launch(dc_queue* queue, std::uint64_t sequence, const dc_launch* launch) {
   queue->submit(sequence, [&](Stream stream) {
+    allow_shared_memory(*launch, queue->device().max_shared_bytes());
     launch_in_pieces(queue->device().max_blocks(), stream, queue->fault().device, *launch);
   });
 }

@@ -41,10 +41,16 @@ std::optional<PositionQuery> as_position(const llvm::Value* value);
 /// `void @dc.trap(i32 site)`: stops the work-item and reports the site to the host.
 inline constexpr llvm::StringLiteral kTrap = "dc.trap";
 llvm::Function* declare_trap(llvm::Module& module);
+/// In place of a site, for an item that has said by other means why it stops.
+inline constexpr std::uint32_t kUnreportedSite = 0xFFFFFFFE;
 
-/// `void @dc.bounds(ptr data, i64 index, i64 size, i32 axis)`: the source is about to use `index` into `size` elements
-/// along an axis of the span that starts at `data`. Only checked mode keeps it.
+/// `ptr @dc.bounds(ptr element, i64 index, i64 size, i32 axis)`: gives `element`, which the source picked by `index`
+/// from `size` elements. The axis is 0 in a span, and 1, 2 or 3 for x, y or z of a view. Only checked mode heeds it.
 inline constexpr llvm::StringLiteral kBounds = "dc.bounds";
+
+/// `void @dc.print(i32 format, ...)`: prints with one of the kernel's formats. A number is an `i64` that holds its
+/// bits, and a string is a `ptr` and an `i64` that limits its length.
+inline constexpr llvm::StringLiteral kPrint = "dc.print";
 
 /// Declares a function whose result depends on its arguments alone, and that may be called when it need not be.
 llvm::Function* declare_pure(llvm::Module& module, const llvm::Twine& name, llvm::Type* result,

@@ -38,7 +38,8 @@ struct NormalizeOptions {
   llvm::function_ref<std::unique_ptr<llvm::Module>()> support_library;
 };
 
-/// Ensures: `module` is kernel IR and each entry's trap sites are filled in, unless `diagnostics` has failed.
+/// Ensures: `module` is kernel IR and each entry's trap sites and formats are filled in, unless `diagnostics` has
+/// failed.
 void normalize(llvm::Module& module, std::vector<KernelEntry>& entries, const NormalizeOptions& options,
                Diagnostics& diagnostics);
 

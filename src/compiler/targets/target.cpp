@@ -62,7 +62,7 @@ bundle::Image build_image(const bundle::Bundle& bundle, const ImageRequest& requ
   if (roots.empty()) throw CompileError("'" + bundle.name + "' has no kernel named '" + request.kernel + "'");
   for (Function* root : roots) {
     for (CallInst* call : calls_in(*root)) {
-      if (callee_name(call) == kBounds) call->eraseFromParent();
+      if (callee_name(call) == kBounds) replace_and_erase(call, call->getArgOperand(0));
     }
   }
   keep_reachable(*module, roots);

@@ -15,6 +15,7 @@ struct ImageRequest {
   std::string kernel;        ///< Empty for all of them.
   bool assembly = false;     ///< Text for people instead of code for a back end.
   bool best_effort = false;  ///< Leaves out, with a warning, kernels that need a library which this machine lacks.
+  bool checked = false;      ///< For checked mode. A CPU target then runs one item at a time.
 };
 
 /// Builds ready code from the bundle's kernel IR. Appends remarks and warnings to `log`. Throws `CompileError`.
