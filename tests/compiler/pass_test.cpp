@@ -4,9 +4,9 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Support/SourceMgr.h>
 
+#include "compiler/analysis/shapes.hpp"
 #include "compiler/compile_error.hpp"
 #include "compiler/passes/passes.hpp"
-#include "compiler/targets/cpu/vectorizer/shapes.hpp"
 #include "compiler/targets/lowering.hpp"
 
 namespace dc::compiler {
@@ -33,7 +33,7 @@ class Passes : public ::testing::Test {
     if (!module_) throw std::runtime_error(problem.getMessage().str());
     const Isa& isa = *find_isa("avx512");
     machine_ = retarget(*module_, isa.triple.str(), isa.processor, isa.features, {});
-    target_.emplace(VectorTarget{isa, *machine_, 8, false});
+    target_.emplace(VectorTarget{isa, *machine_, 8, LaneOrder::Grid});
   }
 
   llvm::Module& module() { return *module_; }
@@ -48,7 +48,7 @@ class Passes : public ::testing::Test {
 
   /// "a:0 b:4 c:?" for uniform `%a`, `%b` with a stride of 4, and varying `%c`.
   std::string strides() {
-    const Shapes shapes{kernel(), *target_};
+    const Shapes shapes{kernel(), target_->layout()};
     std::string list;
     for (const llvm::Instruction& instruction : llvm::instructions(kernel())) {
       const std::optional<std::int64_t> stride = shapes.of(&instruction).stride;
@@ -58,12 +58,13 @@ class Passes : public ::testing::Test {
     return list.substr(1);
   }
 
-  /// The full and the masked version.
+  /// The hopeful and the masked version.
   std::pair<std::string, std::string> vectorized() {
     replicate_private_memory(kernel(), target_->width);
-    const VectorKernels versions = vectorize(kernel(), *target_);
+    llvm::Function* hopeful = vectorize(kernel(), *target_, Version::Hopeful);
+    llvm::Function* masked = vectorize(kernel(), *target_, Version::Masked);
     run_llvm_passes(*module_, "function(sroa,instcombine<no-verify-fixpoint>,simplifycfg)");
-    return {text(*versions.full), text(*versions.masked)};
+    return {text(*hopeful), text(*masked)};
   }
 
  private:

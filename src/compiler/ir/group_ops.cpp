@@ -1,22 +1,17 @@
 #include "compiler/ir/group_ops.hpp"
 
 #include <dotcompute/code_abi.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/ConstantRange.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/ReplaceConstant.h>
 
 namespace dc::compiler {
 using namespace llvm;
 namespace {
 
 constexpr StringLiteral kSubgroupPrefix = "dc.subgroup.";
-
-bool is_used_in(const Value& value, const Function& function) {
-  return any_of(value.users(), [&](const User* user) {
-    if (const auto* instruction = dyn_cast<Instruction>(user)) return instruction->getFunction() == &function;
-    return !isa<GlobalValue>(user) && is_used_in(*user, function);
-  });
-}
 
 bool has_type(const CallBase& call, Type* result, ArrayRef<Type*> parameters) {
   return call.getFunctionType() == FunctionType::get(result, parameters, false);
@@ -28,7 +23,61 @@ Value* in_order(IRBuilderBase& builder, Value* bits) {
   return builder.CreateXor(bits, builder.CreateLShr(sign, 1));
 }
 
+void describe(Function& function) {
+  LLVMContext& context = function.getContext();
+  const StringRef name = function.getName();
+  const bool is_pure = is_contained({kLaunchShared, kLocalIndex, kSubgroupLane}, name);
+  if (!is_pure && !name.starts_with(kSubgroupPrefix) && !is_contained({kBarrier, kOpaque, kConverge}, name)) return;
+  // Clang's `noundef` would make it an error for a lane to offer a value that no lane asks for.
+  function.setAttributes({});
+  for (User* user : function.users()) {
+    if (auto* call = dyn_cast<CallBase>(user)) call->setAttributes({});
+  }
+  function.setDoesNotThrow();
+  function.setWillReturn();
+  if (is_pure) {
+    function.setDoesNotAccessMemory();
+    function.setNoSync();
+    function.setSpeculatable();
+    function.addRetAttr(Attribute::NoUndef);
+    const ConstantRange indices{APInt{64, 0}, APInt{64, name == kSubgroupLane ? kSubgroupSize : 1U << 31}};
+    function.addRetAttr(name != kLaunchShared ? Attribute::get(context, Attribute::Range, indices)
+                                              : Attribute::getWithAlignment(context, Align{DC_SHARED_ALIGNMENT}));
+    return;
+  }
+  // A side effect keeps two alike calls apart, and each in its block.
+  function.setConvergent();
+  function.addFnAttr(Attribute::NoMerge);
+  if (name != kBarrier) function.setOnlyAccessesInaccessibleMemory();
+}
+
+CallInst* emit(IRBuilderBase& builder, const Twine& name, Type* result, ArrayRef<Value*> arguments) {
+  Module& module = *builder.GetInsertBlock()->getModule();
+  Function* callee = module.getFunction(name.str());
+  if (callee == nullptr) {
+    const auto types = map_to_vector(arguments, [](const Value* argument) { return argument->getType(); });
+    callee = Function::Create(FunctionType::get(result, types, false), GlobalValue::ExternalLinkage, name, module);
+    describe(*callee);
+  }
+  return builder.CreateCall(callee, arguments);
+}
+
 }  // namespace
+
+bool is_used_in(const Value& value, const Function& function) {
+  return any_of(value.users(), [&](const User* user) {
+    if (const auto* instruction = dyn_cast<Instruction>(user)) return instruction->getFunction() == &function;
+    return !isa<GlobalValue>(user) && is_used_in(*user, function);
+  });
+}
+
+void replace_in(Function& function, GlobalVariable& global, Value* replacement) {
+  convertUsersOfConstantsToInstructions({&global}, &function);
+  global.replaceUsesWithIf(replacement, [&](const Use& use) {
+    const auto* user = dyn_cast<Instruction>(use.getUser());
+    return user != nullptr && user->getFunction() == &function;
+  });
+}
 
 bool is_shared_variable(const Value* value) {
   const auto* global = dyn_cast<GlobalVariable>(value);
@@ -41,6 +90,10 @@ SmallVector<GlobalVariable*> shared_variables(Function& kernel) {
     if (is_shared_variable(&global) && is_used_in(global, kernel)) variables.push_back(&global);
   }
   return variables;
+}
+
+bool has_group_scope(const Instruction& instruction) {
+  return getAtomicSyncScopeID(&instruction) == instruction.getContext().getOrInsertSyncScopeID(kGroupScope);
 }
 
 std::optional<SubgroupOp> as_subgroup_op(const Value* value) {
@@ -82,6 +135,16 @@ Value* emit_combine(IRBuilderBase& builder, Combine combine, Value* a, Value* b)
   return builder.CreateSelect(builder.CreateOr(better, builder.CreateFCmpUNO(a, a)), b, a);
 }
 
+CallInst* emit_ballot(IRBuilderBase& builder, Value* vote) {
+  return emit(builder, kSubgroupPrefix + "ballot", builder.getInt32Ty(), {vote});
+}
+
+Value* emit_local_index(IRBuilderBase& builder) { return emit(builder, kLocalIndex, builder.getInt64Ty(), {}); }
+
+Value* emit_pin(IRBuilderBase& builder, StringRef name, ArrayRef<Value*> arguments) {
+  return emit(builder, name, name == kOpaque ? builder.getInt1Ty() : builder.getVoidTy(), arguments);
+}
+
 bool is_barrier(const Value* value) { return callee_name(value) == kBarrier; }
 
 bool is_collective(const Value* value) { return is_barrier(value) || as_subgroup_op(value); }
@@ -121,33 +184,7 @@ bool is_group_call(const CallBase& call) {
 }
 
 void describe_group_calls(Module& module) {
-  LLVMContext& context = module.getContext();
-  for (Function& function : module) {
-    const StringRef name = function.getName();
-    const bool is_pure = is_contained({kLaunchShared, kLocalIndex, kSubgroupLane}, name);
-    if (!is_pure && !name.starts_with(kSubgroupPrefix) && !is_contained({kBarrier, kOpaque, kConverge}, name)) continue;
-    // Clang's `noundef` would make it an error for a lane to offer a value that no lane asks for.
-    function.setAttributes({});
-    for (User* user : function.users()) {
-      if (auto* call = dyn_cast<CallBase>(user)) call->setAttributes({});
-    }
-    function.setDoesNotThrow();
-    function.setWillReturn();
-    if (is_pure) {
-      function.setDoesNotAccessMemory();
-      function.setNoSync();
-      function.setSpeculatable();
-      function.addRetAttr(Attribute::NoUndef);
-      const ConstantRange indices{APInt{64, 0}, APInt{64, name == kSubgroupLane ? kSubgroupSize : 1U << 31}};
-      function.addRetAttr(name != kLaunchShared ? Attribute::get(context, Attribute::Range, indices)
-                                                : Attribute::getWithAlignment(context, Align{DC_SHARED_ALIGNMENT}));
-      continue;
-    }
-    // A side effect keeps two alike calls apart, and each in its block.
-    function.setConvergent();
-    function.addFnAttr(Attribute::NoMerge);
-    if (name != kBarrier) function.setOnlyAccessesInaccessibleMemory();
-  }
+  for (Function& function : module) describe(function);
 }
 
 }  // namespace dc::compiler

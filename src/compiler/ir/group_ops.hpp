@@ -17,8 +17,13 @@ inline constexpr std::uint64_t kMaxStaticSharedBytes = 48 * 1024;
 /// On a mutable global without a value, of which each group has a copy. Holds the variable's name in the source.
 inline constexpr llvm::StringLiteral kSharedAttribute = "dc.shared";
 bool is_shared_variable(const llvm::Value* value);
+/// Whether an instruction of `function` mentions `value`, perhaps inside a constant expression.
+bool is_used_in(const llvm::Value& value, const llvm::Function& function);
 /// Those that the kernel mentions, in the module's order.
 llvm::SmallVector<llvm::GlobalVariable*> shared_variables(llvm::Function& kernel);
+
+/// Makes the instructions of `function` use `replacement` where they use `global`.
+void replace_in(llvm::Function& function, llvm::GlobalVariable& global, llvm::Value* replacement);
 
 /// `ptr ()`: the start of the group's launch-sized shared memory.
 inline constexpr llvm::StringLiteral kLaunchShared = "dc.launch_shared";
@@ -40,6 +45,7 @@ inline constexpr llvm::StringLiteral kConverge = "dc.converge";
 
 /// The synchronisation scope of an atomic operation or fence that concerns one group only.
 inline constexpr llvm::StringLiteral kGroupScope = "group";
+bool has_group_scope(const llvm::Instruction& instruction);
 
 enum class Combine : std::uint8_t { Add, Min, Max, UMin, UMax };
 
@@ -56,12 +62,20 @@ struct SubgroupOp {
   };
   Kind kind;
   Combine combine = Combine::Add;
+
+  /// Whether all lanes that take part get the same result.
+  bool is_uniform() const { return kind == Kind::Ballot || kind == Kind::Reduce; }
 };
 
 std::optional<SubgroupOp> as_subgroup_op(const llvm::Value* value);
 llvm::Constant* identity_of(Combine combine, Type* type);
 /// Of two numbers or vectors. `Min` and `Max` of floats skip a NaN, and put -0 below +0.
 llvm::Value* emit_combine(llvm::IRBuilderBase& builder, Combine combine, llvm::Value* a, llvm::Value* b);
+
+llvm::CallInst* emit_ballot(llvm::IRBuilderBase& builder, llvm::Value* vote);
+llvm::Value* emit_local_index(llvm::IRBuilderBase& builder);
+/// Of `kOpaque` or `kConverge`, with its arguments.
+llvm::Value* emit_pin(llvm::IRBuilderBase& builder, llvm::StringRef name, llvm::ArrayRef<llvm::Value*> arguments);
 
 bool is_barrier(const llvm::Value* value);
 /// A barrier or a subgroup operation.

@@ -1,8 +1,12 @@
 /// The passes for kernels whose items work together. See ir/group_ops.hpp.
 #pragma once
 
+#include <llvm/IR/ValueHandle.h>
 #include <dotcompute/signature.hpp>
 
+#include <vector>
+
+#include "compiler/analysis/shapes.hpp"
 #include "compiler/ir/group_ops.hpp"
 #include "compiler/passes/diagnostics.hpp"
 
@@ -21,5 +25,33 @@ void lower_atomics(llvm::Function& kernel);
 /// Needs: helpers inlined, and the signature's attributes. Applies them, fills in the rest of what the signature says
 /// about groups, and reports what no device could run.
 void settle_groups(llvm::Function& kernel, Signature& signature, Diagnostics& diagnostics);
+
+// The rest are for targets.
+
+/// Ensures: no `kOpaque` or `kConverge` is left. LLVM may then change which lanes meet.
+void unpin_convergence(llvm::Function& kernel);
+
+/// Ensures: `kSubgroupLane` is computed from `kLocalIndex`.
+void expand_lanes(llvm::Function& kernel);
+/// Ensures: `kSubgroupLane` and `kLocalIndex` are computed from local ids.
+void expand_local_indices(llvm::Function& kernel);
+/// Ensures: local and global ids are computed from `kLocalIndex`.
+void expand_local_ids(llvm::Function& kernel);
+
+/// Needs: traps lowered; no barriers, subgroups or shared memory. Ensures: the first item does the work of all, in
+/// order along x, then y, then z.
+void serialize(llvm::Function& kernel);
+
+/// A subgroup operation that every lane of the subgroup calls.
+struct ConvergedCall {
+  llvm::CallInst* call;
+  llvm::Value* takes_part;     ///< `i1`: whether the source had this lane call it.
+  llvm::WeakTrackingVH lanes;  ///< `i32`: the ballot of that, which is not zero. Null if all lanes take part.
+};
+
+/// Needs: traps lowered. Ensures: all lanes of a subgroup reach each subgroup operation and barrier together, also
+/// those that the source sends elsewhere or has return. Returns the subgroup operations. Given a layout, changes only
+/// the flow that may diverge under it.
+std::vector<ConvergedCall> converge_subgroups(llvm::Function& kernel, std::optional<LaneLayout> layout);
 
 }  // namespace dc::compiler

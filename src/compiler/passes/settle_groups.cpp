@@ -1,21 +1,98 @@
+#include <llvm/IR/ConstantRange.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 
 #include "compiler/passes/group_passes.hpp"
 
 namespace dc::compiler {
 using namespace llvm;
+namespace {
 
-void settle_groups(Function& kernel, Signature& signature, Diagnostics& /*diagnostics*/) {
-  signature.needs_whole_groups = has_barrier(kernel) || has_subgroup_op(kernel);
-  for (CallInst* call : calls_in(kernel)) {
-    if (callee_name(call) != kLocalIndex && callee_name(call) != kSubgroupLane) continue;
-    IRBuilder<> builder{call};
-    Value* index = emit_position(builder, Position::LocalId, 2);
-    for (const unsigned axis : {1, 0}) {
-      index = builder.CreateMul(index, emit_position(builder, Position::GroupSize, axis));
-      index = builder.CreateAdd(index, emit_position(builder, Position::LocalId, axis));
+bool points_to_shared(const Constant& constant) {
+  return is_shared_variable(&constant) || any_of(constant.operands(), [](const Use& part) {
+           return isa<Constant>(part) && points_to_shared(*cast<Constant>(part));
+         });
+}
+
+/// To Clang, `float* halves[] = {ping, pong};` is a copy of a constant. On a device each group has its own addresses.
+void localize_tables(Function& kernel) {
+  for (bool found = true; found;) {
+    found = false;
+    for (GlobalVariable& table : kernel.getParent()->globals()) {
+      if (is_shared_variable(&table) || !is_used_in(table, kernel) || !points_to_shared(table)) continue;
+      IRBuilder<> builder{&kernel.getEntryBlock().front()};
+      AllocaInst* copy = builder.CreateAlloca(table.getValueType());
+      copy->setAlignment(std::max(copy->getAlign(), table.getAlign().valueOrOne()));
+      builder.SetInsertPointPastAllocas(&kernel);
+      builder.CreateStore(table.getInitializer(), copy);
+      replace_in(kernel, table, copy);
+      found = true;
     }
-    replace_and_erase(call, callee_name(call) == kLocalIndex ? index : builder.CreateAnd(index, 31));
+  }
+}
+
+std::uint64_t static_shared_bytes(Function& kernel) {
+  std::uint64_t bytes = 0;
+  const DataLayout& layout = kernel.getDataLayout();
+  for (const GlobalVariable* variable : shared_variables(kernel)) {
+    bytes = alignTo(bytes, layout.getPreferredAlign(variable)) + layout.getTypeAllocSize(variable->getValueType());
+  }
+  return bytes;
+}
+
+void fix_group_size(Function& kernel, const std::array<std::uint32_t, 3>& size) {
+  for (CallInst* call : calls_in(kernel)) {
+    const auto below = [&](std::uint32_t limit) { call->addRangeRetAttr({APInt{64, 0}, APInt{64, limit}}); };
+    if (callee_name(call) == kLocalIndex) below(size[0] * size[1] * size[2]);
+    const std::optional<PositionQuery> query = as_position(call);
+    if (query && query->position == Position::GroupSize) {
+      replace_and_erase(call, ConstantInt::get(call->getType(), size[query->axis]));
+    } else if (query && query->position == Position::LocalId && size[query->axis] == 1) {
+      replace_and_erase(call, ConstantInt::get(call->getType(), 0));
+    } else if (query && query->position == Position::LocalId) {
+      below(size[query->axis]);
+    }
+  }
+}
+
+/// The user's line that leads to the first instruction of a kind.
+const DILocation* first_place(Function& kernel, Diagnostics& diagnostics, function_ref<bool(const Value*)> is_wanted) {
+  for (const Instruction& instruction : instructions(kernel)) {
+    if (!is_wanted(&instruction)) continue;
+    for (const DILocation* where = instruction.getDebugLoc(); where != nullptr; where = where->getInlinedAt()) {
+      if (diagnostics.is_users(where)) return where;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void settle_groups(Function& kernel, Signature& signature, Diagnostics& diagnostics) {
+  const Attributes& attributes = signature.attributes;
+  const auto refuse = [&](function_ref<bool(const Value*)> is_to_blame, const std::string& why) {
+    diagnostics.error(first_place(kernel, diagnostics, is_to_blame), "kernel '" + signature.name + "' " + why);
+  };
+  const auto anything = [](const Value*) { return true; };
+  localize_tables(kernel);
+  if (attributes.group_size[0] != 0) fix_group_size(kernel, attributes.group_size);
+
+  signature.needs_whole_groups = has_barrier(kernel) || has_subgroup_op(kernel);
+  const std::uint64_t bytes = static_shared_bytes(kernel);
+  signature.shared_bytes = static_cast<std::uint32_t>(bytes);
+  if (bytes > kMaxStaticSharedBytes) {
+    refuse(anything, "has " + std::to_string(bytes) + " bytes of DC_SHARED variables, and a group has " +
+                         std::to_string(kMaxStaticSharedBytes) + "; a dc::Shared<T> parameter can be larger");
+  }
+  if (attributes.serial && signature.needs_whole_groups) {
+    refuse(is_collective, "is DC_SERIAL, so its items cannot meet at a barrier or a subgroup operation");
+  } else if (attributes.serial && uses_shared_memory(kernel)) {
+    refuse(anything, "is DC_SERIAL, so it has no groups that could share memory; use a buffer");
+  }
+  if (attributes.vector_width > 1 && attributes.vector_width != kSubgroupSize && has_subgroup_op(kernel)) {
+    refuse([](const Value* each) { return as_subgroup_op(each).has_value(); },
+           "uses subgroups, which are 32 wide, so its DC_VECTOR_WIDTH must be 32 or 1");
   }
 }
 

@@ -12,6 +12,17 @@
 
 namespace dc::compiler {
 using namespace llvm;
+namespace {
+
+/// Leaves out jump threading and unswitching, which copy code along branches: where those turn
+/// out to diverge, the lanes would run both copies.
+constexpr StringLiteral kSimplify =
+    "sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(loop-instsimplify,loop-simplifycfg,licm,loop-rotate,licm),simplifycfg,instcombine<no-verify-fixpoint>,"
+    "loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,sccp,instcombine<no-verify-fixpoint>,dse,loop-mssa(licm),"
+    "adce,simplifycfg<hoist-common-insts;sink-common-insts>,instcombine<no-verify-fixpoint>";
+
+}  // namespace
 
 std::unique_ptr<TargetMachine> retarget(Module& module, const std::string& triple, StringRef processor,
                                         StringRef features, const bundle::Bundle& bundle) {
@@ -44,6 +55,8 @@ std::string emit_code(Module& module, TargetMachine& machine, CodeGenFileType ty
   passes.run(module);
   return code.str().str();
 }
+
+void simplify_for_lanes(Function& kernel, TargetMachine& machine) { run_llvm_passes(kernel, kSimplify, &machine); }
 
 Function* create_entry(Function& kernel, FunctionType* type, IRBuilderBase& builder) {
   Module& module = *kernel.getParent();

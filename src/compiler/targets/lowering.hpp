@@ -35,6 +35,9 @@ std::unique_ptr<llvm::TargetMachine> retarget(llvm::Module& module, const std::s
 
 std::string emit_code(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType type);
 
+/// Optimises as far as helps an analysis of how lanes differ, without copying code along branches.
+void simplify_for_lanes(llvm::Function& kernel, llvm::TargetMachine& machine);
+
 /// Creates the function that a back end will call, and gives it the kernel's name and a scope for debug information.
 llvm::Function* create_entry(llvm::Function& kernel, llvm::FunctionType* type, llvm::IRBuilderBase& builder);
 

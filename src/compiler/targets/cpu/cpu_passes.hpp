@@ -5,22 +5,20 @@
 
 #include <string>
 
-#include "compiler/ir/kernel_ir.hpp"
+#include "compiler/analysis/shapes.hpp"
+#include "compiler/ir/group_ops.hpp"
 #include "compiler/targets/cpu/isa.hpp"
-
-namespace llvm {
-class TargetMachine;
-}  // namespace llvm
+#include "compiler/targets/lowering.hpp"
 
 namespace dc::compiler {
 
 struct VectorTarget {
   const Isa& isa;
   llvm::TargetMachine& machine;
-  unsigned width;  ///< Work-items that run together, along x. A power of two.
-  /// Whether the kernel reads its place in its group. A vector then starts at a multiple of `width` within one group;
-  /// otherwise groups are ignored and it starts at a multiple of `width` within the grid.
-  bool follows_groups;
+  unsigned width;  ///< Work-items that run together. A power of two.
+  LaneOrder order;
+
+  LaneLayout layout() const { return {width, order}; }
 };
 
 /// Ensures: `memcpy`, `memmove` and `memset` have become loads and stores.
@@ -32,8 +30,10 @@ void scalarize_vectors(llvm::Function& kernel);
 /// `ptr ()`: the `dc_cpu_launch`.
 inline constexpr llvm::StringLiteral kLaunchRecord = "dc.cpu.launch";
 
-/// `i64 ()`: a work-item's position in its vector.
-inline constexpr llvm::StringLiteral kLane = "dc.cpu.lane";
+/// Ensures: atomics that concern one group, whose items all run on one thread, have the scope "singlethread".
+void confine_atomics(llvm::Function& kernel);
+/// Ensures: those are plain loads and stores.
+void lower_confined_atomics(llvm::Function& entry);
 
 /// Ensures: each stack object holds one copy for each lane, and each access goes to the copy of `kLane`. The copies
 /// are interleaved where every access is known, so that equal indices in all lanes make one vector access.
@@ -42,20 +42,54 @@ void replicate_private_memory(llvm::Function& kernel, unsigned width);
 /// Why `vectorize` cannot take this kernel; empty if it can.
 std::string obstacle_to_vectorizing(llvm::Function& kernel, unsigned width);
 
-/// Position queries in these give the first lane's value.
-struct VectorKernels {
-  /// `i1 (arguments)`, for a vector with every lane in the grid. Returns false, having done nothing, unless every lane
-  /// also passes the bounds checks at the kernel's start.
-  llvm::Function* full;
-  /// `i1 (arguments, <width x i1> mask)`, for any vector with at least one lane.
-  llvm::Function* masked;
+/// Which vectors a version of a kernel can take. Position queries in it give the first lane's value.
+enum class Version : std::uint8_t {
+  /// `i1 (arguments)`: every lane is in the grid. Returns false, having done nothing, unless every lane also passes the
+  /// bounds checks at the kernel's start.
+  Hopeful,
+  Full,    ///< `i1 (arguments)`: every lane is in the grid.
+  Masked,  ///< `i1 (arguments, <width x i1> mask)`: at least one lane is.
 };
 
 /// Needs: the passes above. Leaves `kernel` the same but for the form of its loops.
-VectorKernels vectorize(llvm::Function& kernel, const VectorTarget& target);
+llvm::Function* vectorize(llvm::Function& kernel, const VectorTarget& target, Version version);
 
-/// Builds a `dc_cpu_entry` that takes `kernel`'s name and place. Runs `kernel` itself if `vectors` is null.
-llvm::Function* build_entry_loop(llvm::Function& kernel, const VectorKernels* vectors, const VectorTarget& target);
+/// A subgroup operation on vectors of `kSubgroupSize` lanes. Gives a scalar if all lanes get the same result. `source`
+/// is a shuffle's. Without `isa`, uses no instruction set's own means.
+llvm::Value* emit_subgroup_op(llvm::IRBuilderBase& builder, SubgroupOp operation, llvm::Value* mask, llvm::Value* value,
+                              llvm::Value* source, const Isa* isa);
+/// For vectors of any width.
+llvm::Value* emit_reduction(llvm::IRBuilderBase& builder, Combine combine, llvm::Value* values);
+llvm::Value* emit_prefix_sum(llvm::IRBuilderBase& builder, llvm::Value* values);
+
+/// `void ()`: suspends the item until the other items of its subgroup have come here too.
+inline constexpr llvm::StringLiteral kYield = "dc.cpu.yield";
+
+/// For a kernel that runs one item at a time. Needs: traps lowered. Ensures: subgroup operations pass their values
+/// through shared memory around a `kYield`.
+void exchange_through_memory(llvm::Function& kernel);
+
+/// `ptr ()`: the frame of the running item or vector, which starts with an `i32` state.
+inline constexpr llvm::StringLiteral kFrame = "dc.cpu.frame";
+/// Any other state is positive at a barrier, and negative at a `kYield`.
+inline constexpr int kStateStart = 0;
+inline constexpr int kStateDone = 1;
+inline constexpr std::uint64_t kFrameAlignment = 64;
+
+/// Marks a stack object that holds nothing from one instruction of the kernel to the next.
+inline constexpr llvm::StringLiteral kScratchMetadata = "dc.scratch";
+
+/// Ensures: `function` returns at each barrier and `kYield`, and the next call with the same `kFrame` goes on from
+/// there. Returns the bytes of a frame; 0 if it never stops, and so has no state. With `keep_variables`, stack objects
+/// stay where a debugger looks for them.
+std::uint64_t split_at_barriers(llvm::Function& function, bool keep_variables);
+
+/// These build a `dc_cpu_entry` that takes `kernel`'s name and place. The first is for items that never meet.
+llvm::Function* build_entry_loop(const KernelFunction& kernel, const VectorTarget& target);
+llvm::Function* build_group_loop(const KernelFunction& kernel, const VectorTarget& target, bool keep_variables);
+
+/// Ensures: shared memory lies on the stack of `entry`.
+void place_shared_memory(llvm::Function& entry);
 
 /// Ensures: vector integer divisions go through `double` where that is exact. Runs late, when unused ones are gone.
 void lower_vector_divisions(llvm::Function& entry);

@@ -6,20 +6,13 @@
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "compiler/ir/math.hpp"
+#include "compiler/passes/group_passes.hpp"
 #include "compiler/passes/passes.hpp"
 #include "compiler/targets/cpu/cpu_passes.hpp"
 
 namespace dc::compiler {
 using namespace llvm;
 namespace {
-
-/// Before vectorising. It leaves out jump threading and unswitching, which copy code along branches: where those turn
-/// out to diverge, the lanes would run both copies.
-constexpr StringLiteral kSimplify =
-    "sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
-    "loop-mssa(loop-instsimplify,loop-simplifycfg,licm,loop-rotate,licm),simplifycfg,instcombine<no-verify-fixpoint>,"
-    "loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,sccp,instcombine<no-verify-fixpoint>,dse,loop-mssa(licm),"
-    "adce,simplifycfg<hoist-common-insts;sink-common-insts>,instcombine<no-verify-fixpoint>";
 
 /// After vectorising, when every branch is uniform.
 constexpr StringLiteral kPolish =
@@ -28,11 +21,16 @@ constexpr StringLiteral kPolish =
 
 constexpr StringLiteral kTidy = "sroa,early-cse,adce";
 
-bool reads_group_position(Function& kernel) {
-  return any_of(instructions(kernel), [](const Instruction& instruction) {
+bool reads(Function& kernel, Position position, unsigned axis) {
+  return any_of(instructions(kernel), [&](const Instruction& instruction) {
     const std::optional<PositionQuery> query = as_position(&instruction);
-    return query && query->axis == 0 && (query->position == Position::LocalId || query->position == Position::GroupId);
+    return query && query->axis == axis && query->position == position;
   });
+}
+
+/// Whether a vector must stay within one group.
+bool follows_groups(Function& kernel) {
+  return reads(kernel, Position::LocalId, 0) || reads(kernel, Position::GroupId, 0) || uses_shared_memory(kernel);
 }
 
 /// Whether the kernel does little but move memory: no loop, no costly operation, and few cheap ones for each access.
@@ -51,11 +49,20 @@ bool only_streams(Function& kernel) {
 }
 
 /// Two registers of the kernel's commonest floating-point type, so that two chains of dependent operations overlap.
-unsigned choose_width(Function& kernel, unsigned register_bits) {
+/// Less where the rows of a group would not fill them.
+unsigned choose_width(Function& kernel, const Attributes& attributes, unsigned register_bits) {
+  if (has_subgroup_op(kernel)) return kSubgroupSize;
+  if (attributes.vector_width != 0) return attributes.vector_width;
   const auto count = [&](Type::TypeID id) {
     return count_if(instructions(kernel), [&](const Instruction& each) { return each.getType()->getTypeID() == id; });
   };
-  return 2 * register_bits / (count(Type::DoubleTyID) > count(Type::FloatTyID) ? 64 : 32);
+  const unsigned width = 2 * register_bits / (count(Type::DoubleTyID) > count(Type::FloatTyID) ? 64 : 32);
+  if (!follows_groups(kernel) && !has_barrier(kernel)) return width;
+  const unsigned row = attributes.group_size[0];
+  // Tiles are mostly 16 wide.
+  if (row == 0) return has_barrier(kernel) && reads(kernel, Position::LocalId, 1) ? std::min(width, 16U) : width;
+  const unsigned divisor = 1U << countr_zero(row);
+  return std::min(width, divisor >= width / 2 ? divisor : std::max(llvm::bit_ceil(row), 2U));
 }
 
 class KernelBuilder {
@@ -63,35 +70,43 @@ class KernelBuilder {
   KernelBuilder(Lowering& lowering, TargetMachine& machine)
       : lowering_(lowering), machine_(machine), isa_(*find_isa(lowering.request.target)) {}
 
-  bundle::Entry build(Function& kernel, const std::string& name) {
+  bundle::Entry build(const KernelFunction& source) {
     const bundle::Bundle& bundle = lowering_.bundle;
+    Function& kernel = *source.function;
+    const Attributes& attributes = source.signature->attributes;
     const bool optimize = bundle.optimization > 0;
     const std::string location = kernel_location(kernel, bundle);
     lower_multiply_add(kernel, isa_.has_fma);
     if (optimize) simplify(kernel);
     lower_traps(kernel);
+    confine_atomics(kernel);
+    if (attributes.serial) serialize(kernel);
+    const bool items_meet = has_barrier(kernel) || has_subgroup_op(kernel);
+    if (!items_meet) expand_local_indices(kernel);
+    if (!has_subgroup_op(kernel)) unpin_convergence(kernel);
 
     // Wider registers do not make memory quicker, and on AMD's Zen 4 they stream an eighth slower.
-    const unsigned register_bits = only_streams(kernel) ? std::min(isa_.register_bits, 256U) : isa_.register_bits;
+    const bool streams = !items_meet && attributes.vector_width == 0 && only_streams(kernel);
+    const unsigned register_bits = streams ? std::min(isa_.register_bits, 256U) : isa_.register_bits;
     set_attributes(kernel, register_bits);
-    VectorTarget target{isa_, machine_, choose_width(kernel, register_bits), reads_group_position(kernel)};
-    const bool wants_scalar = StringRef{lowering_.request.target}.ends_with(kScalarSuffix);
+    VectorTarget target{isa_, machine_, 1, follows_groups(kernel) ? LaneOrder::Rows : LaneOrder::Grid};
     std::string remark;
-    if (!wants_scalar) {
-      while (target.width > 4 && !obstacle_to_vectorizing(kernel, target.width).empty()) target.width /= 2;
+    if (!StringRef{lowering_.request.target}.ends_with(kScalarSuffix) && !attributes.serial &&
+        attributes.vector_width != 1) {
+      target.width = choose_width(kernel, attributes, register_bits);
+      const unsigned narrowest = attributes.vector_width != 0 || has_subgroup_op(kernel) ? target.width : 4;
+      while (target.width > narrowest && !obstacle_to_vectorizing(kernel, target.width).empty()) target.width /= 2;
       remark = optimize ? obstacle_to_vectorizing(kernel, target.width) : "the optimisation level is 0";
+      if (!remark.empty()) target.width = 1;
     }
-    std::optional<VectorKernels> vectors;
-    if (wants_scalar || !remark.empty()) {
-      target.width = 1;
-    } else {
-      replicate_private_memory(kernel, target.width);
-      vectors = vectorize(kernel, target);
-    }
+    const std::string& name = source.signature->name;
     const std::string line = location + ": remark: kernel '" + name + "' runs one item at a time on the CPU: " + remark;
     if (optimize && !remark.empty() && !StringRef{lowering_.log}.contains(line)) lowering_.log += line + '\n';
 
-    Function& entry = *build_entry_loop(kernel, vectors ? &*vectors : nullptr, target);
+    if (target.width > 1) replicate_private_memory(kernel, target.width);
+    Function& entry = items_meet ? *build_group_loop(source, target, !optimize) : *build_entry_loop(source, target);
+    place_shared_memory(entry);
+    lower_confined_atomics(entry);
     verify_llvm_ir(lowering_.module, "vectorising");
     if (optimize) run_llvm_passes(entry, bundle.optimization > 1 ? kPolish : kTidy, &machine_);
     lower_vector_divisions(entry);
@@ -110,7 +125,7 @@ class KernelBuilder {
   }
 
   void simplify(Function& kernel) const {
-    run_llvm_passes(kernel, kSimplify, &machine_);
+    simplify_for_lanes(kernel, machine_);
     expand_memory_intrinsics(kernel);
     scalarize_vectors(kernel);
     run_llvm_passes(kernel, "sroa,early-cse,instsimplify,adce", &machine_);
@@ -131,7 +146,11 @@ bundle::Image lower_for_cpu(Lowering& lowering) {
   bundle::Image image{.format = DC_FORMAT_CPU, .target = "", .entries = {}, .code = ""};
   KernelBuilder builder{lowering, *machine};
   for (const KernelFunction& kernel : lowering.kernels) {
-    image.entries.push_back(builder.build(*kernel.function, kernel.signature->name));
+    image.entries.push_back(builder.build(kernel));
+  }
+  for (GlobalVariable& global : make_early_inc_range(module.globals())) {
+    global.removeDeadConstantUsers();
+    if (is_shared_variable(&global) && global.use_empty()) global.eraseFromParent();
   }
   define_bfloat_rounding(module);
   if (lowering.request.assembly) {

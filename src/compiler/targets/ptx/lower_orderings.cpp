@@ -4,11 +4,16 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
+#include "compiler/ir/group_ops.hpp"
+
 namespace dc::compiler {
 using namespace llvm;
 namespace {
 
-void fence_before(Instruction* place) { IRBuilder<>{place}.CreateIntrinsic(Intrinsic::nvvm_membar_gl, {}, {}); }
+void fence_before(Instruction* place, const Instruction& atomic) {
+  IRBuilder<>{place}.CreateIntrinsic(has_group_scope(atomic) ? Intrinsic::nvvm_membar_cta : Intrinsic::nvvm_membar_gl,
+                                     {}, {});
+}
 
 /// Returns the ordering that it had.
 AtomicOrdering relax(Instruction& atomic) {
@@ -32,12 +37,12 @@ AtomicOrdering relax(Instruction& atomic) {
 void lower_orderings(Function& kernel) {
   for (Instruction& instruction : make_early_inc_range(instructions(kernel))) {
     if (isa<FenceInst>(instruction)) {
-      fence_before(&instruction);
+      fence_before(&instruction, instruction);
       instruction.eraseFromParent();
     } else if (instruction.isAtomic()) {
       const AtomicOrdering ordering = relax(instruction);
-      if (isReleaseOrStronger(ordering)) fence_before(&instruction);
-      if (isAcquireOrStronger(ordering)) fence_before(instruction.getNextNode());
+      if (isReleaseOrStronger(ordering)) fence_before(&instruction, instruction);
+      if (isAcquireOrStronger(ordering)) fence_before(instruction.getNextNode(), instruction);
     }
   }
 }

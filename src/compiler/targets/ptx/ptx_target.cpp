@@ -9,8 +9,10 @@
 #include <cstddef>
 
 #include "compiler/compile_error.hpp"
+#include "compiler/passes/group_passes.hpp"
 #include "compiler/passes/passes.hpp"
 #include "compiler/targets/ptx/libdevice.hpp"
+#include "compiler/targets/ptx/lower_groups.hpp"
 #include "compiler/targets/ptx/lower_orderings.hpp"
 
 namespace dc::compiler {
@@ -48,10 +50,17 @@ Function* declare_entry(const KernelFunction& kernel, IRBuilder<>& builder) {
   if (signature.scalar_size > 0) pass_by_value(*entry->getArg(parameters.size() - 1), signature.scalar_size, alignment);
 
   LLVMContext& context = builder.getContext();
-  entry->getParent()
-      ->getOrInsertNamedMetadata("nvvm.annotations")
-      ->addOperand(MDNode::get(context, {ValueAsMetadata::get(entry), MDString::get(context, "kernel"),
-                                         ValueAsMetadata::get(builder.getInt32(1))}));
+  const auto annotate = [&](const std::string& key, unsigned value) {
+    entry->getParent()
+        ->getOrInsertNamedMetadata("nvvm.annotations")
+        ->addOperand(MDNode::get(context, {ValueAsMetadata::get(entry), MDString::get(context, key),
+                                           ValueAsMetadata::get(builder.getInt32(value))}));
+  };
+  annotate("kernel", 1);
+  // The driver then uses no more registers than such a block can have.
+  for (const auto [axis, size] : zip(StringRef{"xyz"}, signature.attributes.group_size)) {
+    if (size != 0) annotate(std::string{"maxntid"} + axis, size);
+  }
   return entry;
 }
 
@@ -82,6 +91,11 @@ Function* build_entry(const KernelFunction& kernel) {
     Value* thread = special({nvvm_read_ptx_sreg_tid_x, nvvm_read_ptx_sreg_tid_y, nvvm_read_ptx_sreg_tid_z}, axis);
     Value* block = special({nvvm_read_ptx_sreg_ctaid_x, nvvm_read_ptx_sreg_ctaid_y, nvvm_read_ptx_sreg_ctaid_z}, axis);
     Value* size = special({nvvm_read_ptx_sreg_ntid_x, nvvm_read_ptx_sreg_ntid_y, nvvm_read_ptx_sreg_ntid_z}, axis);
+    if (const std::uint32_t fixed = kernel.signature->attributes.group_size[axis]; fixed != 0) {
+      cast<CallInst>(thread)->addRangeRetAttr({APInt{32, 0}, APInt{32, fixed}});
+      if (fixed == 1) thread = builder.getInt32(0);
+      size = builder.getInt32(fixed);
+    }
     Value* item = builder.CreateAdd(builder.CreateMul(block, size, "", true, true), thread, "", true, true);
     inside = builder.CreateAnd(
         inside, builder.CreateICmpULT(item, field(builder.getInt32Ty(), offsetof(dc_ptx_launch, items), axis)));
@@ -107,7 +121,7 @@ Function* build_entry(const KernelFunction& kernel) {
   arguments.resize(kernel.function->arg_size(), entry->getArg(0));  // Any address does for an empty scalar block.
   BasicBlock* run = BasicBlock::Create(context, "run", entry);
   BasicBlock* done = BasicBlock::Create(context, "done", entry);
-  builder.CreateCondBr(inside, run, done);
+  builder.CreateCondBr(kernel.signature->needs_whole_groups ? builder.getTrue() : inside, run, done);
   builder.SetInsertPoint(run);
   CallInst* call = builder.CreateCall(kernel.function, arguments);
   builder.CreateBr(done);
@@ -178,18 +192,22 @@ bundle::Image lower_to_ptx(Lowering& lowering) {
   std::vector<Function*> entries;
   for (const KernelFunction& kernel : lowering.kernels) {
     lower_multiply_add(*kernel.function, true);
+    if (bundle.optimization > 0 && has_subgroup_op(*kernel.function)) simplify_for_lanes(*kernel.function, *machine);
     lower_orderings(*kernel.function);
     lower_traps(*kernel.function);
+    if (kernel.signature->attributes.serial) serialize(*kernel.function);
+    lower_collectives(kernel, architecture.name >= "sm_80");
     Function* entry = entries.emplace_back(build_entry(kernel));
     if (bundle.fast_math) entry->addFnAttr("unsafe-fp-math", "true");
     image.entries.push_back({kernel.signature->name, entry->getName().str(), 1, ""});
   }
   keep_reachable(module, entries);
+  lower_shared_memory(module);
   link_libdevice(module, bundle.fast_math);
   keep_reachable(module, entries);
   // PTX allows fewer characters in a name than LLVM does.
   for (GlobalVariable& global : module.globals()) global.setName("");
-  for (const auto [index, global] : enumerate(module.globals())) global.setName("constant_" + Twine{index});
+  for (const auto [index, global] : enumerate(module.globals())) global.setName("data_" + Twine{index});
 
   run_llvm_passes(module, "default<O" + std::to_string(bundle.optimization) + ">", machine.get());
   image.code = without_escapes(emit_code(module, *machine, CodeGenFileType::AssemblyFile));

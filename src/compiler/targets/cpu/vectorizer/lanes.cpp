@@ -1,6 +1,7 @@
 #include "compiler/targets/cpu/vectorizer/lanes.hpp"
 
 #include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/IR/MDBuilder.h>
 
 namespace dc::compiler {
@@ -125,6 +126,11 @@ Value* Lanes::repeat_on_bases(const Instruction& instruction, function_ref<Value
   Instruction* copy = repeat(instruction, base);
   copy->dropPoisonGeneratingAnnotations();
   copy->dropUBImplyingAttrsAndMetadata();
+  // A shuffle from `lane + 1` is then one with constant indices.
+  if (Constant* known = ConstantFoldInstruction(copy, copy->getDataLayout())) {
+    copy->eraseFromParent();
+    return known;
+  }
   return copy;
 }
 
@@ -173,7 +179,10 @@ AllocaInst* Lanes::new_slot(Type* type, const Twine& name) {
 }
 
 Value* Lanes::scratch(unsigned which) {
-  if (scratch_[which] == nullptr) scratch_[which] = new_slot(wide_type(builder.getInt64Ty()), "scratch");
+  if (scratch_[which] == nullptr) {
+    scratch_[which] = new_slot(wide_type(builder.getInt64Ty()), "scratch");
+    scratch_[which]->setMetadata(kScratchMetadata, MDNode::get(builder.getContext(), {}));
+  }
   return scratch_[which];
 }
 

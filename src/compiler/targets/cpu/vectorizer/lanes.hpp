@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "compiler/targets/cpu/vectorizer/shapes.hpp"
+#include "compiler/targets/cpu/cpu_passes.hpp"
 
 namespace dc::compiler {
 
@@ -78,5 +78,8 @@ void widen_instruction(Lanes& lanes, llvm::Instruction& instruction);
 
 /// Writes a load or a store, unless it must be done lane by lane.
 bool widen_access(Lanes& lanes, llvm::Instruction& access);
+
+/// Writes an atomic instruction, unless it must be done lane by lane.
+bool widen_atomic(Lanes& lanes, llvm::Instruction& atomic);
 
 }  // namespace dc::compiler

@@ -8,7 +8,6 @@
 
 #include "compiler/ir/math.hpp"
 #include "compiler/passes/passes.hpp"
-#include "compiler/targets/cpu/vectorizer/shapes.hpp"
 #include "compiler/targets/cpu/vectorizer/widen_control.hpp"
 
 namespace dc::compiler {
@@ -35,7 +34,7 @@ bool ends_item(const BasicBlock& block) {
 /// Turns the bounds checks at the kernel's start into expectations, so that what follows needs no mask. It stops at
 /// the first thing that could not, or should not, be done again by the masked version.
 void expect_bounds_checks(Function& kernel, const VectorTarget& target) {
-  const Shapes shapes{kernel, target};
+  const Shapes shapes{kernel, target.layout()};
   const auto is_cheap_to_repeat = [&](const Instruction& each) {
     if (each.mayWriteToMemory() && !isa<AssumeInst>(each)) return false;
     return shapes.of(&each).is_uniform() || (!each.mayReadFromMemory() && as_math(&each) == nullptr);
@@ -74,21 +73,6 @@ bool spins(const Loop* loop) {
   });
 }
 
-/// Each version gets a copy of the kernel, and with it a scope of its own for debug information.
-Function* build_version(Function& kernel, const VectorTarget& target, bool masked) {
-  ValueToValueMapTy map;
-  Function* copy = CloneFunction(&kernel, map);
-  if (!masked) {
-    expect_bounds_checks(*copy, target);
-    canonicalize(*copy);
-  }
-  Function* version = widen_kernel(*copy, target, masked);
-  version->setSubprogram(copy->getSubprogram());
-  copy->eraseFromParent();
-  removeUnreachableBlocks(*version);
-  return version;
-}
-
 }  // namespace
 
 std::string obstacle_to_vectorizing(Function& kernel, unsigned width) {
@@ -104,9 +88,20 @@ std::string obstacle_to_vectorizing(Function& kernel, unsigned width) {
   return "";
 }
 
-VectorKernels vectorize(Function& kernel, const VectorTarget& target) {
+Function* vectorize(Function& kernel, const VectorTarget& target, Version version) {
   canonicalize(kernel);
-  return {build_version(kernel, target, false), build_version(kernel, target, true)};
+  // Each version gets a copy of the kernel, and with it a scope of its own for debug information.
+  ValueToValueMapTy map;
+  Function* copy = CloneFunction(&kernel, map);
+  if (version == Version::Hopeful) {
+    expect_bounds_checks(*copy, target);
+    canonicalize(*copy);
+  }
+  Function* wide = widen_kernel(*copy, target, version == Version::Masked);
+  wide->setSubprogram(copy->getSubprogram());
+  copy->eraseFromParent();
+  removeUnreachableBlocks(*wide);
+  return wide;
 }
 
 }  // namespace dc::compiler

@@ -141,7 +141,8 @@ bool widen_access(Lanes& lanes, Instruction& access) {
   // A vector packs its elements, so only types without padding lie in it as they lie in an array.
   Type* type = getLoadStoreType(&access);
   const DataLayout& layout = access.getDataLayout();
-  if (access.isAtomic() || access.isVolatile() || !(type->isIntOrPtrTy() || type->isFloatingPointTy()) ||
+  const bool is_plain = getAtomicSyncScopeID(&access).value_or(SyncScope::SingleThread) == SyncScope::SingleThread;
+  if (!is_plain || access.isVolatile() || !(type->isIntOrPtrTy() || type->isFloatingPointTy()) ||
       layout.getTypeSizeInBits(type) != layout.getTypeAllocSizeInBits(type) || layout.getTypeSizeInBits(type) > 64) {
     return false;
   }

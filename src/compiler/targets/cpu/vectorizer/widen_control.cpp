@@ -30,7 +30,7 @@ struct Frame {
 class ControlWidener {
  public:
   ControlWidener(Function& kernel, const VectorTarget& target, Function& output)
-      : shapes_(kernel, target), lanes_(shapes_, target, output), builder_(lanes_.builder) {
+      : shapes_(kernel, target.layout()), lanes_(shapes_, target, output), builder_(lanes_.builder) {
     for (auto [from, to] : zip_first(kernel.args(), output.args())) lanes_.define(&from, &to);
     // Stack objects come first, where inlining looks for them.
     builder_.SetInsertPoint(lanes_.new_block("slots"));

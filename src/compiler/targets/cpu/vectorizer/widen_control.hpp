@@ -4,7 +4,10 @@
 
 namespace dc::compiler {
 
-/// Needs: what `ControlPlan` needs. Writes one of the two `VectorKernels`.
+/// `void (i1)`: the hopeful version gives up unless the condition holds in every lane.
+inline constexpr llvm::StringLiteral kExpectAll = "dc.cpu.expect_all";
+
+/// Needs: what `ControlPlan` needs. Writes a `Version` of the kernel.
 llvm::Function* widen_kernel(llvm::Function& kernel, const VectorTarget& target, bool masked);
 
 }  // namespace dc::compiler

@@ -109,6 +109,17 @@ void widen_instruction(Lanes& lanes, Instruction& instruction) {
   if (is_hint(instruction)) return;
   const auto base = [&](Value* operand) { return lanes.defined(operand); };
   if (callee_name(&instruction) == kLane) return lanes.define(&instruction, lanes.builder.getInt64(0));
+  if (callee_name(&instruction) == kConverge) return;
+  if (callee_name(&instruction) == kOpaque) {
+    Value* truth = instruction.getOperand(0);
+    return lanes.define(&instruction, lanes.shapes.of(&instruction).is_varying() ? lanes.wide(truth) : base(truth));
+  }
+  if (const std::optional<SubgroupOp> operation = as_subgroup_op(&instruction)) {
+    Value* source = operation->kind == SubgroupOp::Kind::Shuffle ? lanes.wide(instruction.getOperand(1)) : nullptr;
+    return lanes.define(&instruction,
+                        emit_subgroup_op(lanes.builder, *operation, lanes.mask, lanes.wide(instruction.getOperand(0)),
+                                         source, &lanes.target.isa));
+  }
   if (!lanes.shapes.of(&instruction).is_varying()) {
     const bool as_written =
         all_of(instruction.operands(), [&](Value* each) { return lanes.shapes.of(each).is_uniform(); });
@@ -116,6 +127,7 @@ void widen_instruction(Lanes& lanes, Instruction& instruction) {
                         as_written ? lanes.repeat(instruction, base) : lanes.repeat_on_bases(instruction, base));
   }
   if (isa<LoadInst, StoreInst>(instruction) && widen_access(lanes, instruction)) return;
+  if (instruction.isAtomic() && widen_atomic(lanes, instruction)) return;
 
   Value* result = widen_computation(lanes, instruction);
   if (auto* made = dyn_cast_or_null<Instruction>(result);

@@ -5,10 +5,27 @@
 #include <memory>
 #include <optional>
 
-#include "compiler/targets/cpu/cpu_passes.hpp"
-#include "compiler/targets/cpu/vectorizer/control_plan.hpp"
+#include "compiler/analysis/control_plan.hpp"
+#include "compiler/ir/kernel_ir.hpp"
 
 namespace dc::compiler {
+
+/// Which work-items the lanes hold.
+enum class LaneOrder : std::uint8_t {
+  Grid,       ///< Neighbours along x, from a multiple of the width within the grid. Groups are ignored.
+  Rows,       ///< Neighbours along x, from a multiple of the width within one group.
+  WholeRows,  ///< The same, where the group's size along x is a multiple of the width.
+  Linear,     ///< Consecutive local indices, from a multiple of the width.
+};
+
+struct LaneLayout {
+  unsigned width;  ///< A power of two.
+  LaneOrder order;
+  bool own_stacks = false;  ///< Whether a stack object is a different one in each lane.
+};
+
+/// `i64 ()`: a work-item's position among the lanes.
+inline constexpr llvm::StringLiteral kLane = "dc.vector_lane";
 
 struct Shape {
   /// Lane `l` holds `base + l * stride`, wrapping around. 0 is the same value in all lanes. Nothing: anything.
@@ -22,9 +39,6 @@ struct Shape {
   bool operator==(const Shape&) const = default;
 };
 
-/// `void (i1)`: the full version gives up unless the condition holds in every lane.
-inline constexpr llvm::StringLiteral kExpectAll = "dc.cpu.expect_all";
-
 /// The stride of sums, differences, multiples, addresses and casts that keep low bits, given their operands' strides.
 /// Nothing for any other instruction.
 std::optional<std::int64_t> linear_stride(const llvm::Instruction& instruction,
@@ -33,7 +47,8 @@ std::optional<std::int64_t> linear_stride(const llvm::Instruction& instruction,
 /// Shapes decide which branches diverge, and divergence decides the shapes of phis, so both are found together.
 class Shapes {
  public:
-  Shapes(llvm::Function& kernel, const VectorTarget& target);
+  /// Needs: what `ControlPlan` needs; with `LaneOrder::Grid` or `Rows`, no `kLocalIndex`.
+  Shapes(llvm::Function& kernel, LaneLayout layout);
 
   Shape of(const llvm::Value* value) const;
   const ControlPlan& plan() const { return *plan_; }
@@ -43,9 +58,10 @@ class Shapes {
   Shape compute(const llvm::Instruction& instruction) const;
   Shape of_phi(const llvm::PHINode& phi) const;
   Shape of_call(const llvm::CallInst& call) const;
+  bool compares_alike(const llvm::Instruction& instruction) const;
   Shape through_bits(const llvm::Instruction& instruction) const;
 
-  const VectorTarget& target_;
+  LaneLayout layout_;
   llvm::DominatorTree dominators_;
   llvm::LoopInfo loops_;
   std::unique_ptr<ControlPlan> plan_;

@@ -1,8 +1,10 @@
-#include "compiler/targets/cpu/vectorizer/shapes.hpp"
+#include "compiler/analysis/shapes.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/IR/GetElementPtrTypeIterator.h>
 #include <llvm/IR/Module.h>
+
+#include "compiler/ir/group_ops.hpp"
 
 namespace dc::compiler {
 using namespace llvm;
@@ -71,8 +73,7 @@ Stride linear_stride(const Instruction& instruction, function_ref<Stride(Value*)
   }
 }
 
-Shapes::Shapes(Function& kernel, const VectorTarget& target)
-    : target_(target), dominators_(kernel), loops_(dominators_) {
+Shapes::Shapes(Function& kernel, LaneLayout layout) : layout_(layout), dominators_(kernel), loops_(dominators_) {
   // Starts from "everything is uniform" and only ever moves towards "varying", so it ends.
   const ReversePostOrderTraversal<Function*> order{&kernel};
   for (bool changed = true; changed;) {
@@ -99,9 +100,11 @@ Shape Shapes::of(const Value* value) const {
 Shape Shapes::compute(const Instruction& instruction) const {
   if (const auto* phi = dyn_cast<PHINode>(&instruction)) return of_phi(*phi);
   if (const auto* call = dyn_cast<CallInst>(&instruction)) return of_call(*call);
+  if (isa<AllocaInst>(instruction) && layout_.own_stacks) return kVarying;
   // Each lane performs these for itself, whatever the operands.
   if (instruction.isAtomic() || instruction.isVolatile()) return kVarying;
   if (all_of(instruction.operands(), [&](const Use& use) { return of(use).is_uniform(); })) return kUniform;
+  if (compares_alike(instruction)) return kUniform;
   if (const auto* select = dyn_cast<SelectInst>(&instruction)) {
     return of(select->getCondition()).is_uniform() ? meet(of(select->getTrueValue()), of(select->getFalseValue()))
                                                    : kVarying;
@@ -122,14 +125,30 @@ Shape Shapes::of_phi(const PHINode& phi) const {
 }
 
 Shape Shapes::of_call(const CallInst& call) const {
-  if (callee_name(&call) == kLane) return {1, true};
-  if (const std::optional<PositionQuery> query = as_position(&call); query && query->axis == 0) {
-    if (query->position == Position::GlobalId) return {1, !target_.follows_groups};
-    if (query->position == Position::LocalId) return {1, true};
+  const StringRef name = callee_name(&call);
+  if (is_contained({kLane, kLocalIndex, kSubgroupLane}, name)) return {1, true};
+  if (name == kOpaque) return of(call.getArgOperand(0));
+  if (name == kBarrier || name == kConverge) return kUniform;
+  if (const std::optional<SubgroupOp> operation = as_subgroup_op(&call)) {
+    return operation->is_uniform() ? kUniform : kVarying;
+  }
+  if (const std::optional<PositionQuery> query = as_position(&call); query && query->position <= Position::LocalId) {
+    if (layout_.order == LaneOrder::Linear) return kVarying;
+    if (query->axis == 0) return {1, query->position == Position::LocalId || layout_.order != LaneOrder::Rows};
   }
   const bool uniform =
       call.doesNotAccessMemory() && all_of(call.args(), [&](const Use& use) { return of(use).is_uniform(); });
   return uniform ? kUniform : kVarying;
+}
+
+/// Whether an aligned value is compared with a limit that lies between two vectors, as in `local_id.x < 64`.
+bool Shapes::compares_alike(const Instruction& instruction) const {
+  const auto* compare = dyn_cast<ICmpInst>(&instruction);
+  const auto* limit = compare != nullptr ? dyn_cast<ConstantInt>(compare->getOperand(1)) : nullptr;
+  if (limit == nullptr || !compare->isRelational() || of(compare->getOperand(0)) != Shape{1, true}) return false;
+  const CmpInst::Predicate order = compare->getPredicate();
+  const APInt first_above = limit->getValue() + (ICmpInst::isLE(order) || ICmpInst::isGT(order) ? 1 : 0);
+  return first_above.countr_zero() >= Log2_32(layout_.width);
 }
 
 /// Follows the field of bits in which the lanes of an aligned value differ.
@@ -140,7 +159,7 @@ Shape Shapes::through_bits(const Instruction& instruction) const {
   const Shape input = of(source);
   if (!input.aligned) return kVarying;
   const int low = countr_zero(static_cast<std::uint64_t>(*input.stride));
-  const int high = low + static_cast<int>(Log2_32(target_.width));
+  const int high = low + static_cast<int>(Log2_32(layout_.width));
   // The field stays below the sign bit, so that every extension keeps it.
   const auto moved = [&](int by) {
     if (high + by <= 0) return kUniform;

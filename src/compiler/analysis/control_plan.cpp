@@ -1,4 +1,4 @@
-#include "compiler/targets/cpu/vectorizer/control_plan.hpp"
+#include "compiler/analysis/control_plan.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/IR/Instructions.h>

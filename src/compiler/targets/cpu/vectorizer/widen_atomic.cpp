@@ -1,0 +1,128 @@
+/// Atomic updates. Those of all lanes to one place become one.
+#include "compiler/targets/cpu/vectorizer/lanes.hpp"
+
+namespace dc::compiler {
+using namespace llvm;
+namespace {
+
+class UpdateWidener {
+ public:
+  UpdateWidener(Lanes& lanes, AtomicRMWInst& update)
+      : lanes_(lanes), builder_(lanes.builder), update_(update), type_(update.getType()) {}
+
+  Value* widen() {
+    const bool is_counted =
+        update_.getOperation() == AtomicRMWInst::Add || update_.getOperation() == AtomicRMWInst::Sub;
+    if (!lanes_.shapes.of(update_.getPointerOperand()).is_uniform()) return each_lane();
+    if (is_counted) return count();
+    if (!update_.use_empty()) return each_lane();
+    const auto folded = [&](Combine combine) {
+      return once(emit_reduction(builder_, combine, operands(identity_of(combine, vector_type()))));
+    };
+    Constant* zeros = Constant::getNullValue(vector_type());
+    switch (update_.getOperation()) {
+      case AtomicRMWInst::And:
+        return once(builder_.CreateAndReduce(operands(Constant::getAllOnesValue(vector_type()))));
+      case AtomicRMWInst::Or: return once(builder_.CreateOrReduce(operands(zeros)));
+      case AtomicRMWInst::Xor: return once(builder_.CreateXorReduce(operands(zeros)));
+      case AtomicRMWInst::FMin:
+      case AtomicRMWInst::Min: return folded(Combine::Min);
+      case AtomicRMWInst::FMax:
+      case AtomicRMWInst::Max: return folded(Combine::Max);
+      case AtomicRMWInst::UMin: return folded(Combine::UMin);
+      case AtomicRMWInst::UMax: return folded(Combine::UMax);
+      case AtomicRMWInst::FAdd: return add_floats();
+      default: return each_lane();
+    }
+  }
+
+ private:
+  Type* vector_type() const { return lanes_.wide_type(type_); }
+
+  Value* operands(Constant* neutral) {
+    return builder_.CreateSelect(lanes_.mask, builder_.CreateFreeze(lanes_.wide(update_.getValOperand())), neutral);
+  }
+
+  Value* apply(Value* address, Value* operand) {
+    return builder_.CreateAtomicRMW(update_.getOperation(), address, operand, update_.getAlign(), update_.getOrdering(),
+                                    update_.getSyncScopeID());
+  }
+
+  Value* once(Value* operand) { return apply(lanes_.defined(update_.getPointerOperand()), operand); }
+
+  Value* count() {
+    Value* steps = operands(Constant::getNullValue(vector_type()));
+    Value* old = lanes_.spread(once(emit_reduction(builder_, Combine::Add, steps)), 0);
+    Value* before = emit_prefix_sum(builder_, steps);
+    return update_.getOperation() == AtomicRMWInst::Add ? builder_.CreateAdd(old, before)
+                                                        : builder_.CreateSub(old, before);
+  }
+
+  /// Adds lane after lane, so that the sum is one that separate updates could have left.
+  Value* add_floats() {
+    Value* address = lanes_.defined(update_.getPointerOperand());
+    Value* terms = operands(identity_of(Combine::Add, vector_type()));
+    Type* integer = builder_.getIntNTy(type_->getScalarSizeInBits());
+    BasicBlock* retry = lanes_.new_block("retry");
+    BasicBlock* added = lanes_.new_block("added");
+    builder_.CreateBr(retry);
+    builder_.SetInsertPoint(retry);
+    LoadInst* old = builder_.CreateAlignedLoad(integer, address, update_.getAlign());
+    old->setAtomic(AtomicOrdering::Monotonic, update_.getSyncScopeID());
+    Value* sum = builder_.CreateFAddReduce(builder_.CreateBitCast(old, type_), terms);
+    Value* swap =
+        builder_.CreateAtomicCmpXchg(address, old, builder_.CreateBitCast(sum, integer), update_.getAlign(),
+                                     update_.getOrdering(), AtomicOrdering::Monotonic, update_.getSyncScopeID());
+    builder_.CreateCondBr(builder_.CreateExtractValue(swap, 1), added, retry);
+    builder_.SetInsertPoint(added);
+    return sum;
+  }
+
+  Value* each_lane() {
+    Value* operand = update_.getValOperand();
+    const bool is_uniform = lanes_.shapes.of(operand).is_uniform();
+    Value* addresses = lanes_.scratch(0);
+    Value* values = lanes_.scratch(1);
+    builder_.CreateStore(lanes_.wide(update_.getPointerOperand()), addresses);
+    if (!is_uniform) builder_.CreateStore(lanes_.wide(operand), values);
+    const auto update = [&](Value* lane) {
+      Value* address =
+          builder_.CreateLoad(builder_.getPtrTy(), builder_.CreateGEP(builder_.getPtrTy(), addresses, lane));
+      Value* own = builder_.CreateGEP(type_, values, lane);
+      Value* old = apply(address, is_uniform ? lanes_.defined(operand) : builder_.CreateLoad(type_, own));
+      if (!update_.use_empty()) builder_.CreateStore(old, own);
+    };
+    // Without a lock an update takes a cycle or two, no more than a turn of the loop would.
+    if (lanes_.is_full() && update_.getSyncScopeID() == SyncScope::SingleThread) {
+      for (unsigned lane = 0; lane < lanes_.target.width; ++lane) update(builder_.getInt64(lane));
+    } else {
+      lanes_.for_each_lane(update);
+    }
+    return builder_.CreateLoad(vector_type(), values);
+  }
+
+  Lanes& lanes_;
+  IRBuilder<>& builder_;
+  AtomicRMWInst& update_;
+  Type* type_;
+};
+
+}  // namespace
+
+bool widen_atomic(Lanes& lanes, Instruction& atomic) {
+  if (atomic.isVolatile()) return false;
+  const auto once = [&] { return lanes.repeat(atomic, [&](Value* operand) { return lanes.defined(operand); }); };
+  if (auto* update = dyn_cast<AtomicRMWInst>(&atomic);
+      update != nullptr && update->getType()->getScalarSizeInBits() <= 64) {
+    lanes.define(update, UpdateWidener{lanes, *update}.widen());
+  } else if (isa<FenceInst>(atomic)) {
+    once();
+  } else if (isa<LoadInst>(atomic) && lanes.shapes.of(atomic.getOperand(0)).is_uniform()) {
+    lanes.define(&atomic, lanes.spread(once(), 0));
+  } else {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace dc::compiler
