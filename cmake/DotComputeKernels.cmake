@@ -40,6 +40,13 @@ function(dotcompute_add_kernels target)
                 "$<$<NOT:$<STREQUAL:${defines},>>:-D$<JOIN:${defines},$<SEMICOLON>-D>>")
   list(TRANSFORM arg_DEFINES PREPEND -D)
 
+  # A program may launch these kernels by name alone, and then refers to nothing that would make a linker keep them.
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL "SHARED_LIBRARY" AND NOT APPLE)
+    set(library "\"$<TARGET_LINKER_FILE:${target}>\"")
+    target_link_options(${target} INTERFACE "SHELL:-Wl,--push-state,--no-as-needed ${library} -Wl,--pop-state")
+  endif()
+
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}.kernels")
   file(MAKE_DIRECTORY "${folder}")
   foreach(source IN LISTS arg_UNPARSED_ARGUMENTS)
@@ -52,13 +59,19 @@ function(dotcompute_add_kernels target)
     endif()
     set_property(TARGET ${target} APPEND PROPERTY DOTCOMPUTE_KERNEL_STEMS "${stem}")
 
-    # The header is rewritten only when its text changes, so editing a kernel's body recompiles no host code.
     set(base "${folder}/${stem}.dc")
+    string(MD5 anchor "${base}")
+    string(PREPEND anchor dc_kernels_)
+    if(type STREQUAL "STATIC_LIBRARY")
+      target_link_options(${target} INTERFACE "LINKER:-u,$<$<PLATFORM_ID:Darwin>:_>${anchor}")
+    endif()
+
+    # The header is rewritten only when its text changes, so editing a kernel's body recompiles no host code.
     add_custom_command(
       OUTPUT "${base}.cpp"
       BYPRODUCTS "${base}.hpp"
       COMMAND dotcompute::compiler generate "${source}" "--header=${base}.hpp" "--source=${base}.cpp"
-              "--depfile=${base}.d" ${flags} ${inherited} ${arg_DEFINES}
+              "--depfile=${base}.d" "--anchor=${anchor}" ${flags} ${inherited} ${arg_DEFINES}
       DEPENDS "${source}" dotcompute::compiler
       DEPFILE "${base}.d"
       COMMENT "Compiling kernels ${source}"

@@ -2,6 +2,7 @@
 
 #include <dotcompute/api.hpp>
 #include <dotcompute/element.hpp>
+#include <dotcompute/shape.hpp>
 
 #include <array>
 #include <bit>
@@ -39,6 +40,10 @@ struct DC_API Region {
   }
 
   Region slice(Index first, Index count, std::size_t element_size) const;
+  /// The part that a view of this shape spans.
+  Region under(const Shape& shape, std::size_t element_size) const;
+  /// The same for a box inside the view that spans this region.
+  Region crop(const Shape& shape, Index3 corner, Index3 sides, std::size_t element_size) const;
   void get(Index index, std::size_t element_size, void* to) const;
   void copy_to(void* to) const;
   /// Begins host access, which lasts until `close`.
@@ -52,6 +57,13 @@ struct DC_API Region {
 
 template <Element T>
 class View;
+template <Element T, int Rank>
+class ShapedView;
+
+template <Element T>
+using View2D = ShapedView<T, 2>;
+template <Element T>
+using View3D = ShapedView<T, 3>;
 
 /// A buffer's elements in host memory, for as long as this object lives; `T` is const for reading. Meanwhile, work that
 /// would write them, or read them while they are open for writing, is refused with an `ArgumentError`.
@@ -111,6 +123,22 @@ class View {
     return View{region_.slice(first.value, count.value, sizeof(T))};
   }
 
+  /// The first elements as rows, for a `Span2D`.
+  [[nodiscard]] View2D<T> view(detail::Integer height, detail::Integer width) const {
+    return view(height, width, Stride{width});
+  }
+  [[nodiscard]] View2D<T> view(detail::Integer height, detail::Integer width, Stride row) const {
+    return {region_, {2, {width.value, height.value, 1}, row.elements, 0}};
+  }
+  /// The first elements as planes of rows, for a `Span3D`.
+  [[nodiscard]] View3D<T> view(detail::Integer depth, detail::Integer height, detail::Integer width) const {
+    return {region_, detail::Shape::stacked(3, {width.value, height.value, depth.value}, width.value)};
+  }
+  [[nodiscard]] View3D<T> view(detail::Integer depth, detail::Integer height, detail::Integer width, Stride plane,
+                               Stride row) const {
+    return {region_, {3, {width.value, height.value, depth.value}, row.elements, plane.elements}};
+  }
+
   /// Moves one element only.
   value_type get(detail::Integer index) const {
     std::array<std::byte, sizeof(T)> bytes;
@@ -145,6 +173,80 @@ class View {
   detail::Region region_;
 };
 
+/// Part of a buffer as rows or planes: a `View2D` or a `View3D`. Indices and sizes go from the outermost axis in. Work
+/// that uses one is ordered as if it used everything from the first element to the last, and keeps what lies between.
+template <Element T, int Rank>
+class ShapedView {
+  using Integer = detail::Integer;
+
+ public:
+  using element_type = T;
+  using value_type = std::remove_const_t<T>;
+
+  ShapedView() = default;
+  ShapedView(const detail::Region& region, const detail::Shape& shape)
+      : region_(region.under(shape, sizeof(T))), shape_(shape) {}
+  template <std::same_as<value_type> U>
+    requires std::is_const_v<T>
+  ShapedView(const ShapedView<U, Rank>& other) : region_(other.region()), shape_(other.shape()) {}
+
+  Index width() const { return shape_.size.x; }
+  Index height() const { return shape_.size.y; }
+  Index depth() const { return shape_.size.z; }
+  Index row_stride() const { return shape_.row_stride; }
+  Index plane_stride() const { return shape_.plane_stride; }
+  bool empty() const { return shape_.empty(); }
+
+  /// The rectangle whose first element is `(y, x)`.
+  [[nodiscard]] ShapedView slice(Integer y, Integer x, Integer height, Integer width) const
+    requires(Rank == 2)
+  {
+    return part<2>({x.value, y.value, 0}, {width.value, height.value, 1});
+  }
+  [[nodiscard]] ShapedView slice(Integer z, Integer y, Integer x, Integer depth, Integer height, Integer width) const
+    requires(Rank == 3)
+  {
+    return part<3>({x.value, y.value, z.value}, {width.value, height.value, depth.value});
+  }
+  [[nodiscard]] View<T> row(Integer y) const
+    requires(Rank == 2)
+  {
+    return View<T>{region_.crop(shape_, {0, y.value, 0}, {width(), 1, 1}, sizeof(T))};
+  }
+  [[nodiscard]] View2D<T> plane(Integer z) const
+    requires(Rank == 3)
+  {
+    return part<2>({0, 0, z.value}, {width(), height(), 1});
+  }
+
+  /// The elements row by row, without what lies between the rows.
+  std::vector<value_type> to_vector() const {
+    std::vector<value_type> all;
+    if (empty()) return all;
+    all.reserve(static_cast<std::size_t>(depth() * height() * width()));
+    const std::vector<value_type> spanned = View<T>{region_}.to_vector();
+    for (Index i = 0; i < depth() * height(); ++i) {
+      const auto first = spanned.begin() + shape_.offset({0, i % height(), i / height()});
+      all.insert(all.end(), first, first + width());
+    }
+    return all;
+  }
+
+  /// For the library's own use.
+  const detail::Region& region() const { return region_; }
+  const detail::Shape& shape() const { return shape_; }
+
+ private:
+  template <int Axes>
+  ShapedView<T, Axes> part(Index3 corner, Index3 sides) const {
+    return {region_.crop(shape_, corner, sides, sizeof(T)),
+            {Axes, sides, row_stride(), Axes == 3 ? plane_stride() : 0}};
+  }
+
+  detail::Region region_;
+  detail::Shape shape_{Rank, {0, 0, Rank == 3 ? 0 : 1}};
+};
+
 /// An array that any device can use: each range moves to where it is needed, and memory is allocated in each place at
 /// its first use there. Copies of a `Buffer` share the elements, and work in flight keeps them alive. A `const Buffer`
 /// is read-only. The members are those of `View`.
@@ -175,6 +277,15 @@ class Buffer {
   [[nodiscard]] View<T> slice(detail::Integer first, detail::Integer count) { return all_.slice(first, count); }
   [[nodiscard]] View<const T> slice(detail::Integer first, detail::Integer count) const {
     return all_.slice(first, count);
+  }
+
+  template <class... Sizes>
+  [[nodiscard]] auto view(Sizes... sizes) {
+    return all_.view(sizes...);
+  }
+  template <class... Sizes>
+  [[nodiscard]] auto view(Sizes... sizes) const {
+    return View<const T>{all_}.view(sizes...);
   }
 
   T get(detail::Integer index) const { return all_.get(index); }

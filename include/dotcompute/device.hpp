@@ -34,9 +34,10 @@ struct DeviceInfo {
   DeviceKind kind = DeviceKind::Other;
   std::uint32_t compute_units = 0;  ///< Threads of a CPU, multiprocessors of a GPU.
   std::uint64_t memory_bytes = 0;
-  bool shares_host_memory = false;  ///< If so, buffers reach it without copies.
-  Index max_group_size = 0;         ///< Items in a group. A kernel's own limit may be lower.
-  Index3 max_group_extent;          ///< The same, along each axis.
+  bool shares_host_memory = false;     ///< If so, buffers reach it without copies.
+  Index max_group_size = 0;            ///< Items in a group. A kernel's own limit may be lower.
+  Index3 max_group_extent;             ///< The same, along each axis.
+  std::uint64_t max_shared_bytes = 0;  ///< Of one group: `DC_SHARED` and `dc::shared` together.
   /// The architectures whose code it will run, best first, as `Options::targets` leaves them.
   std::vector<std::string> targets;
 };

@@ -15,5 +15,6 @@
 #include <dotcompute/queue.hpp>
 #include <dotcompute/recorder.hpp>
 #include <dotcompute/runtime.hpp>
+#include <dotcompute/shape.hpp>
 #include <dotcompute/signature.hpp>
 #include <dotcompute/transfer.hpp>

@@ -12,7 +12,7 @@ class DC_API Grid {
  public:
   explicit Grid(detail::Integer x, detail::Integer y = 1, detail::Integer z = 1);
 
-  /// The same items in groups of this size. Without it, each launch picks a size that suits its device and kernel.
+  /// The same items in groups of this size. Without it or `DC_GROUP_SIZE`, each launch picks a size that suits it.
   [[nodiscard]] Grid group(detail::Integer x, detail::Integer y = 1, detail::Integer z = 1) const;
   /// Grows the grid to whole groups. Call it after `group`.
   [[nodiscard]] Grid round_up() const;

@@ -1,18 +1,37 @@
 /// What a header made by `dotcompute_add_kernels` is built from.
 #pragma once
 
+#include <dotcompute/api.hpp>
 #include <dotcompute/kernel/span.hpp>
 
 #include <cstddef>
 #include <cstdint>
 
 namespace dc {
+
+template <class Item>
+class Span2D;
+template <class Item>
+class Span3D;
+
 namespace detail {
 
 /// A bundle in a program's constant data.
 struct EmbeddedBundle {
   const char* bytes;
   std::size_t size;
+};
+
+/// Lists a bundle in `Runtime::kernels` for as long as it lives. `handle_namespace` is borrowed.
+struct DC_API Registration {
+  Registration(const EmbeddedBundle& embedded, const char* handle_namespace) noexcept;
+  Registration(const Registration&) = delete;
+  Registration& operator=(const Registration&) = delete;
+  ~Registration();
+
+  const EmbeddedBundle* bundle;
+  const char* scope;
+  Registration* next = nullptr;
 };
 
 }  // namespace detail

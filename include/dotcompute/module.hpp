@@ -2,12 +2,14 @@
 
 #include <dotcompute/api.hpp>
 #include <dotcompute/device.hpp>
+#include <dotcompute/handle.hpp>
 #include <dotcompute/signature.hpp>
 
 #include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 namespace dc {
@@ -15,6 +17,8 @@ namespace detail {
 class ModuleState;
 struct Internals;
 }  // namespace detail
+
+class Module;
 
 /// How a kernel was built for one device.
 struct KernelBuild {
@@ -32,6 +36,7 @@ class DC_API Kernel {
 
   const std::string& name() const { return signature().name; }
   const Signature& signature() const;
+  Module module() const;
   /// Builds and loads the kernel for a device, which its first launch there would otherwise do.
   KernelBuild build(const Device& device) const;
 
@@ -64,5 +69,31 @@ class DC_API Module {
 
   std::shared_ptr<detail::ModuleState> state_;
 };
+
+namespace detail {
+
+/// A `Kernel`, a generated handle or the name of a linked kernel, borrowed for the length of a call.
+struct KernelChoice {
+  explicit KernelChoice(const Kernel& chosen) : kernel(&chosen) {}
+  template <class... Parameters>
+  explicit KernelChoice(Handle<Parameters...> handle) : bundle(handle.bundle), index(handle.index) {}
+  explicit KernelChoice(std::string_view chosen) : name(chosen) {}
+
+  const Kernel* kernel = nullptr;
+  const EmbeddedBundle* bundle = nullptr;
+  std::uint32_t index = 0;
+  std::string_view name;
+};
+
+}  // namespace detail
+
+/// A generated handle, a `Kernel`, or the name of one of `Runtime::kernels()`.
+template <class K>
+concept Launchable = std::is_constructible_v<detail::KernelChoice, const K&>;
+
+/// A versioned description for other tools, as one JSON object.
+DC_API std::string to_json(const Signature& signature);
+/// The same for every kernel of a module, in an object with the module's name.
+DC_API std::string to_json(const Module& module);
 
 }  // namespace dc

@@ -89,16 +89,21 @@ class DC_API Runtime {
   Module load(std::span<const std::byte> bundle) const;
   Module load(std::string_view bundle) const { return load(std::as_bytes(std::span{bundle})); }
 
+  /// Every generated kernel that is linked into the program, or into a library that it has loaded.
+  std::vector<Kernel> kernels() const;
+  /// One of those, by its name as for `Module::kernel`. The namespace of its handle may go in front, as in
+  /// "kernels::image::blur". Throws `ArgumentError` if none fits, or several.
+  Kernel kernel(std::string_view name) const { return find(detail::KernelChoice{name}); }
   /// A generated kernel as a `Kernel`, for its signature or to build it ahead of its launch.
   template <class... Parameters>
   Kernel kernel(Handle<Parameters...> handle) const {
-    return embedded_kernel(*handle.bundle, handle.index);
+    return find(detail::KernelChoice{handle});
   }
 
  private:
   detail::Region allocate(Index count, std::size_t element_size, bool zeroed) const;
   detail::Region duplicate(std::span<const std::byte> bytes) const;
-  Kernel embedded_kernel(const detail::EmbeddedBundle& bundle, std::uint32_t index) const;
+  Kernel find(const detail::KernelChoice& choice) const;
 
   std::shared_ptr<detail::RuntimeState> state_;
 };

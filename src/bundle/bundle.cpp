@@ -2,6 +2,9 @@
 
 #include <dotcompute/code_abi.h>
 
+#include <algorithm>
+#include <bit>
+
 #include "bundle/container.hpp"
 
 // These member names and the values of the enumerations are the stored format.
@@ -28,6 +31,7 @@ constexpr Format kFormat{"DCBUNDLE", 1, "kernel bundle"};
 
 bool is_consistent(const Type& type) {
   if (type.scalar > Scalar::Float64 || type.size == 0) return false;
+  if (!std::has_single_bit(type.alignment) || type.alignment > DC_SCALAR_ALIGNMENT) return false;
   if (type.scalar != Scalar::None && size_of(type.scalar) != type.size) return false;
   return std::ranges::all_of(type.fields, [&](const Field& field) {
     return field.scalar <= Scalar::Float64 &&
@@ -35,14 +39,34 @@ bool is_consistent(const Type& type) {
   });
 }
 
+bool is_consistent(const Parameter& parameter) {
+  if (!is_consistent(parameter.type)) return false;
+  switch (parameter.kind) {
+    case Parameter::Kind::Value: return parameter.rank == 1 && parameter.access == Access::Read;
+    case Parameter::Kind::Shared: return parameter.rank == 1 && parameter.access == Access::ReadWrite;
+    case Parameter::Kind::Buffer:
+      // What lies between the rows of a view must survive, so no view is overwritten.
+      if (parameter.access == Access::Overwrite) return parameter.rank == 1;
+      return parameter.access < Access::Overwrite && parameter.rank >= 1 && parameter.rank <= 3;
+  }
+  return false;
+}
+
+bool is_consistent(const Attributes& attributes) {
+  std::uint64_t items = 1;
+  for (const std::uint32_t side : attributes.group_size) items *= std::min<std::uint32_t>(side, DC_MAX_GROUP_ITEMS + 1);
+  if (items > DC_MAX_GROUP_ITEMS || (items == 0 && attributes.group_size != Attributes{}.group_size)) return false;
+  if (std::popcount(attributes.vector_width) > 1 || attributes.vector_width > 64) return false;
+  return std::ranges::none_of(attributes.backends, &std::string::empty);
+}
+
 bool is_consistent(const Signature& signature) {
+  if (signature.name.empty() || !is_consistent(signature.attributes)) return false;
   std::uint32_t bindings = 0;
   for (const Parameter& parameter : signature.parameters) {
-    if (parameter.kind > Parameter::Kind::Buffer || parameter.access > Access::Overwrite) return false;
-    const bool is_buffer = parameter.kind == Parameter::Kind::Buffer;
-    const std::uint64_t size = is_buffer ? sizeof(std::int64_t) : parameter.type.size;
-    if (!is_consistent(parameter.type) || parameter.offset + size > signature.scalar_size) return false;
-    if (is_buffer && parameter.binding != bindings++) return false;
+    if (!is_consistent(parameter)) return false;
+    if (std::uint64_t{parameter.offset} + parameter.scalar_bytes() > signature.scalar_size) return false;
+    if (parameter.kind == Parameter::Kind::Buffer && parameter.binding != bindings++) return false;
   }
   return bindings == signature.binding_count &&
          signature.scalar_size + std::uint64_t{8} * bindings <= DC_MAX_ARGUMENT_BYTES;

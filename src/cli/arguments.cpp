@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "bundle/declaration.hpp"
 #include "cli/errors.hpp"
 #include "cli/files.hpp"
 #include "cli/npy/literal.hpp"
@@ -12,12 +13,7 @@
 namespace dc::cli {
 namespace {
 
-std::string describe(const Parameter& parameter) {
-  if (parameter.kind == Parameter::Kind::Value) return parameter.type.name + " " + parameter.name;
-  const char* span = parameter.access == Access::Overwrite ? "Out<" : "Span<";
-  return span + std::string{parameter.access == Access::Read ? "const " : ""} + parameter.type.name + "> " +
-         parameter.name;
-}
+using bundle::declaration;
 
 void check_fit(const Parameter& parameter, const npy::Array& array) {
   const Type& type = parameter.type;
@@ -25,16 +21,31 @@ void check_fit(const Parameter& parameter, const npy::Array& array) {
   const std::string found = npy::name_of(array.dtype);
   if (type.scalar != Scalar::None && npy::scalar_of(array.dtype) != type.scalar) {
     const bool converts = array.dtype.kind != 'V';
-    throw std::runtime_error{"it holds " + found + ", but " + describe(parameter) + " needs " + wanted +
+    throw std::runtime_error{"it holds " + found + ", but " + declaration(parameter) + " needs " + wanted +
                              (converts ? "; convert it with astype('" + wanted + "')" : "")};
   }
   const bool is_buffer = parameter.kind == Parameter::Kind::Buffer;
   if (is_buffer ? array.data.size() % type.size == 0 : array.data.size() == type.size) return;
   const bool is_record = type.scalar == Scalar::None && !array.dtype.members.empty();
   throw std::runtime_error{"its shape " + npy::shape_literal(array.shape) + " of " + found + " makes " +
-                           std::to_string(array.data.size()) + " bytes, but " + describe(parameter) + " needs " +
+                           std::to_string(array.data.size()) + " bytes, but " + declaration(parameter) + " needs " +
                            (is_buffer ? "a multiple of " : "one value of ") + std::to_string(type.size) + " bytes" +
                            (is_record ? "; a dtype made with align=True has the padding of a C++ struct" : "")};
+}
+
+/// A struct may take up the innermost axes of an array, as `uchar4` does the last of a height x width x 4 one.
+void check_axes(const Parameter& parameter, const npy::Array& array) {
+  if (parameter.rank == 1) return;
+  const std::vector<std::uint64_t>& shape = array.shape;
+  const bool is_struct = parameter.type.scalar == Scalar::None;
+  if (shape.size() == parameter.rank || (is_struct && shape.size() > parameter.rank)) {
+    if (npy::checked_product(array.dtype.size, {shape.begin() + parameter.rank, shape.end()}) == parameter.type.size)
+      return;
+  }
+  throw std::runtime_error{
+      "its shape is " + npy::shape_literal(shape) + " of " + npy::name_of(array.dtype) + ", but " +
+      declaration(parameter) + " needs " + std::to_string(parameter.rank) + " axes" +
+      (is_struct ? ", and " + std::to_string(parameter.type.size) + " bytes in the dtype and any further axes" : "")};
 }
 
 npy::Array load_file(const Parameter& parameter, const std::string& path, std::ostream& warnings) {
@@ -42,6 +53,7 @@ npy::Array load_file(const Parameter& parameter, const std::string& path, std::o
   try {
     npy::Array array = npy::read_array(std::move(bytes));
     check_fit(parameter, array);
+    check_axes(parameter, array);
     if (parameter.type.scalar == Scalar::None && !npy::has_layout_of(array.dtype, parameter.type)) {
       warnings << "dotcompute: warning: parameter '" << parameter.name << "': '" << path << "' has dtype "
                << array.dtype.description << ", but " << parameter.type.name << " is "
@@ -53,11 +65,21 @@ npy::Array load_file(const Parameter& parameter, const std::string& path, std::o
   }
 }
 
-std::string zeros(const Type& type, std::int64_t count) {
+std::string zeros_form(const Parameter& parameter) {
+  return parameter.rank == 2 ? "zeros:HEIGHT,WIDTH" : "zeros:DEPTH,HEIGHT,WIDTH";
+}
+
+npy::Array zeros(const Parameter& parameter, std::string_view sizes) {
+  std::vector<std::uint64_t> shape;
+  for (const std::string_view size : split_at_commas(sizes)) shape.push_back(parse_count(size));
+  if (parameter.rank != 1 && shape.size() != parameter.rank) {
+    throw UsageError{declaration(parameter) + " needs " + zeros_form(parameter)};
+  }
+  const Type& type = parameter.type;
   try {
-    return std::string(npy::checked_product(type.size, {static_cast<std::uint64_t>(count)}), '\0');
+    return {npy::dtype_of(type), shape, std::string(npy::checked_product(type.size, shape), '\0')};
   } catch (const std::exception&) {
-    throw std::runtime_error{"not enough memory for " + std::to_string(count) + " elements of " + type.name};
+    throw std::runtime_error{"not enough memory for " + std::string{sizes} + " elements of " + type.name};
   }
 }
 
@@ -71,30 +93,41 @@ bool names_a_file(const std::string& value) {
 
 npy::Array load(const Parameter& parameter, const std::string& value, std::ostream& warnings) {
   constexpr std::string_view kZeros = "zeros:";
-  if (value.starts_with("shared:")) {
-    throw UsageError{"shared:COUNT is for group memory, which kernels cannot take in this version; use zeros:COUNT"};
+  constexpr std::string_view kShared = "shared:";
+  const Type& type = parameter.type;
+  const bool is_shared = parameter.kind == Parameter::Kind::Shared;
+  if (is_shared != value.starts_with(kShared)) {
+    throw UsageError{is_shared ? declaration(parameter) + " needs shared:COUNT"
+                               : "shared:COUNT is for a Shared parameter, not for " + declaration(parameter) +
+                                     "; use zeros:COUNT"};
   }
+  if (is_shared)
+    return {npy::dtype_of(type), {static_cast<std::uint64_t>(parse_count(value.substr(kShared.size())))}, ""};
   if (names_a_file(value)) return load_file(parameter, value, warnings);
 
-  const Type& type = parameter.type;
-  std::string data =
-      value.starts_with(kZeros) ? zeros(type, parse_count(value.substr(kZeros.size()))) : parse_values(type, value);
-  const std::uint64_t count = data.size() / type.size;
+  npy::Array array;
+  if (value.starts_with(kZeros)) {
+    array = zeros(parameter, std::string_view{value}.substr(kZeros.size()));
+  } else if (parameter.rank != 1) {
+    throw UsageError{declaration(parameter) + " needs a shape; give a FILE.npy or " + zeros_form(parameter)};
+  } else {
+    array = {npy::dtype_of(type), {}, parse_values(type, value)};
+    array.shape = {array.data.size() / type.size};
+  }
+  const std::uint64_t count = array.data.size() / type.size;
   if (parameter.kind == Parameter::Kind::Value && count != 1) {
-    throw UsageError{describe(parameter) + " takes one value, not " + std::to_string(count) +
+    throw UsageError{declaration(parameter) + " takes one value, not " + std::to_string(count) +
                      (type.scalar == Scalar::Float32 || type.scalar == Scalar::Float64
                           ? "; commas separate numbers, and the decimal mark is '.'"
                           : "")};
   }
-  return {npy::dtype_of(type), {count}, std::move(data)};
+  return array;
 }
 
 }  // namespace
 
 std::string describe(const Signature& signature) {
-  std::string list;
-  for (const Parameter& parameter : signature.parameters) list += (list.empty() ? "" : ", ") + describe(parameter);
-  return signature.name + "(" + list + ")";
+  return signature.name + "(" + bundle::parameter_list(signature) + ")";
 }
 
 Assignment parse_assignment(const Signature& signature, const std::string& word) {

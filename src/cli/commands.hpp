@@ -12,7 +12,7 @@ namespace dc::cli {
 
 void list_devices(bool json);
 
-enum class Emit : std::uint8_t { Bundle, Header, Ir, Asm, Ptx };
+enum class Emit : std::uint8_t { Bundle, Header, Ir, Asm, Ptx, Signature };
 
 struct CompileCommand {
   CompileOptions options;  ///< Its `name` is the file's path.

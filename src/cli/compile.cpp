@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/errors.hpp"
 #include "cli/files.hpp"
+#include "cli/load_module.hpp"
 #include "runtime/compiler_process.hpp"
 
 namespace dc::cli {
@@ -24,9 +25,10 @@ Action action_for(Emit emit) {
 
 std::vector<std::string> targets_for(Emit emit, const std::vector<std::string>& given) {
   if (emit == Emit::Bundle || emit == Emit::Header) return given.empty() ? std::vector<std::string>{"default"} : given;
-  if (emit == Emit::Ir) {
-    if (!given.empty()) throw UsageError{"--emit ir takes no --target: kernel IR is the same for all of them"};
-    return {};
+  if (emit == Emit::Ir || emit == Emit::Signature) {
+    if (given.empty()) return {};
+    throw UsageError{emit == Emit::Ir ? "--emit ir takes no --target: kernel IR is the same for all of them"
+                                      : "--emit signature takes no --target: signatures are the same for all of them"};
   }
   const bool ptx = emit == Emit::Ptx;
   if (given.empty()) return {ptx ? "sm_70" : "native"};
@@ -42,28 +44,38 @@ std::string default_output(const CompileCommand& command) {
   return std::filesystem::path{command.options.name}.stem().string() + ".dcb";
 }
 
-}  // namespace
-
-void compile(const CompileCommand& command) {
+std::string build(const CompileCommand& command, std::vector<std::string> targets) {
   const std::string& path = command.options.name;
   bundle::Request request;
   request.action = action_for(command.emit);
   request.options = command.options;
-  request.options.targets = targets_for(command.emit, command.options.targets);
-  if (command.handle_namespace) {
-    if (command.emit != Emit::Header) throw UsageError{"--namespace goes with --emit header"};
-    request.handle_namespace = *command.handle_namespace;
-  }
+  request.options.targets = std::move(targets);
+  if (command.handle_namespace) request.handle_namespace = *command.handle_namespace;
   request.input = read_file(path);
   if (is_bundle(path, request.input)) throw UsageError{"'" + path + "' is compiled already; give its source"};
-  OutputFile output{command.output.value_or(default_output(command))};
-  if (output.would_replace(path)) throw UsageError{"-o would overwrite the source file '" + path + "'"};
 
   const Options options = Runtime{}.options();
   const bundle::Reply reply = detail::CompilerProcess{options.compiler, options.compile_timeout}.send(request);
   std::cerr << reply.log;
   if (!reply.succeeded) throw std::runtime_error{"'" + path + "' does not compile"};
-  output.write(reply.output);
+  return reply.output;
+}
+
+std::string signatures(const CompileOptions& options) {
+  const Module module = load_module(Runtime{}, options);
+  std::cerr << module.log();
+  return to_json(module) + '\n';
+}
+
+}  // namespace
+
+void compile(const CompileCommand& command) {
+  const std::string& path = command.options.name;
+  const std::vector<std::string> targets = targets_for(command.emit, command.options.targets);
+  if (command.handle_namespace && command.emit != Emit::Header) throw UsageError{"--namespace goes with --emit header"};
+  OutputFile output{command.output.value_or(default_output(command))};
+  if (output.would_replace(path)) throw UsageError{"-o would overwrite the source file '" + path + "'"};
+  output.write(command.emit == Emit::Signature ? signatures(command.options) : build(command, targets));
   output.commit();
 }
 

@@ -23,6 +23,7 @@ Json describe(const Device& device) {
           {"shares_host_memory", info.shares_host_memory},
           {"max_group_size", info.max_group_size},
           {"max_group_extent", to_json(info.max_group_extent)},
+          {"max_shared_bytes", info.max_shared_bytes},
           {"targets", info.targets}};
 }
 
@@ -45,7 +46,8 @@ void print_as_text(const Runtime& runtime) {
     const DeviceInfo& info = device.info();
     std::cout << "  " << std::left << std::setw(8) << info.id << ' ' << info.name << ", " << info.compute_units
               << (info.kind == DeviceKind::Cpu ? " threads, " : " compute units, ") << std::fixed
-              << std::setprecision(1) << static_cast<double>(info.memory_bytes) / (1 << 30) << " GiB"
+              << std::setprecision(1) << static_cast<double>(info.memory_bytes) / (1 << 30) << " GiB, "
+              << info.max_shared_bytes / 1024 << " KiB shared by a group"
               << (info.targets.empty() ? "" : ", " + info.targets.front()) << '\n';
   }
   const char* heading = "Back ends without a device:\n";

@@ -18,11 +18,12 @@ constexpr const char* kOverview = R"(Examples:
 for wrong usage.)";
 
 constexpr const char* kCompileHelp = R"(What --emit makes:
-  bundle   signatures, kernel IR and ready code, for 'dotcompute run' and dc::Runtime::load
-  header   a C++ header with that bundle and typed handles to its kernels
-  ir       kernel IR, as text
-  asm      assembly for one CPU target (default: native)
-  ptx      PTX for one CUDA target (default: sm_70)
+  bundle      signatures, kernel IR and ready code, for 'dotcompute run' and dc::Runtime::load
+  header      a C++ header with that bundle and typed handles to its kernels
+  ir          kernel IR, as text
+  asm         assembly for one CPU target (default: native)
+  ptx         PTX for one CUDA target (default: sm_70)
+  signature   the kernels' parameters and attributes as JSON; FILE may be a bundle
 
 Examples:
   dotcompute compile blur.cpp -DRADIUS=2 -o blur.dcb
@@ -30,7 +31,8 @@ Examples:
 
 constexpr const char* kRunHelp = R"(Each parameter of the kernel, apart from its dc::Context, needs a VALUE:
   FILE.npy      a NumPy array of the parameter's scalar type; for a struct, any array whose bytes fit
-  zeros:COUNT   that many zeroed elements
+  zeros:COUNT   that many zeroed elements; zeros:HEIGHT,WIDTH for a Span2D, and likewise for a Span3D
+  shared:COUNT  that many elements of shared memory for each group, for a dc::Shared
   1,2.5,-3      numbers; a struct takes one for each of its fields
 
 Without --save and --json, the start and the end of each written buffer are printed.
@@ -76,10 +78,11 @@ void add_source(CLI::App& app, CompileOptions& options, const char* help) {
 }
 
 Emit parse_emit(const std::string& name) {
-  static const std::map<std::string, Emit> kKinds = {
-      {"bundle", Emit::Bundle}, {"header", Emit::Header}, {"ir", Emit::Ir}, {"asm", Emit::Asm}, {"ptx", Emit::Ptx}};
+  static const std::map<std::string, Emit> kKinds = {{"bundle", Emit::Bundle}, {"header", Emit::Header},
+                                                     {"ir", Emit::Ir},         {"asm", Emit::Asm},
+                                                     {"ptx", Emit::Ptx},       {"signature", Emit::Signature}};
   if (kKinds.contains(name)) return kKinds.at(name);
-  throw UsageError{"--emit " + name + ": this version emits only bundle, header, ir, asm and ptx"};
+  throw UsageError{"--emit " + name + ": this version emits only bundle, header, ir, asm, ptx and signature"};
 }
 
 void add_compile(CLI::App& parent, CompileCommand& command) {
@@ -102,7 +105,7 @@ void add_run(CLI::App& parent, RunCommand& command) {
   app.add_option("--kernel", command.kernel, "Which kernel, if the file has several")->option_text("NAME");
   app.add_option("--device", command.device, "Such as cpu or cuda:1 (default: the best)")->option_text("SPEC");
   app.add_option("--grid", command.grid, "Work-items along each axis; required")->required()->option_text("X[,Y[,Z]]");
-  app.add_option("--group", command.group, "Work-items in a group (default: what suits the device)")
+  app.add_option("--group", command.group, "Work-items in a group (default: DC_GROUP_SIZE, or what suits the device)")
       ->option_text("X[,Y[,Z]]");
   add_list(app, "--save", command.saves, "PARAM=OUT.npy", "Write a buffer as it is after one run; may be repeated");
   app.add_option("--repeat", command.repeat, "Time N more runs on the same input, and report their median")

@@ -36,12 +36,16 @@ void print_summary(const Report& report, std::ostream& out) {
 void print_preview(const Report& report, std::ostream& out) {
   for (std::size_t index = 0; index < report.arrays.size(); ++index) {
     const Parameter& parameter = report.signature.parameters[index];
-    if (parameter.access == Access::Read) continue;
+    if (!parameter.is_output()) continue;
     const Type& type = parameter.type;
     const std::string& data = report.arrays[index].data;
     const std::size_t count = data.size() / type.size;
     const std::size_t at_each_end = type.scalar == Scalar::None ? 2 : 8;
-    out << parameter.name << " (" << count << " x " << type.name << ") = [";
+    out << parameter.name << " (";
+    for (std::uint32_t axis = 0; axis < parameter.rank; ++axis) {
+      out << (parameter.rank == 1 ? count : report.arrays[index].shape[axis]) << " x ";
+    }
+    out << type.name << ") = [";
     for (std::size_t i = 0; i < count; ++i) {
       if (i == at_each_end && count > 2 * at_each_end) {
         out << ", ...";

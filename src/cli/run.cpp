@@ -9,6 +9,7 @@
 #include "cli/crash_guard.hpp"
 #include "cli/errors.hpp"
 #include "cli/files.hpp"
+#include "cli/load_module.hpp"
 #include "cli/numbers.hpp"
 #include "cli/report.hpp"
 
@@ -33,21 +34,6 @@ Grid parse_grid(const RunCommand& command) {
     return grid.group(group.x, group.y, group.z);
   } catch (const std::runtime_error& error) {
     throw UsageError{flag + ": " + error.what()};
-  }
-}
-
-Module load_module(const Runtime& runtime, const CompileOptions& options) {
-  const std::string contents = read_file(options.name);
-  if (!is_bundle(options.name, contents)) return runtime.compile(contents, options);
-  CompileOptions plain;
-  plain.name = options.name;
-  if (options != plain) {
-    throw UsageError{"'" + options.name + "' is compiled already; give compile options to 'dotcompute compile'"};
-  }
-  try {
-    return runtime.load(contents);
-  } catch (const ArgumentError& error) {
-    throw std::runtime_error{"cannot use '" + options.name + "': " + error.what()};
   }
 }
 
@@ -82,7 +68,9 @@ std::list<Save> plan_saves(const Signature& signature, const RunCommand& command
     if (word.find('=') == std::string::npos) refuse("say which buffer to write, as in --save PARAM=OUT.npy");
     const Save& save = saves.emplace_back(parse_assignment(signature, word));
     if (signature.parameters[save.parameter].kind != Parameter::Kind::Buffer) {
-      refuse("this parameter is a value, and only a span can be saved");
+      refuse(signature.parameters[save.parameter].kind == Parameter::Kind::Value
+                 ? "this parameter is a value, and only a span can be saved"
+                 : "shared memory ends with its group, and only a span can be saved");
     }
     if (command.json && save.file.is_standard_output()) refuse("--json needs the standard output for itself");
     if (save.file.would_replace(command.options.name)) refuse("this would overwrite the kernel's own file");
@@ -106,9 +94,17 @@ class Launch {
         arguments_.push_back(Argument::bytes(bytes));
         continue;
       }
+      const ElementType type{parameter.type.scalar, parameter.type.size};
+      const std::vector<std::uint64_t>& shape = arrays[i].shape;
+      if (parameter.kind == Parameter::Kind::Shared) {
+        arguments_.push_back(Argument{shared<std::byte>(shape[0])}.holding(type));
+        continue;
+      }
       buffers_[i] = queue_.buffer<std::byte>(bytes).named(parameter.name);
       if (repeats && parameter.access == Access::ReadWrite) originals_[i] = runtime.buffer<std::byte>(bytes);
-      arguments_.push_back(Argument{buffers_[i]}.holding({parameter.type.scalar, parameter.type.size}));
+      Argument& argument = arguments_.emplace_back(Argument{buffers_[i]}.holding(type));
+      if (parameter.rank == 2) argument = argument.view(shape[0], shape[1]);
+      if (parameter.rank == 3) argument = argument.view(shape[0], shape[1], shape[2]);
     }
     queue_.wait();
   }
@@ -148,7 +144,7 @@ class Launch {
 
 /// Fills in `saves`, but writes nothing.
 Report run_kernel(const RunCommand& command, std::list<Save>& saves) {
-  const Grid grid = parse_grid(command);
+  Grid grid = parse_grid(command);
   const Runtime runtime;
   const Device device = runtime.device(command.device);
   const Module module = load_module(runtime, command.options);
@@ -156,6 +152,7 @@ Report run_kernel(const RunCommand& command, std::list<Save>& saves) {
   const Kernel kernel = pick_kernel(module, command);
   const Signature& signature = kernel.signature();
   saves = plan_saves(signature, command);
+  if (const auto [x, y, z] = signature.attributes.group_size; x != 0 && !grid.has_group()) grid = grid.group(x, y, z);
 
   Report report{signature, device.info(), grid, load_arguments(signature, command.values, std::cerr),
                 kernel.build(device)};
@@ -163,7 +160,7 @@ Report run_kernel(const RunCommand& command, std::list<Save>& saves) {
   blame_crashes_on(kernel.name());
   report.first_ms = launch.run();
   for (std::size_t i = 0; i < report.arrays.size(); ++i) {
-    if (signature.parameters[i].access != Access::Read) launch.read(i, report.arrays[i]);
+    if (signature.parameters[i].is_output()) launch.read(i, report.arrays[i]);
   }
   report.repeat = command.repeat;
   if (command.repeat > 0) report.median_ms = launch.median_of(command.repeat);

@@ -12,7 +12,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR
 list(REMOVE_ITEM sources main.cpp frontends/support_library.cpp)
 add_library(dotcompute_compiler_core STATIC ${sources})
 # g++ inlines Clang's lazy pointers into these, and there sees a null `this` on a path that Clang never takes.
-set_source_files_properties(frontends/cpp/describe_for_host.cpp frontends/cpp/describe_kernel.cpp
+set_source_files_properties(frontends/cpp/check_declarations.cpp frontends/cpp/describe_for_host.cpp
+                            frontends/cpp/describe_kernel.cpp frontends/cpp/read_attributes.cpp
                             PROPERTIES COMPILE_OPTIONS -Wno-nonnull)
 target_include_directories(dotcompute_compiler_core SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
 # Nearly all of the compiler's time is spent inside LLVM, and -O1 builds this directory a third quicker.

@@ -19,6 +19,7 @@ struct Generation {
   std::string header;
   std::string source;
   std::string depfile;
+  std::string anchor;
 };
 
 /// Whole or not at all.
@@ -39,7 +40,8 @@ void generate(const Generation& job, std::string& log) {
   const auto old_header = llvm::MemoryBuffer::getFile(job.header);
   if (!old_header || (*old_header)->getBuffer() != header) write_file(job.header, header);
   if (!job.depfile.empty()) write_file(job.depfile, generate_depfile(job.source, translation.files));
-  write_file(job.source, generate_source(job.header, bundle::write_bundle(translation.bundle)));
+  write_file(job.source,
+             generate_source(job.handle_namespace, job.header, bundle::write_bundle(translation.bundle), job.anchor));
 }
 
 int run(int argc, char** argv) {
@@ -52,6 +54,8 @@ int run(int argc, char** argv) {
   generating->add_option("--header", job.header, "Where the handles go")->required();
   generating->add_option("--source", job.source, "Where the bundle goes, as C++")->required();
   generating->add_option("--depfile", job.depfile, "Where the list of included files goes, as a Makefile rule");
+  generating->add_option("--anchor", job.anchor,
+                         "A C symbol for the source to define, so that a linker can be told to keep it");
   generating->add_option("--namespace", job.handle_namespace, "Of the handles")->capture_default_str();
   generating->add_option("--target", job.options.targets, "Build ready code for this")->allow_extra_args(false);
   generating->add_option("-D", job.options.defines, "Define NAME or NAME=VALUE")->allow_extra_args(false);

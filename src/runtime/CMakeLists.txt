@@ -1,3 +1,4 @@
+find_package(nlohmann_json 3.11 REQUIRED)
 find_package(spdlog 1.10 REQUIRED)
 find_package(Threads REQUIRED)
 
@@ -12,7 +13,8 @@ add_library(dotcompute::dotcompute ALIAS dotcompute)
 target_compile_features(dotcompute PUBLIC cxx_std_20)
 target_include_directories(dotcompute PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                              "$<INSTALL_INTERFACE:include>")
-target_link_libraries(dotcompute PRIVATE dotcompute_compiler_client spdlog::spdlog Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(dotcompute PRIVATE dotcompute_compiler_client spdlog::spdlog nlohmann_json::nlohmann_json
+                                         Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(dotcompute PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
                                        "LINKER:--no-undefined")
 set_target_properties(dotcompute PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}

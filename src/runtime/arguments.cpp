@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
+#include "bundle/declaration.hpp"
 #include "runtime/internals.hpp"
 #include "runtime/numbers.hpp"
 #include "runtime/queue_state.hpp"
@@ -16,6 +18,9 @@ namespace {
 
 using Kind = ArgumentData::Kind;
 
+/// Keeps sums of sizes from overflowing.
+constexpr Index kMostSharedBytes = Index{1} << 62;
+
 std::string type_name(ElementType type) {
   return type.scalar != Scalar::None ? text(to_string(type.scalar)) : text("a struct of ", counted(type.size, "byte"));
 }
@@ -25,45 +30,77 @@ std::string type_name(const Type& type) {
                                      : text(type.name, " (", counted(type.size, "byte"), ")");
 }
 
-std::string declaration(const Parameter& parameter) {
-  if (parameter.kind == Parameter::Kind::Value) return text(parameter.type.name, " ", parameter.name);
-  return text(parameter.access == Access::Overwrite ? "Out<" : "Span<",
-              parameter.access == Access::Read ? "const " : "", parameter.type.name, "> ", parameter.name);
-}
-
 /// The argument as the subject of a sentence.
 std::string subject(const ArgumentData& argument) {
+  if (argument.kind == Kind::Shared) return "the shared memory";
   return argument.kind == Kind::Buffer ? label(argument.buffer, "the buffer") : "the host range";
 }
 
 /// The argument after "was given".
 std::string given(const ArgumentData& argument) {
+  if (argument.kind == Kind::Shared) return "a size of shared memory";
   if (argument.kind != Kind::Value) return subject(argument);
   if (argument.is_raw) return text("a value of ", counted(argument.object.size(), "byte"));
   return argument.type.scalar == Scalar::None ? type_name(argument.type) : "a value of " + type_name(argument.type);
 }
 
+bool is_named(const Argument& argument) { return !argument.data().name.empty(); }
+
 }  // namespace
 
-BoundArguments::BoundArguments(const Signature& signature, std::span<const Argument> arguments, bool statically_typed)
-    : signature_(signature) {
-  if (arguments.size() != signature.parameters.size()) {
-    std::vector<std::string> declarations;
-    std::ranges::transform(signature.parameters, std::back_inserter(declarations), declaration);
-    throw ArgumentError{text("launch '", signature.name, "': it takes ", counted(declarations.size(), "argument"),
-                             declarations.empty() ? "" : text(" (", listed(declarations), ")"), " but was given ",
-                             arguments.size())};
+std::vector<const Argument*> match_arguments(const Signature& signature, std::span<const Argument> arguments) {
+  const std::vector<Parameter>& parameters = signature.parameters;
+  const auto refuse = [&](const auto&... problem) {
+    throw ArgumentError{text("launch '", signature.name, "': ", problem...)};
+  };
+  const auto takes = [&] {
+    return text("it takes ", counted(parameters.size(), "argument"),
+                parameters.empty() ? "" : text(" (", bundle::parameter_list(signature), ")"));
+  };
+  const auto positional = static_cast<std::size_t>(std::ranges::find_if(arguments, is_named) - arguments.begin());
+  if (positional > parameters.size() || (positional == arguments.size() && positional < parameters.size())) {
+    refuse(takes(), " but was given ", arguments.size());
   }
-  std::memset(scalars_.data(), 0, signature.scalar_size);
+  std::vector<const Argument*> matched(parameters.size());
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const Parameter& parameter = signature.parameters[i];
-    if (parameter.kind == Parameter::Kind::Value) {
-      bind_value(parameter, arguments[i].data());
-    } else {
-      bind_elements(parameter, arguments[i].data(), statically_typed);
-    }
+    const std::string& name = arguments[i].data().name;
+    if (i >= positional && name.empty()) refuse("argument ", i + 1, " has no name, but follows one that has");
+    const std::size_t position =
+        i < positional ? i : std::ranges::find(parameters, name, &Parameter::name) - parameters.begin();
+    if (position == parameters.size()) refuse("there is no parameter '", name, "'; ", takes());
+    if (std::exchange(matched[position], &arguments[i]) != nullptr) refuse("parameter '", name, "' is given twice");
+  }
+  std::vector<std::string> missing;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (matched[i] == nullptr) missing.push_back(text("'", parameters[i].name, "'"));
+  }
+  if (!missing.empty()) refuse("nothing is given for ", listed(missing), "; ", takes());
+  return matched;
+}
+
+BoundArguments::BoundArguments(const Signature& signature, std::span<const Argument> arguments)
+    : signature_(signature) {
+  const std::vector<Parameter>& parameters = signature.parameters;
+  std::memset(scalars_.data(), 0, signature.scalar_size);
+  if (arguments.size() == parameters.size() && std::ranges::none_of(arguments, is_named)) {
+    for (std::size_t i = 0; i < parameters.size(); ++i) bind(parameters[i], arguments[i].data());
+  } else {
+    const std::vector<const Argument*> matched = match_arguments(signature, arguments);
+    for (std::size_t i = 0; i < parameters.size(); ++i) bind(parameters[i], matched[i]->data());
   }
   if (uses_host()) borrow_host_ranges();
+}
+
+void BoundArguments::bind(const Parameter& parameter, const ArgumentData& argument) {
+  switch (parameter.kind) {
+    case Parameter::Kind::Value: return bind_value(parameter, argument);
+    case Parameter::Kind::Buffer: return bind_elements(parameter, argument);
+    case Parameter::Kind::Shared: return bind_shared(parameter, argument);
+  }
+}
+
+void BoundArguments::store(const Parameter& parameter, std::initializer_list<Index> numbers) {
+  std::memcpy(scalars_.data() + parameter.offset, numbers.begin(), numbers.size() * sizeof(Index));
 }
 
 void BoundArguments::bind_value(const Parameter& parameter, const ArgumentData& argument) {
@@ -85,15 +122,42 @@ void BoundArguments::bind_value(const Parameter& parameter, const ArgumentData& 
   refuse(parameter, text("takes a value of ", type_name(type), " but was given ", given(argument)));
 }
 
-void BoundArguments::bind_elements(const Parameter& parameter, const ArgumentData& argument, bool statically_typed) {
+void BoundArguments::check_elements(const Parameter& parameter, const ArgumentData& argument) const {
   const Type& type = parameter.type;
-  if (argument.kind == Kind::Value) {
-    refuse(parameter, text("takes a buffer of ", type_name(type), " but was given ", given(argument)));
-  }
-  if (argument.type.size != type.size || (!statically_typed && argument.type.scalar != type.scalar)) {
+  if (argument.type.size != type.size || (!argument.is_checked && argument.type.scalar != type.scalar)) {
     refuse(parameter, text("takes elements of ", type_name(type), " but ", subject(argument), " holds ",
                            type_name(argument.type)));
   }
+}
+
+void BoundArguments::bind_shared(const Parameter& parameter, const ArgumentData& argument) {
+  if (argument.kind != Kind::Shared) {
+    refuse(parameter, text("takes dc::shared<", parameter.type.name, ">(count) but was given ", given(argument)));
+  }
+  check_elements(parameter, argument);
+  const Index count = argument.shape.size.x;
+  if (count < 0) refuse(parameter, text("was given a count of ", count, ", but it cannot be negative"));
+  const auto start = static_cast<Index>(shared_start(shared_bytes_));
+  if (count > (kMostSharedBytes - start) / parameter.type.size) {
+    refuse(parameter, text("was given ", counted(count, "element"), " of shared memory, far more than any device has"));
+  }
+  store(parameter, {count, start});
+  shared_bytes_ = start + count * parameter.type.size;
+}
+
+void BoundArguments::bind_elements(const Parameter& parameter, const ArgumentData& argument) {
+  const Type& type = parameter.type;
+  const Shape& shape = argument.shape;
+  if (argument.kind == Kind::Value || argument.kind == Kind::Shared) {
+    refuse(parameter, text("takes a buffer of ", type_name(type), " but was given ", given(argument)));
+  }
+  if (shape.rank != parameter.rank) {
+    constexpr const char* kRemedies[] = {"a buffer, a slice or a row", "buffer.view(height, width)",
+                                         "buffer.view(depth, height, width)"};
+    refuse(parameter, text("has ", counted(parameter.rank, "dimension"), " but ", subject(argument),
+                           " was passed with ", shape.rank, "; pass ", kRemedies[parameter.rank - 1]));
+  }
+  check_elements(parameter, argument);
   if (parameter.access != Access::Read && !argument.writable) {
     refuse(parameter, text("is written by the kernel but ", subject(argument), " was passed as const"));
   }
@@ -110,7 +174,16 @@ void BoundArguments::bind_elements(const Parameter& parameter, const ArgumentDat
     refuse(parameter, text("takes elements aligned to ", type.alignment, " bytes but ", subject(argument),
                            " does not start at a multiple of that"));
   }
-  std::memcpy(scalars_.data() + parameter.offset, &count, sizeof count);
+  if (shape.rank == 1) {
+    store(parameter, {count});
+  } else if (const Index extent = shape.extent(); extent > count) {
+    refuse(parameter, text("was given a view that spans ", counted(extent, "element"), " but ", subject(argument),
+                           " has ", count));
+  } else if (shape.rank == 2) {
+    store(parameter, {shape.size.x, shape.size.y, shape.row_stride});
+  } else {
+    store(parameter, {shape.size.x, shape.size.y, shape.size.z, shape.row_stride, shape.plane_stride});
+  }
   operands_[parameter.binding] = {argument.buffer.storage.get(), range, parameter.access};
   if (argument.kind == Kind::Host) host_ranges_.push_back({range, parameter.binding});
 }

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstddef>
+#include <initializer_list>
 #include <memory>
 #include <span>
 #include <vector>
@@ -16,14 +17,23 @@ namespace dc::detail {
 
 inline constexpr std::size_t kMaxBindings = DC_MAX_ARGUMENT_BYTES / 8;
 
-/// A launch's arguments, checked against its signature and packed. Allocates only for host ranges.
+/// Where shared memory that follows `bytes` of it begins.
+constexpr std::uint64_t shared_start(std::uint64_t bytes) {
+  return (bytes + DC_SHARED_ALIGNMENT - 1) / DC_SHARED_ALIGNMENT * DC_SHARED_ALIGNMENT;
+}
+
+/// One argument for each parameter, in the parameters' order. Throws `ArgumentError`.
+std::vector<const Argument*> match_arguments(const Signature& signature, std::span<const Argument> arguments);
+
+/// A launch's arguments, checked against its signature and packed. Allocates only for host ranges and names.
 class BoundArguments {
  public:
-  /// Throws `ArgumentError`. `statically_typed` says that a C++ compiler has compared the element types already.
-  BoundArguments(const Signature& signature, std::span<const Argument> arguments, bool statically_typed);
+  /// Throws `ArgumentError`.
+  BoundArguments(const Signature& signature, std::span<const Argument> arguments);
 
   std::span<const Operand> operands() const { return {operands_.data(), signature_.binding_count}; }
   std::span<const std::byte> scalars() const { return {scalars_.data(), signature_.scalar_size}; }
+  std::uint64_t shared_bytes() const { return shared_bytes_; }
 
   /// Whether a host range was passed, so that the launch must end with `bring_back`.
   bool uses_host() const { return !host_ranges_.empty(); }
@@ -36,14 +46,19 @@ class BoundArguments {
     std::uint32_t binding;
   };
 
+  void bind(const Parameter& parameter, const ArgumentData& argument);
   void bind_value(const Parameter& parameter, const ArgumentData& argument);
-  void bind_elements(const Parameter& parameter, const ArgumentData& argument, bool statically_typed);
+  void bind_elements(const Parameter& parameter, const ArgumentData& argument);
+  void bind_shared(const Parameter& parameter, const ArgumentData& argument);
+  void check_elements(const Parameter& parameter, const ArgumentData& argument) const;
+  void store(const Parameter& parameter, std::initializer_list<Index> numbers);
   void borrow_host_ranges();
   [[noreturn]] void refuse(const Parameter& parameter, const std::string& problem) const;
 
   alignas(DC_SCALAR_ALIGNMENT) std::array<std::byte, DC_MAX_ARGUMENT_BYTES> scalars_;
   std::array<Operand, kMaxBindings> operands_;
   const Signature& signature_;
+  std::uint64_t shared_bytes_ = 0;
   std::vector<HostRange> host_ranges_;
   std::vector<std::shared_ptr<Storage>> borrowed_;
 };

@@ -38,6 +38,7 @@ DeviceInfo describe(const Services& services, const dc_plugin& plugin, const std
   info.shares_host_memory = native.shares_host_memory != 0;
   info.max_group_size = native.max_group_size;
   info.max_group_extent = {native.max_group_extent[0], native.max_group_extent[1], native.max_group_extent[2]};
+  info.max_shared_bytes = native.max_shared_bytes;
   info.targets = allowed_targets(services, plugin, native);
   return info;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <tuple>
 
 #include "runtime/device_state.hpp"
 #include "runtime/text.hpp"
@@ -34,18 +35,98 @@ Index3 default_group(Index3 grid, const dc_device_info& device, Index max_items)
   return {side(grid.x, std::min(items / (y * z), device.max_group_extent[0])), y, z};
 }
 
+Index items_in(Index3 group) { return group.x * group.y * group.z; }
+
+bool divides(Index3 group, Index3 grid) {
+  return grid.x % group.x == 0 && grid.y % group.y == 0 && grid.z % group.z == 0;
+}
+
+/// A group that divides the grid. It leaves the fewest lanes of its subgroups idle, then is nearest to the default
+/// group's size, then is widest.
+Index3 whole_group(Index3 grid, const dc_device_info& device, Index max_items) {
+  constexpr Index kLanes = Context::subgroup_size;
+  const Index3 usual = default_group(grid, device, max_items);
+  if (divides(usual, grid) && items_in(usual) % kLanes == 0) return usual;
+
+  const auto merit = [target = static_cast<double>(items_in(usual))](Index3 group) {
+    const Index subgroups = (items_in(group) + kLanes - 1) / kLanes;
+    const auto items = static_cast<double>(items_in(group));
+    return std::tuple{items / static_cast<double>(subgroups), std::min(items / target, target / items), group.x};
+  };
+  const auto each_side = [&](int axis, Index size, Index room, auto take) {
+    for (Index side = std::min({size, room, device.max_group_extent[axis]}); side > 0; --side) {
+      if (size % side == 0) take(side, room / side);
+    }
+  };
+  Index3 best{1, 1, 1};
+  each_side(2, grid.z, std::min<Index>(max_items, DC_MAX_GROUP_ITEMS), [&](Index z, Index in_plane) {
+    each_side(1, grid.y, in_plane, [&](Index y, Index in_row) {
+      each_side(0, grid.x, in_row, [&](Index x, Index) {
+        if (merit({x, y, z}) > merit(best)) best = {x, y, z};
+      });
+    });
+  });
+  return best;
+}
+
+/// "16, 8", as `Grid::group` takes it.
+std::string sides(Index3 group) {
+  if (group.z != 1) return text(group.x, ", ", group.y, ", ", group.z);
+  return group.y != 1 ? text(group.x, ", ", group.y) : text(group.x);
+}
+
+Grid with_declared_group(const Grid& grid, const Signature& kernel) {
+  const auto [x, y, z] = kernel.attributes.group_size;
+  if (x == 0) return grid;
+  const Index3 given = grid.group_size();
+  if (grid.has_group() && (given.x != x || given.y != y || given.z != z)) {
+    throw ArgumentError{text("launch '", kernel.name, "': the group is ", shape(given),
+                             " but the kernel has DC_GROUP_SIZE(", sides({x, y, z}), "); give that group, or none")};
+  }
+  return grid.group(x, y, z);
+}
+
 }  // namespace
 
-Index3 group_size(const Grid& grid, const DeviceState& device, Index max_items, std::string_view kernel) {
-  if (!grid.has_group()) return default_group(grid.size(), device.native, max_items);
+void check_backend(const Signature& kernel, const DeviceState& device) {
+  const std::vector<std::string>& allowed = kernel.attributes.backends;
+  if (allowed.empty() || std::ranges::find(allowed, device.info.backend) != allowed.end()) return;
+  throw ArgumentError{text("kernel '", kernel.name, "' cannot run on ", device.info.id, ": it has DC_BACKENDS(",
+                           listed(allowed), "); use such a device, or add ", device.info.backend, " to the list")};
+}
+
+Grid settle_grid(const Grid& grid, const Signature& kernel) {
+  const Grid settled = with_declared_group(grid, kernel);
+  if (!settled.has_group()) {
+    if (!kernel.needs_group_size) return settled;
+    throw ArgumentError{text("launch '", kernel.name,
+                             "': the kernel has shared memory, which a guessed group size could overrun; give the "
+                             "launch a group, as in Grid{n}.group(256) or --group 256, or the kernel a DC_GROUP_SIZE")};
+  }
+  const Index3 group = settled.group_size();
+  if (kernel.needs_whole_groups && !settled.empty() && !divides(group, settled.size())) {
+    throw ArgumentError{
+        text("launch '", kernel.name, "': the grid of ", shape(settled.size()), " is not a multiple of the group of ",
+             shape(group), ", and a kernel with barriers or subgroup operations needs whole groups; grow the grid to ",
+             shape(settled.round_up().size()), ", as .group(", sides(group),
+             ").round_up() does, and test indices in the kernel")};
+  }
+  return settled;
+}
+
+Index3 group_size(const Grid& grid, const DeviceState& device, Index max_items, const Signature& kernel) {
+  if (!grid.has_group()) {
+    return (kernel.needs_whole_groups ? whole_group : default_group)(grid.size(), device.native, max_items);
+  }
   const Index3 group = grid.group_size();
   const Index3 extent = device.info.max_group_extent;
-  if (group.x * group.y * group.z > max_items) {
-    throw ArgumentError{text("launch '", kernel, "': a group of ", shape(group), " is too large; on ", device.info.id,
-                             " this kernel allows at most ", counted(max_items, "item"), " in a group")};
+  if (items_in(group) > max_items) {
+    throw ArgumentError{text("launch '", kernel.name, "': a group of ", shape(group), " is too large; on ",
+                             device.info.id, " this kernel allows at most ", counted(max_items, "item"),
+                             " in a group")};
   }
   if (group.x > extent.x || group.y > extent.y || group.z > extent.z) {
-    throw ArgumentError{text("launch '", kernel, "': a group of ", shape(group), " is too long; ", device.info.id,
+    throw ArgumentError{text("launch '", kernel.name, "': a group of ", shape(group), " is too long; ", device.info.id,
                              " allows sides of at most ", extent.x, " x ", extent.y, " x ", extent.z)};
   }
   return group;

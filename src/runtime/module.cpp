@@ -2,8 +2,10 @@
 #include <dotcompute/module.hpp>
 
 #include "runtime/device_state.hpp"
+#include "runtime/group_size.hpp"
 #include "runtime/internals.hpp"
 #include "runtime/module_state.hpp"
+#include "runtime/registry.hpp"
 #include "runtime/text.hpp"
 
 namespace dc {
@@ -13,8 +15,11 @@ using detail::text;
 
 const Signature& Kernel::signature() const { return module_->kernel(index_).signature; }
 
+Module Kernel::module() const { return Internals::make<Module>(module_); }
+
 KernelBuild Kernel::build(const Device& device) const {
   detail::DeviceState& state = Internals::state(device);
+  detail::check_backend(signature(), state);
   return module_->load(index_, state, state.driver().get()).build;
 }
 
@@ -38,7 +43,7 @@ Kernel Module::kernel(std::string_view name) const {
   std::vector<std::string> matching;
   std::uint32_t index = 0;
   for (std::uint32_t i = 0; i < state_->kernel_count(); ++i) {
-    if (all.emplace_back(state_->kernel(i).signature.name).ends_with(text("::", name))) {
+    if (detail::is_tail_of(name, all.emplace_back(state_->kernel(i).signature.name))) {
       matching.push_back(all.back());
       index = i;
     }

@@ -84,7 +84,7 @@ Event QueueState::launch(const BoundLaunch& launch) {
   const bundle::Kernel& kernel = launch.module->kernel(launch.index);
   const LoadedKernel& loaded = launch.module->load(launch.index, *device(), driver_.get());
   const Index3 grid = launch.grid.size();
-  const Index3 group = group_size(launch.grid, *device(), loaded.build.max_group_size, kernel.signature.name);
+  const Index3 group = group_size(launch.grid, *device(), loaded.build.max_group_size, kernel.signature);
 
   std::array<dc_binding, kMaxBindings> bindings;
   dc_launch native{.kernel = loaded.handle,
@@ -96,7 +96,7 @@ Event QueueState::launch(const BoundLaunch& launch) {
                    .scalar_size = kernel.signature.scalar_size,
                    .scalars = launch.scalars.data(),
                    .tag = 0,
-                   .shared_bytes = 0,
+                   .shared_bytes = launch.shared_bytes,
                    .checked = 0};
   const auto describe = [&](std::size_t binding) {
     return text("launch '", kernel.signature.name, "': parameter '", parameter_name(kernel.signature, binding), "'");

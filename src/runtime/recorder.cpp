@@ -5,18 +5,33 @@
 
 #include "runtime/arguments.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/group_size.hpp"
 #include "runtime/internals.hpp"
 #include "runtime/module_state.hpp"
 #include "runtime/recorder_state.hpp"
+#include "runtime/registry.hpp"
 #include "runtime/services.hpp"
 
 namespace dc::detail {
 namespace {
 
+void check_shared_memory(const Signature& signature, std::uint64_t launch_sized, const DeviceInfo& device) {
+  const std::uint64_t own = shared_start(signature.shared_bytes);
+  if (own + launch_sized <= device.max_shared_bytes) return;
+  throw ArgumentError{text("launch '", signature.name, "': a group needs ", own + launch_sized,
+                           " bytes of shared memory (", own, " for DC_SHARED variables and ", launch_sized,
+                           " for dc::shared arguments) but ", device.id, " has ", device.max_shared_bytes,
+                           "; use smaller tiles")};
+}
+
 Event bind_and_launch(RecorderState& recorder, const std::shared_ptr<ModuleState>& module, std::uint32_t index,
-                      const Grid& grid, std::span<const Argument> arguments, bool statically_typed) {
-  BoundArguments bound{module->kernel(index).signature, arguments, statically_typed};
-  Event event = recorder.launch({module, index, grid, bound.operands(), bound.scalars()});
+                      const Grid& grid, std::span<const Argument> arguments) {
+  const Signature& signature = module->kernel(index).signature;
+  check_backend(signature, *recorder.device());
+  BoundArguments bound{signature, arguments};
+  check_shared_memory(signature, bound.shared_bytes(), recorder.device()->info);
+  Event event = recorder.launch(
+      {module, index, settle_grid(grid, signature), bound.operands(), bound.scalars(), bound.shared_bytes()});
   if (bound.uses_host()) bound.bring_back(event);
   return event;
 }
@@ -76,13 +91,17 @@ using detail::Internals;
 
 Device Recorder::device() const { return Internals::make<Device>(state_->device()); }
 
-Event Recorder::launch(const Kernel& kernel, const Grid& grid, std::span<const Argument> arguments) const {
-  return detail::bind_and_launch(*state_, Internals::module(kernel), Internals::index(kernel), grid, arguments, false);
-}
-
-Event Recorder::launch_embedded(const detail::EmbeddedBundle& bundle, std::uint32_t index, const Grid& grid,
-                                std::span<const Argument> arguments) const {
-  return detail::bind_and_launch(*state_, state_->device()->services->embedded(bundle), index, grid, arguments, true);
+Event Recorder::launch_list(const detail::KernelChoice& kernel, const Grid& grid,
+                            std::span<const Argument> arguments) const {
+  detail::Services& services = *state_->device()->services;
+  const auto launch = [&](const Kernel& found) {
+    return detail::bind_and_launch(*state_, Internals::module(found), Internals::index(found), grid, arguments);
+  };
+  // Only a name pays for a `Kernel` of its own, whose count of owners all launching threads would share.
+  if (kernel.bundle != nullptr) {
+    return detail::bind_and_launch(*state_, services.embedded(*kernel.bundle), kernel.index, grid, arguments);
+  }
+  return kernel.kernel != nullptr ? launch(*kernel.kernel) : launch(detail::find_kernel(services, kernel));
 }
 
 }  // namespace dc

@@ -30,6 +30,7 @@ struct BoundLaunch {
   const Grid& grid;
   std::span<const Operand> operands;  ///< By binding.
   std::span<const std::byte> scalars;
+  std::uint64_t shared_bytes;  ///< Launch-sized.
 };
 
 /// What a `Recorder` refers to. It gets only commands that are valid in themselves, and whose operands are of one size.

@@ -5,6 +5,7 @@
 
 #include "runtime/internals.hpp"
 #include "runtime/module_state.hpp"
+#include "runtime/registry.hpp"
 #include "runtime/runtime_state.hpp"
 #include "runtime/storage.hpp"
 
@@ -81,8 +82,10 @@ Module Runtime::load(std::span<const std::byte> bundle) const {
   return Internals::make<Module>(std::make_shared<detail::ModuleState>(bytes));
 }
 
-Kernel Runtime::embedded_kernel(const detail::EmbeddedBundle& bundle, std::uint32_t index) const {
-  return Internals::make<Kernel>(state_->services->embedded(bundle), index);
+std::vector<Kernel> Runtime::kernels() const { return detail::linked_kernels(*state_->services); }
+
+Kernel Runtime::find(const detail::KernelChoice& choice) const {
+  return detail::find_kernel(*state_->services, choice);
 }
 
 }  // namespace dc

@@ -18,7 +18,11 @@ Bundle sample() {
       {{"points", Parameter::Kind::Buffer, Access::Overwrite, point, 0, 0},
        {"scale", Parameter::Kind::Value, Access::Read, {"double", Scalar::Float64, 8, 8, {}}, 8, 0}},
       1,
-      16};
+      16,
+      {{8, 4, 1}, {"cpu"}, 4, false},
+      128,
+      true,
+      true};
   return {"blur.cpp",
           2,
           true,
@@ -56,10 +60,32 @@ TEST(Bundles, NameALaterVersionAndAForeignFile) {
   EXPECT_THAT([] { read_bundle("#include <x>"); }, ThrowsMessage<FormatError>(HasSubstr("not a kernel bundle")));
 }
 
-TEST(Bundles, RefuseAParameterOutsideItsScalarBlock) {
-  Bundle bundle = sample();
-  bundle.kernels[0].signature.parameters[1].offset = 12;
-  EXPECT_THAT([&] { read_bundle(write_bundle(bundle)); }, ThrowsMessage<FormatError>(HasSubstr("'image::blur'")));
+TEST(Bundles, RefuseASignatureThatContradictsItself) {
+  using Change = void (*)(Signature&);
+  const Change changes[] = {
+      [](Signature& s) { s.parameters[1].offset = 12; },
+      [](Signature& s) { s.parameters[1].type.alignment = 0; },
+      [](Signature& s) { s.parameters[1].rank = 2; },
+      [](Signature& s) { s.parameters[1].kind = static_cast<Parameter::Kind>(3); },
+      [](Signature& s) {
+        s.parameters[1] = {"tile", Parameter::Kind::Shared, Access::ReadWrite, s.parameters[1].type, 8};
+      },
+      [](Signature& s) {
+        s.parameters[0] = {"rows", Parameter::Kind::Buffer, Access::Read, s.parameters[0].type, 0, 0, 2};
+      },
+      [](Signature& s) { s.scalar_size = 64, s.parameters[0].rank = 2; },
+      [](Signature& s) { s.scalar_size = 64, s.parameters[0].access = Access::Read, s.parameters[0].rank = 4; },
+      [](Signature& s) { s.attributes.group_size = {8, 0, 1}; },
+      [](Signature& s) { s.attributes.group_size = {1U << 31, 1U << 31, 4}; },
+      [](Signature& s) { s.attributes.vector_width = 6; },
+      [](Signature& s) { s.attributes.backends = {""}; },
+  };
+  for (const Change& change : changes) {
+    Bundle bundle = sample();
+    change(bundle.kernels[0].signature);
+    EXPECT_THAT([&] { read_bundle(write_bundle(bundle)); }, ThrowsMessage<FormatError>(HasSubstr("'image::blur'")))
+        << &change - changes;
+  }
 }
 
 TEST(Messages, KeepAnyBytes) {

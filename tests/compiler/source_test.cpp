@@ -140,5 +140,38 @@ DC_KERNEL void tangled(dc::Span<int> x) {
   EXPECT_THAT(module.kernel("tangled").build(cpu).remark, HasSubstr("jumps into a loop"));
 }
 
+TEST_F(Sources, AttributesMayDependOnTemplateParameters) {
+  const Module module = runtime.compile(R"(#include <dotcompute/kernel.hpp>
+constexpr const char* kNames[] = {"none", "one", "two", "three"};
+template <int N> DC_KERNEL DC_NAME(kNames[N]) DC_GROUP_SIZE(4 * N, N) DC_VECTOR_WIDTH(1 << N) void k() {}
+template <> DC_GROUP_SIZE(5) void k<3>() {}
+DC_INSTANTIATE(first, k<1>);
+template void k<2>();
+DC_KERNEL DC_SERIAL DC_BACKENDS(my-plugin,cpu) void declared();
+DC_SERIAL DC_GROUP_SIZE(2, 3, 4) void declared() {})");
+  EXPECT_EQ(module.kernel("one").signature().attributes, (Attributes{{4, 1, 1}, {}, 2, false}));
+  EXPECT_EQ(module.kernel("two").signature().attributes, (Attributes{{8, 2, 1}, {}, 4, false}));
+  EXPECT_EQ(module.kernel("three").signature().attributes, (Attributes{{5, 1, 1}, {}, 8, false}));
+  EXPECT_EQ(module.kernel("declared").signature().attributes, (Attributes{{2, 3, 4}, {"my-plugin", "cpu"}, 0, true}));
+}
+
+TEST_F(Sources, OnlySharedMemoryThatTheAuthorSizedNeedsAGroupSize) {
+  const Module module = runtime.compile(R"(#include <dotcompute/kernel.hpp>
+#include <array>
+struct Cell { int count = 3; };
+DC_SHARED Cell everywhere[4];
+int helper(int i) { DC_SHARED std::array<Cell, 4> cells; cells[i].count = i; return cells[i].count; }
+DC_KERNEL void through_helper(dc::Span<int> x) { x[0] = [&] { return helper(x[1]); }(); }
+DC_KERNEL void global(dc::Span<int> x) { everywhere[2].count = x[0]; }
+DC_KERNEL void parameter(dc::Shared<int> s) {}
+DC_KERNEL void library(dc::Context ctx, dc::Span<int> x) { x[0] = dc::group_sum(ctx, 1); }
+DC_KERNEL void plain(dc::Span<int> x) { x[0] = 1; })");
+  for (const Kernel& kernel : module.kernels()) {
+    EXPECT_EQ(kernel.signature().needs_group_size, kernel.name() != "library" && kernel.name() != "plain")
+        << kernel.name();
+  }
+  EXPECT_EQ(module.kernels().size(), 5U);
+}
+
 }  // namespace
 }  // namespace dc::test

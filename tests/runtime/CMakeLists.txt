@@ -1,7 +1,7 @@
 add_library(runtime_test_kernels STATIC)
 target_include_directories(runtime_test_kernels PUBLIC .)
 target_link_libraries(runtime_test_kernels PUBLIC dotcompute::dotcompute)
-dotcompute_add_kernels(runtime_test_kernels kernels.cpp)
+dotcompute_add_kernels(runtime_test_kernels kernels.cpp attribute_kernels.cpp)
 dotcompute_add_kernels(runtime_test_kernels first_twin.cpp NAMESPACE first_twin)
 dotcompute_add_kernels(runtime_test_kernels second_twin.cpp NAMESPACE second_twin)
 
@@ -16,8 +16,8 @@ target_compile_definitions(dotcompute_future PRIVATE TABLE_VERSION=2)
 target_compile_definitions(dotcompute_partial PRIVATE TABLE_VERSION=DC_PLUGIN_VERSION)
 
 dotcompute_add_test(runtime_test
-  arguments_test.cpp buffer_test.cpp device_test.cpp launch_test.cpp lifetime_test.cpp migration_test.cpp
-  model_test.cpp module_test.cpp process_test.cpp queue_test.cpp transfer_test.cpp)
+  arguments_test.cpp attribute_test.cpp buffer_test.cpp device_test.cpp launch_test.cpp lifetime_test.cpp
+  migration_test.cpp model_test.cpp module_test.cpp process_test.cpp queue_test.cpp transfer_test.cpp)
 target_link_libraries(runtime_test PRIVATE runtime_test_kernels)
 add_dependencies(runtime_test runtime_application dotcompute_foreign dotcompute_future dotcompute_partial)
 
@@ -38,7 +38,8 @@ target_link_libraries(runtime_correct_use PRIVATE dotcompute::dotcompute)
 set(number 0)
 foreach(message "too few arguments" "not of the type that the kernel's span holds" "the argument is const"
                 "would lose its fraction" "not of the struct or enumeration type" "the kernel takes a span here"
-                "hold different types" "a temporary would be gone")
+                "hold different types" "a temporary would be gone" "takes a Span2D or Span3D here"
+                "takes a Shared<T> here" "the argument is const")
   math(EXPR number "${number} + 1")
   add_test(NAME runtime_misuse_${number}
            COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -fsyntax-only -DMISUSE=${number}

@@ -5,6 +5,7 @@
 #include <dotcompute/kernel/context.hpp>
 #include <dotcompute/kernel/span.hpp>
 #include <dotcompute/kernel/subgroup.hpp>
+#include <dotcompute/kernel/view.hpp>
 
 #ifdef __DOTCOMPUTE__
 #pragma clang system_header
@@ -48,6 +49,22 @@ struct Fetch<Out<Item>, Parameter> {
   static Out<Item> get() {
     const Span<Item> span = Fetch<Span<Item>, Parameter>::get();
     return {span.data(), span.size()};
+  }
+};
+
+template <class Item, int Parameter>
+struct Fetch<Span2D<Item>, Parameter> {
+  static Span2D<Item> get() {
+    const auto* shape = static_cast<const Index*>(scalars(Parameter));
+    return {static_cast<Item*>(binding(Parameter)), shape[1], shape[0], shape[2]};
+  }
+};
+
+template <class Item, int Parameter>
+struct Fetch<Span3D<Item>, Parameter> {
+  static Span3D<Item> get() {
+    const auto* shape = static_cast<const Index*>(scalars(Parameter));
+    return {static_cast<Item*>(binding(Parameter)), shape[2], shape[1], shape[0], shape[4], shape[3]};
   }
 };
 

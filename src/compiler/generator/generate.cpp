@@ -36,22 +36,27 @@ std::string literal(std::string_view bytes) {
   return text + '"';
 }
 
-void check_namespace(const std::string& name) {
+bool is_identifier(StringRef name) {
   clang::LangOptions language;
   language.CPlusPlus = language.CPlusPlus11 = language.CPlusPlus20 = language.Bool = language.CXXOperatorNames = 1;
-  clang::IdentifierTable identifiers{language};
-  for (const StringRef part : split(name, "::")) {
-    if (part.empty() || isDigit(part.front()) || !all_of(part, [](char c) { return isAlnum(c) || c == '_'; }) ||
-        identifiers.get(part).getTokenID() != clang::tok::identifier) {
-      throw CompileError("'" + name + "' cannot name a C++ namespace");
-    }
-  }
+  return !name.empty() && !isDigit(name.front()) && all_of(name, [](char c) { return isAlnum(c) || c == '_'; }) &&
+         clang::IdentifierTable{language}.get(name).getTokenID() == clang::tok::identifier;
+}
+
+void check_namespace(const std::string& name) {
+  if (!all_of(split(name, "::"), is_identifier)) throw CompileError("'" + name + "' cannot name a C++ namespace");
 }
 
 void write_bundle_definition(raw_ostream& out, StringRef linkage, StringRef name, std::string_view bytes) {
   out << "#pragma GCC diagnostic push\n#pragma GCC diagnostic ignored \"-Woverlength-strings\"\n"
       << linkage << " const detail::EmbeddedBundle " << name << "{\n    " << literal(bytes) << ",\n    " << bytes.size()
       << "};\n#pragma GCC diagnostic pop\n";
+}
+
+/// Each library gets its own, which is made before the constructors of its other globals run.
+void write_registration(raw_ostream& out, StringRef linkage, StringRef name, const std::string& handle_namespace) {
+  out << "[[gnu::init_priority(101)]] " << linkage << " detail::Registration " << name << "_registration{" << name
+      << ", " << literal(handle_namespace) << "};\n";
 }
 
 void write_layout_checks(raw_ostream& out, const HostType& type, const std::string& alias) {
@@ -79,9 +84,9 @@ void write_layout_checks(raw_ostream& out, const HostType& type, const std::stri
   }
 }
 
-void write_handle(raw_ostream& out, const Signature& signature, ArrayRef<std::string> types, StringRef bundle,
-                  std::size_t index) {
-  auto [scope, name] = StringRef{signature.name}.rsplit("::");
+void write_handle(raw_ostream& out, StringRef handle, const Signature& signature, ArrayRef<std::string> types,
+                  StringRef bundle, std::size_t index) {
+  auto [scope, name] = handle.rsplit("::");
   if (name.empty()) std::swap(scope, name);
   out << '\n';
   if (!scope.empty()) out << "namespace " << scope << " {\n";
@@ -126,6 +131,7 @@ std::string generate_header(const Translation& translation, const std::string& h
     out << "extern const detail::EmbeddedBundle " << name << ";\n";
   } else {
     write_bundle_definition(out, "inline", name, bundle_bytes);
+    write_registration(out, "[[gnu::visibility(\"hidden\")]] inline", name, handle_namespace);
   }
   out << "#pragma GCC diagnostic push\n#pragma GCC diagnostic ignored \"-Winvalid-offsetof\"\n";
   for (const auto [index, type] : enumerate(interface.types)) {
@@ -133,20 +139,24 @@ std::string generate_header(const Translation& translation, const std::string& h
   }
   out << "#pragma GCC diagnostic pop\n}  // namespace dc::generated\n\nnamespace " << handle_namespace << " {\n";
   for (const auto [index, kernel] : enumerate(translation.bundle.kernels)) {
-    write_handle(out, kernel.signature, interface.parameters[index], name, index);
+    write_handle(out, interface.handles[index], kernel.signature, interface.parameters[index], name, index);
   }
   out << "\n}  // namespace " << handle_namespace << '\n';
   return text;
 }
 
-std::string generate_source(std::string_view identity, std::string_view bundle_bytes) {
+std::string generate_source(const std::string& handle_namespace, std::string_view identity,
+                            std::string_view bundle_bytes, const std::string& anchor) {
+  if (!anchor.empty() && !is_identifier(anchor)) throw CompileError("'" + anchor + "' cannot name a symbol");
   std::string text;
   raw_string_ostream out{text};
   const std::string name = unique_name(identity);
   out << kBanner << "#include <dotcompute/handle.hpp>\n\nnamespace dc::generated {\n"
       << "[[gnu::visibility(\"default\")]] extern const detail::EmbeddedBundle " << name << ";\n";
   write_bundle_definition(out, "constinit", name, bundle_bytes);
+  write_registration(out, "static", name, handle_namespace);
   out << "}  // namespace dc::generated\n";
+  if (!anchor.empty()) out << "\nextern \"C\" const char " << anchor << " = 0;\n";
   return text;
 }
 

@@ -13,7 +13,10 @@ namespace dc::compiler {
 std::string generate_header(const Translation& translation, const std::string& handle_namespace,
                             std::string_view identity, std::string_view bundle_bytes = {});
 
-std::string generate_source(std::string_view identity, std::string_view bundle_bytes);
+/// The bundle, and what enters it in the registry. `anchor`, unless empty, is a C symbol by which a linker can be told
+/// to take this file from a static library.
+std::string generate_source(const std::string& handle_namespace, std::string_view identity,
+                            std::string_view bundle_bytes, const std::string& anchor);
 
 /// A Makefile rule that makes `output` depend on `files`.
 std::string generate_depfile(const std::string& output, const std::vector<std::string>& files);

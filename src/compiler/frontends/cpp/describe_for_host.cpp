@@ -32,8 +32,9 @@ class HostDescriber {
       interface_.types.push_back(std::move(host));
     }
     if (parameter.kind == Parameter::Kind::Value) return name;
-    if (parameter.access == Access::Overwrite) return "::dc::Out<" + name + ">";
-    return "::dc::Span<" + spell(context_, parameter.access == Access::Read ? type.withConst() : type, true) + ">";
+    const std::string span = source.getType().getNonReferenceType()->getAsCXXRecordDecl()->getNameAsString();
+    return "::dc::" + span + "<" + spell(context_, parameter.access == Access::Read ? type.withConst() : type, true) +
+           ">";
   }
 
   HostInterface finish() {
@@ -145,6 +146,7 @@ HostInterface describe_for_host(Sema& sema, const std::vector<FoundKernel>& kern
   }
   HostInterface interface = describer.finish();
   interface.parameters = std::move(parameters);
+  for (const FoundKernel& kernel : kernels) interface.handles.push_back(kernel.handle);
   return interface;
 }
 

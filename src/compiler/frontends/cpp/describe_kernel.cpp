@@ -25,7 +25,14 @@ bool is_ours(QualType type, StringRef name) {
   return record != nullptr && record->getQualifiedNameAsString() == ("dc::" + name).str();
 }
 
-bool is_buffer(QualType type) { return is_ours(type, "Span") || is_ours(type, "Out"); }
+/// Of a buffer parameter; 0 for any other type.
+std::uint32_t rank_of(QualType type) {
+  if (is_ours(type, "Span") || is_ours(type, "Out")) return 1;
+  if (is_ours(type, "Span2D")) return 2;
+  return is_ours(type, "Span3D") ? 3 : 0;
+}
+
+bool is_span(QualType type) { return rank_of(type) != 0 || is_ours(type, "Shared"); }
 
 QualType element_of(QualType buffer) {
   return cast<ClassTemplateSpecializationDecl>(buffer->getAsCXXRecordDecl())->getTemplateArgs()[0].getAsType();
@@ -101,7 +108,7 @@ dc::Type describe_type(const ASTContext& context, QualType type) {
 }
 
 bool is_address(QualType type) {
-  return type->isAnyPointerType() || type->isReferenceType() || type->isMemberPointerType() || is_buffer(type);
+  return type->isAnyPointerType() || type->isReferenceType() || type->isMemberPointerType() || is_span(type);
 }
 
 /// The first member, at any depth, that holds an address.
@@ -145,10 +152,14 @@ bool check_parameter(Sema& sema, const ParmVarDecl& source, const std::string& n
   if (context.getTypeAlignInChars(data).getQuantity() > DC_SCALAR_ALIGNMENT) {
     return refuse("has a type that is aligned to more than " + std::to_string(DC_SCALAR_ALIGNMENT) + " bytes");
   }
-  if (is_buffer(type)) {
+  if (is_span(type)) {
     if (is_ours(type, "Out") && element_of(type).isConstQualified()) return refuse("is a dc::Out of constants");
-    if (is_buffer(data)) return refuse("is a span of spans; pass one buffer and the offsets into it");
-    if (is_address(context.getBaseElementType(data)) || find_address(context, data) != nullptr) {
+    if (is_ours(type, "Shared") && element_of(type).isConstant(context)) {
+      return refuse("is a dc::Shared of constants, which nothing could set");
+    }
+    if (is_span(data)) return refuse("is a span of spans; pass one buffer and the offsets into it");
+    if (rank_of(type) != 0 &&
+        (is_address(context.getBaseElementType(data)) || find_address(context, data) != nullptr)) {
       report_warning(context, source.getLocation(),
                      "the elements of kernel parameter '" + name +
                          "' hold pointers, which a kernel may copy but must not follow; store indices instead");
@@ -165,18 +176,21 @@ Parameter describe_parameter(const ParmVarDecl& source, std::string name, Signat
   Parameter parameter;
   parameter.name = std::move(name);
   parameter.type = describe_type(source.getASTContext(), data_type(source));
-  std::uint32_t size = parameter.type.size;
-  std::uint32_t alignment = parameter.type.alignment;
-  if (const QualType type = plain(source.getType()); is_buffer(type)) {
+  const QualType type = plain(source.getType());
+  if (is_ours(type, "Shared")) {
+    parameter.kind = Parameter::Kind::Shared;
+    signature.needs_group_size = true;
+  } else if (is_span(type)) {
     parameter.kind = Parameter::Kind::Buffer;
     parameter.binding = signature.binding_count++;
-    if (!element_of(type).isConstant(source.getASTContext())) {
-      parameter.access = is_ours(type, "Out") ? Access::Overwrite : Access::ReadWrite;
-    }
-    size = alignment = sizeof(std::int64_t);
+    parameter.rank = rank_of(type);
   }
-  parameter.offset = llvm::alignTo(signature.scalar_size, alignment);
-  signature.scalar_size = llvm::SaturatingAdd(parameter.offset, size);
+  if (is_span(type) && !element_of(type).isConstant(source.getASTContext())) {
+    parameter.access = is_ours(type, "Out") ? Access::Overwrite : Access::ReadWrite;
+  }
+  parameter.offset =
+      llvm::alignTo(signature.scalar_size, is_span(type) ? sizeof(std::int64_t) : parameter.type.alignment);
+  signature.scalar_size = llvm::SaturatingAdd(parameter.offset, parameter.scalar_bytes());
   return parameter;
 }
 
@@ -184,7 +198,7 @@ Parameter describe_parameter(const ParmVarDecl& source, std::string name, Signat
 
 QualType data_type(const ParmVarDecl& parameter) {
   const QualType type = plain(parameter.getType());
-  if (!is_buffer(type)) return type;
+  if (!is_span(type)) return type;
   Qualifiers dropped;
   return parameter.getASTContext().getUnqualifiedArrayType(element_of(type), dropped).getCanonicalType();
 }
@@ -208,6 +222,7 @@ std::optional<KernelEntry> describe_kernel(Sema& sema, const FoundKernel& kernel
   KernelEntry entry;
   Signature& signature = entry.kernel.signature;
   signature.name = kernel.name;
+  signature.attributes = kernel.attributes;
   bool valid = true;
   llvm::StringSet<> names;
   for (const auto [position, source] : llvm::enumerate(function.parameters())) {

@@ -11,20 +11,6 @@ namespace dc::compiler {
 using namespace clang;
 namespace {
 
-const AnnotateAttr* find_annotation(const Decl& declaration, StringRef text) {
-  for (const auto* attribute : declaration.specific_attrs<AnnotateAttr>()) {
-    if (attribute->getAnnotation() == text) return attribute;
-  }
-  return nullptr;
-}
-
-bool is_kernel(const FunctionDecl& function) {
-  const FunctionDecl* pattern =
-      function.getPrimaryTemplate() != nullptr ? function.getPrimaryTemplate()->getTemplatedDecl() : &function;
-  return find_annotation(*function.getMostRecentDecl(), "dc.kernel") != nullptr ||
-         find_annotation(*pattern->getMostRecentDecl(), "dc.kernel") != nullptr;
-}
-
 /// `name` behind the named namespaces around `declaration`.
 std::string qualify(const Decl& declaration, std::string name) {
   for (const DeclContext* scope = declaration.getDeclContext(); scope != nullptr; scope = scope->getParent()) {
@@ -122,17 +108,27 @@ class Finder {
       return report_error(context_, where, "a kernel must be a free function with a name");
     }
     if (function == nullptr) return report_error(context_, where, "kernel '" + name + "' is declared but not defined");
-    if (const auto [first, is_new] = places_.try_emplace(name, where); !is_new) {
+    if (const auto [first, is_new] = handles_.try_emplace(name, where); !is_new) {
       report_error(context_, where, "there is already a kernel named '" + name + "'; kernels cannot be overloaded");
       return report_note(context_, first->second, "the first is here");
     }
-    kernels_.push_back({name, function});
+    FoundKernel& kernel = kernels_.emplace_back(FoundKernel{name, name, function});
+    read_attributes(kernel);
+    if (const auto [first, is_new] = names_.try_emplace(kernel.name, where); !is_new) {
+      report_error(context_, where,
+                   "there is already a kernel named '" + kernel.name + "'; " +
+                       (function->isFunctionTemplateSpecialization()
+                            ? "make DC_NAME depend on the template's parameters, or leave it out"
+                            : "give each its own DC_NAME"));
+      report_note(context_, first->second, "the first is here");
+    }
   }
 
   ASTContext& context_;
   std::vector<FoundKernel> kernels_;
   std::vector<FunctionTemplateDecl*> templates_;
-  llvm::StringMap<SourceLocation> places_;
+  llvm::StringMap<SourceLocation> handles_;
+  llvm::StringMap<SourceLocation> names_;
 };
 
 template <class Kind>
@@ -142,6 +138,20 @@ Kind* find_in(const DeclContext* scope, StringRef name) {
 }
 
 }  // namespace
+
+const AnnotateAttr* find_annotation(const Decl& declaration, StringRef text) {
+  for (const auto* attribute : declaration.specific_attrs<AnnotateAttr>()) {
+    if (attribute->getAnnotation() == text) return attribute;
+  }
+  return nullptr;
+}
+
+bool is_kernel(const FunctionDecl& function) {
+  const FunctionDecl* pattern =
+      function.getPrimaryTemplate() != nullptr ? function.getPrimaryTemplate()->getTemplatedDecl() : &function;
+  return find_annotation(*function.getMostRecentDecl(), "dc.kernel") != nullptr ||
+         find_annotation(*pattern->getMostRecentDecl(), "dc.kernel") != nullptr;
+}
 
 std::vector<FoundKernel> find_kernels(Sema& sema) { return Finder{sema.getASTContext()}.find(); }
 

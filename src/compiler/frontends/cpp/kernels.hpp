@@ -9,7 +9,9 @@
 #include "compiler/passes/passes.hpp"
 
 namespace clang {
+class AnnotateAttr;
 class ASTContext;
+class Decl;
 class FunctionDecl;
 class ParmVarDecl;
 class QualType;
@@ -20,9 +22,25 @@ class SourceLocation;
 namespace dc::compiler {
 
 struct FoundKernel {
-  std::string name;
+  std::string handle;  ///< Its name in C++, with its namespaces.
+  std::string name;    ///< `DC_NAME`, or else the same.
   clang::FunctionDecl* function = nullptr;
+  Attributes attributes{};
 };
+
+const clang::AnnotateAttr* find_annotation(const clang::Decl& declaration, llvm::StringRef text);
+
+/// Whether the function, or its template, is marked `DC_KERNEL`.
+bool is_kernel(const clang::FunctionDecl& function);
+
+/// "DC_GROUP_SIZE" for the annotation that this macro makes; empty for anything but a kernel attribute.
+std::string attribute_macro(const clang::AnnotateAttr& attribute);
+
+/// Sets the kernel's name and attributes from its function's, and reports bad ones.
+void read_attributes(FoundKernel& kernel);
+
+/// Reports kernel attributes that are out of place, and `DC_SHARED` variables that cannot be.
+void check_declarations(clang::ASTContext& context);
 
 /// Every `DC_KERNEL` function and named or explicit instance, in source order.
 std::vector<FoundKernel> find_kernels(clang::Sema& sema);
@@ -33,7 +51,7 @@ clang::FunctionDecl* instantiate_wrapper(clang::Sema& sema, const FoundKernel& k
 /// The signature and positions of the kernel. Nothing after an error.
 std::optional<KernelEntry> describe_kernel(clang::Sema& sema, const FoundKernel& kernel);
 
-/// The type of a value parameter, or of a buffer parameter's elements; canonical and unqualified.
+/// The type of a value parameter, or else of the parameter's elements; canonical and unqualified.
 clang::QualType data_type(const clang::ParmVarDecl& parameter);
 
 /// `entries` describe `kernels`.

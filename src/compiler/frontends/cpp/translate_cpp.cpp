@@ -4,6 +4,7 @@
 #include <clang/Basic/SourceManager.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Sema/Sema.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -36,6 +37,23 @@ void separate_wrappers(llvm::Module& module, std::vector<KernelEntry>& entries) 
   }
 }
 
+/// Marks the kernels that reach a `DC_SHARED` variable. Those inside `dc::group_sum` and the like suit any group.
+void find_sized_groups(llvm::Module& module, std::vector<KernelEntry>& entries) {
+  llvm::SetVector<const llvm::Value*> reaching;
+  for (const llvm::GlobalVariable& global : module.globals()) {
+    if (global.getSection() == "dc.shared" && !global.getName().starts_with("_ZZN2dc6detail")) reaching.insert(&global);
+  }
+  for (std::size_t i = 0; i < reaching.size(); ++i) {
+    for (const llvm::User* user : reaching[i]->users()) {
+      const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user);
+      reaching.insert(instruction != nullptr ? instruction->getFunction() : user);
+    }
+  }
+  for (KernelEntry& entry : entries) {
+    if (reaching.contains(module.getFunction(entry.wrapper))) entry.kernel.signature.needs_group_size = true;
+  }
+}
+
 }  // namespace
 
 Translation translate_cpp(std::string_view source, const CompileOptions& options, bool for_host, std::string& log) {
@@ -44,6 +62,7 @@ Translation translate_cpp(std::string_view source, const CompileOptions& options
   llvm::LLVMContext context;
 
   const auto parsed = [&](clang::Sema& sema, clang::CodeGenerator& generator) {
+    check_declarations(sema.getASTContext());
     const std::vector<FoundKernel> kernels = find_kernels(sema);
     for (const FoundKernel& kernel : kernels) {
       std::optional<KernelEntry> entry = describe_kernel(sema, kernel);
@@ -65,6 +84,7 @@ Translation translate_cpp(std::string_view source, const CompileOptions& options
     SourceDiagnostics diagnostics{sema.getASTContext()};
     const auto library = [&] { return support_library(context, log); };
     separate_wrappers(module, entries);
+    find_sized_groups(module, entries);
     normalize(module, entries, {options.optimization == 0, library}, diagnostics);
   };
   ClangResult result = run_clang(source, options, {parsed, generated}, context, log);
