@@ -75,7 +75,7 @@ TEST(GroupRefusals, NameTheLineAndTheCause) {
     const std::string source = "#include <dotcompute/kernel.hpp>\nDC_KERNEL " + attributes +
                                " void k(dc::Context ctx, dc::Span<int> out) {\n" + body + "\n}";
     EXPECT_THAT([&] { runtime.compile(source); },
-                ThrowsMessage<CompileError>(AllOf(HasSubstr("kernels.cpp:3:"), HasSubstr(why))));
+                ThrowsMessage<CompilationError>(AllOf(HasSubstr("kernels.cpp:3:"), HasSubstr(why))));
   };
   refuses("DC_SERIAL", "ctx.barrier();", "cannot meet at a barrier");
   refuses("DC_SERIAL", "DC_SHARED int a[4]; a[out[0]] = 1;", "no groups that could share memory");
