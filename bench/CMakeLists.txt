@@ -8,7 +8,7 @@ target_link_libraries(bench_contest PRIVATE Threads::Threads)
 
 add_library(bench_ours STATIC ours.cpp)
 target_link_libraries(bench_ours PUBLIC bench_contest dotcompute::dotcompute)
-dotcompute_add_kernels(bench_ours kernels.cpp)
+dotcompute_add_kernels(bench_ours kernels.cpp group_kernels.cpp)
 
 if(OpenCL_FOUND)
   file(READ cpu/openmp_kernels.cpp openmp_source)
@@ -39,7 +39,7 @@ if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE AND TARGET CUDA::cudart_sta
     VERBATIM)
   add_executable(bench_cuda cuda/main.cpp nvcc_kernels.o)
   target_compile_definitions(bench_cuda PRIVATE "BENCH_NVCC_FLAGS=\"-O3 -arch=${DOTCOMPUTE_BENCH_CUDA_ARCH}\"")
-  target_link_libraries(bench_cuda PRIVATE bench_ours CUDA::cudart_static)
+  target_link_libraries(bench_cuda PRIVATE bench_ours CLI11::CLI11 CUDA::cudart_static)
 else()
   message(STATUS "nvcc is not found, so bench_cuda is left out")
 endif()

@@ -58,8 +58,26 @@ void print_target(const std::string& peer, const char* what, double speedup, dou
 
 }  // namespace
 
-void hold_contest(const Rules& rules, const std::vector<Contestant>& contestants,
-                  const std::vector<std::function<Problem()>>& problems) {
+void keep_named(const std::vector<std::string>& names, const std::vector<Suite*>& suites) {
+  if (names.empty()) return;
+  std::vector<std::string> known;
+  const auto is_named = [&](const std::string& name) {
+    return std::ranges::count(names, known.emplace_back(name)) != 0;
+  };
+  for (Suite* suite : suites) {
+    const bool is_whole = is_named(suite->name);
+    std::erase_if(suite->entries, [&](const Suite::Entry& entry) { return !is_named(entry.name) && !is_whole; });
+  }
+  for (const std::string& name : names) {
+    if (std::ranges::count(known, name) != 0) continue;
+    std::string message = "no suite or kernel is called '" + name + "'; there are";
+    for (const std::string& other : known) message += " " + other;
+    throw std::invalid_argument{message};
+  }
+}
+
+void hold_contest(const Rules& rules, const std::vector<Contestant>& contestants, const Suite& suite) {
+  if (suite.entries.empty()) return;
   const std::size_t count = contestants.size();
   std::printf("\nMilliseconds, %s of %d. A speed-up is the peer's time over ours. Every element is checked.\n\n| %-26s",
               rules.score == Rules::Score::Best ? "best" : "median", rules.rounds, "Kernel");
@@ -70,8 +88,8 @@ void hold_contest(const Rules& rules, const std::vector<Contestant>& contestants
   std::printf("|\n");
 
   std::vector<std::vector<double>> speedups(count);
-  for (const auto& make_problem : problems) {
-    const Problem problem = make_problem();
+  for (const Suite::Entry& entry : suite.entries) {
+    const Problem problem = entry.make();
     const std::vector<double> scores = measure(rules, contestants, problem);
     std::printf("| %-26s", problem.title.c_str());
     for (const double score : scores) std::printf(" | %10.3f", score);
@@ -87,8 +105,8 @@ void hold_contest(const Rules& rules, const std::vector<Contestant>& contestants
   for (std::size_t peer = 1; peer < count; ++peer) std::printf(" | %9.2fx", geometric_mean(speedups[peer]));
   std::printf(" |\n\n");
   for (std::size_t peer = 1; peer < count; ++peer) {
-    print_target(contestants[peer].name, "geometric mean", geometric_mean(speedups[peer]), rules.mean_ratio_limit);
-    print_target(contestants[peer].name, "worst kernel", std::ranges::min(speedups[peer]), rules.single_ratio_limit);
+    print_target(contestants[peer].name, "geometric mean", geometric_mean(speedups[peer]), suite.mean_ratio_limit);
+    print_target(contestants[peer].name, "worst kernel", std::ranges::min(speedups[peer]), suite.single_ratio_limit);
   }
 }
 

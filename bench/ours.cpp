@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "group_kernels.dc.hpp"
 #include "kernels.dc.hpp"
 #include "particles.hpp"
 
@@ -32,14 +33,18 @@ struct Launcher {
   Trial trial(const Problem& problem, const dc::Buffer<T>& result, Handle kernel, Arguments... arguments) const {
     const dc::KernelBuild build = runtime.kernel(kernel).build(queue.device());
     if (!build.remark.empty()) std::fprintf(stderr, "%s: %s\n", problem.name.c_str(), build.remark.c_str());
-    const dc::Grid grid{problem.n, problem.dimensions == 2 ? problem.n : 1};
+    const bool is_flat = problem.dimensions == 1;
+    dc::Grid grid{problem.items, is_flat ? 1 : problem.items};
+    if (problem.group != 0) grid = grid.group(problem.group, is_flat ? 1 : problem.group);
     return {[=, queue = queue, clock = clock]() mutable {
               const auto launch = [&] { return queue.launch(kernel, grid, arguments...); };
               if (clock == Clock::Wall) return wall_milliseconds([&] { launch().wait(); });
               launch();
               return queue.time(launch).count();
             },
-            [=] {
+            [=, queue = queue, result = result]() mutable {
+              std::memset(static_cast<void*>(result.write().data()), 0, result.size_bytes());
+              queue.launch(kernel, grid, arguments...);
               const dc::HostView<const T> view = result.read();
               const auto bytes = std::as_bytes(std::span{view.data(), view.size()});
               return std::vector<std::byte>(bytes.begin(), bytes.end());
@@ -52,6 +57,10 @@ struct Launcher {
       const auto counts = output<int>(problem);
       return trial(problem, counts, kernels::mandelbrot, counts, problem.n, problem.limit);
     }
+    if (problem.kernel == Kernel::Histogram) {
+      const auto counts = output<int>(problem);
+      return trial(problem, counts, kernels::histogram, floats(0), counts, problem.n);
+    }
     if (problem.kernel == Kernel::NBody) {
       const auto accelerations = output<Acceleration>(problem);
       return trial(problem, accelerations, kernels::nbody, input<Body>(problem.inputs[0]), accelerations, problem.n);
@@ -61,6 +70,9 @@ struct Launcher {
       case Kernel::Add: return trial(problem, out, kernels::add, floats(0), floats(1), out);
       case Kernel::Scale: return trial(problem, out, kernels::scale, floats(0), out, problem.factor);
       case Kernel::Matmul: return trial(problem, out, kernels::matmul, floats(0), floats(1), out, problem.n);
+      case Kernel::TiledMatmul: return trial(problem, out, kernels::tiled_matmul, floats(0), floats(1), out, problem.n);
+      case Kernel::TreeReduction: return trial(problem, out, kernels::tree_reduction, floats(0), out, problem.n);
+      case Kernel::Scan: return trial(problem, out, kernels::scan, floats(0), out, problem.n);
       default: return trial(problem, out, kernels::convolve, floats(0), floats(1), out, problem.n, problem.radius);
     }
   }
@@ -70,8 +82,9 @@ struct Launcher {
 
 Contestant dotcompute_contestant(const dc::Runtime& runtime, const dc::Device& device, Clock clock) {
   const dc::DeviceInfo& info = device.info();
-  std::printf("Device:     %s, %u compute units, %s\nDotCompute: %s code, its default group size\n", info.name.c_str(),
-              info.compute_units, info.driver.c_str(), runtime.kernel(kernels::add).build(device).target.c_str());
+  std::printf("Device:     %s, %u compute units, %s\nDotCompute: %s code, its default group size in the plain suite\n",
+              info.name.c_str(), info.compute_units, info.driver.c_str(),
+              runtime.kernel(kernels::add).build(device).target.c_str());
   return {"DotCompute", Launcher{runtime, device.queue(), clock}};
 }
 

@@ -11,7 +11,7 @@ enum class Clock : std::uint8_t {
   Device,  ///< The kernel alone: it is enqueued behind a run that keeps the device busy meanwhile.
 };
 
-/// The kernels of kernels.cpp with the default group size.
+/// The kernels of kernels.cpp, with the default group size, and of group_kernels.cpp.
 Contestant dotcompute_contestant(const dc::Runtime& runtime, const dc::Device& device, Clock clock);
 
 }  // namespace bench

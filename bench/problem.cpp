@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 #include <thread>
 
 namespace bench {
@@ -37,11 +38,20 @@ Problem outline(Kernel kernel, std::string name, const std::string& size, int di
   problem.name = std::move(name);
   problem.dimensions = dimensions;
   problem.n = n;
+  problem.items = n;
   problem.expected.resize(static_cast<std::size_t>(n) * (dimensions == 2 ? n : 1));
   return problem;
 }
 
 std::string square(int n) { return std::to_string(n) + "^2"; }
+
+/// One row of random values, for groups of 256.
+Problem grouped_row(Kernel kernel, std::string name, int log2_n) {
+  Problem problem = outline(kernel, std::move(name), "2^" + std::to_string(log2_n), 1, 1 << log2_n);
+  problem.inputs.push_back(random_values(problem.n, 9));
+  problem.group = 256;
+  return problem;
+}
 
 }  // namespace
 
@@ -137,9 +147,49 @@ Problem convolve(int n, int radius) {
   return problem;
 }
 
+Problem tiled_matmul(int n) {
+  Problem problem = matmul(n);
+  problem.kernel = Kernel::TiledMatmul;
+  problem.name = "tiled_matmul";
+  problem.title = problem.name + ", " + square(n);
+  problem.group = 16;
+  return problem;
+}
+
+Problem tree_reduction(int log2_n) {
+  Problem problem = grouped_row(Kernel::TreeReduction, "tree_reduction", log2_n);
+  problem.expected.resize(problem.n / problem.group);
+  problem.tolerance = 1e-6f;
+  for_each_row(problem.n / problem.group, [&](std::size_t group) {
+    const float* first = &problem.inputs[0][group * problem.group];
+    problem.expected[group] = static_cast<float>(std::accumulate(first, first + problem.group, 0.0));
+  });
+  return problem;
+}
+
+Problem scan(int log2_n) {
+  Problem problem = grouped_row(Kernel::Scan, "scan", log2_n);
+  problem.tolerance = 1e-6f;
+  double sum = 0;
+  for (int i = 0; i < problem.n; ++i) {
+    sum = (i % problem.group == 0 ? 0 : sum) + problem.inputs[0][i];
+    problem.expected[i] = static_cast<float>(sum);
+  }
+  return problem;
+}
+
+Problem histogram(int log2_n) {
+  Problem problem = grouped_row(Kernel::Histogram, "histogram", log2_n);
+  problem.items = problem.n / 16;
+  problem.expected.assign(256, 0);
+  // A float counts exactly up to 2^24.
+  for (const float value : problem.inputs[0]) ++problem.expected[static_cast<int>(value * 256.0f)];
+  return problem;
+}
+
 std::string find_error(const Problem& problem, const std::vector<std::byte>& output) {
   if (output.size() != problem.output_bytes()) return "the output has the wrong size";
-  const bool counts = problem.kernel == Kernel::Mandelbrot;
+  const bool counts = problem.kernel == Kernel::Mandelbrot || problem.kernel == Kernel::Histogram;
   float largest = 0;
   for (const float value : problem.expected) largest = std::max(largest, std::abs(value));
 
@@ -158,7 +208,7 @@ std::string find_error(const Problem& problem, const std::vector<std::byte>& out
     }
   }
   // Near the set's edge, whether a compiler fuses a multiply and an add changes the count, for about 0.2% of points.
-  const std::size_t allowed = counts ? problem.expected.size() / 200 : 0;
+  const std::size_t allowed = problem.kernel == Kernel::Mandelbrot ? problem.expected.size() / 200 : 0;
   return wrong > allowed ? std::to_string(wrong) + " elements differ; " + first : "";
 }
 

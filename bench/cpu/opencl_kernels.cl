@@ -1,4 +1,4 @@
-// ../kernels.cpp in OpenCL C.
+// ../kernels.cpp and ../group_kernels.cpp in OpenCL C.
 
 typedef struct {
   float x, y, z, mass;
@@ -69,4 +69,68 @@ kernel void convolve(global const float* image, global const float* weights, glo
     for (int dx = 0; dx < side; ++dx) sum += weights[dy * side + dx] * image[(row + dy) * stride + column + dx];
   }
   result[row * n + column] = sum;
+}
+
+kernel __attribute__((reqd_work_group_size(16, 16, 1)))
+void tiled_matmul(global const float* a, global const float* b, global float* c, int n) {
+  local float a_tile[16][16];
+  local float b_tile[16][16];
+  const int x = get_local_id(0);
+  const int y = get_local_id(1);
+  const int column = get_global_id(0);
+  const int row = get_global_id(1);
+  float sum = 0;
+  for (int start = 0; start < n; start += 16) {
+    a_tile[y][x] = a[row * n + start + x];
+    b_tile[y][x] = b[(start + y) * n + column];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int k = 0; k < 16; ++k) sum += a_tile[y][k] * b_tile[k][x];
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  c[row * n + column] = sum;
+}
+
+kernel __attribute__((reqd_work_group_size(256, 1, 1)))
+void tree_reduction(global const float* values, global float* sums, int n) {
+  local float partial[256];
+  const int t = get_local_id(0);
+  const int i = get_global_id(0);
+  partial[t] = i < n ? values[i] : 0.0f;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int stride = 128; stride > 0; stride /= 2) {
+    if (t < stride) partial[t] += partial[t + stride];
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  if (t == 0) sums[get_group_id(0)] = partial[0];
+}
+
+kernel __attribute__((reqd_work_group_size(256, 1, 1)))
+void scan(global const float* values, global float* sums, int n) {
+  local float partial[256];
+  const int t = get_local_id(0);
+  const int i = get_global_id(0);
+  partial[t] = i < n ? values[i] : 0.0f;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int stride = 1; stride < 256; stride *= 2) {
+    const float below = t >= stride ? partial[t - stride] : 0.0f;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    partial[t] += below;
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  if (i < n) sums[i] = partial[t];
+}
+
+kernel __attribute__((reqd_work_group_size(256, 1, 1)))
+void histogram(global const float* values, global int* counts, int n) {
+  local int bins[256];
+  const int t = get_local_id(0);
+  const int group = get_group_id(0);
+  bins[t] = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int k = 0; k < 16; ++k) {
+    const int i = group * 4096 + k * 256 + t;
+    if (i < n) atomic_add(&bins[(int)(values[i] * 256.0f)], 1);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  atomic_add(&counts[t], bins[t]);
 }

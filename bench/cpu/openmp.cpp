@@ -79,6 +79,8 @@ Trial prepare(void* library, const Problem& problem) {
   };
   return {[=] { return wall_milliseconds(launch); },
           [=, &problem] {
+            std::memset(output.get(), 0, problem.output_bytes());
+            launch();
             const auto* bytes = static_cast<const std::byte*>(output.get());
             return std::vector(bytes, bytes + problem.output_bytes());
           }};

@@ -47,7 +47,7 @@ cl_device_id find_device() {
       continue;
     }
     check(clGetDeviceInfo(device, CL_DRIVER_VERSION, sizeof text - 1, text, nullptr), "clGetDeviceInfo");
-    std::printf("PoCL:       version %s, its own choice of group size\n", text);
+    std::printf("PoCL:       version %s, its own choice of group size in the plain suite\n", text);
     return device;
   }
   return nullptr;
@@ -74,16 +74,22 @@ Trial prepare(const Session& session, const Problem& problem) {
   if (problem.kernel == Kernel::Convolve) pass(sizeof(int), &problem.radius);
 
   const auto launch = [=, &problem] {
-    const auto n = static_cast<std::size_t>(problem.n);
-    const std::size_t grid[] = {n, n};
-    check(clEnqueueNDRangeKernel(session.queue.get(), kernel.get(), problem.dimensions, nullptr, grid, nullptr, 0,
-                                 nullptr, nullptr),
+    const auto items = static_cast<std::size_t>(problem.items);
+    const auto side = static_cast<std::size_t>(problem.group);
+    const std::size_t grid[] = {items, items};
+    const std::size_t group[] = {side, side};
+    check(clEnqueueNDRangeKernel(session.queue.get(), kernel.get(), problem.dimensions, nullptr, grid,
+                                 side != 0 ? group : nullptr, 0, nullptr, nullptr),
           "clEnqueueNDRangeKernel");
     check(clFinish(session.queue.get()), "clFinish");
   };
   return {[=] { return wall_milliseconds(launch); },
           [=, &problem] {
             std::vector<std::byte> bytes(problem.output_bytes());
+            check(clEnqueueWriteBuffer(session.queue.get(), buffers.back().get(), CL_TRUE, 0, bytes.size(),
+                                       bytes.data(), 0, nullptr, nullptr),
+                  "clEnqueueWriteBuffer");
+            launch();
             check(clEnqueueReadBuffer(session.queue.get(), buffers.back().get(), CL_TRUE, 0, bytes.size(), bytes.data(),
                                       0, nullptr, nullptr),
                   "clEnqueueReadBuffer");

@@ -1,5 +1,6 @@
 #include <cuda_runtime_api.h>
 
+#include <CLI/CLI.hpp>
 #include <cstdio>
 #include <memory>
 #include <stdexcept>
@@ -49,7 +50,10 @@ class NvccTrial {
     return milliseconds;
   }
 
-  std::vector<std::byte> output() const {
+  std::vector<std::byte> output() {
+    check(cudaMemsetAsync(buffers_.back(), 0, problem_.output_bytes(), stream_), "cudaMemsetAsync");
+    launch();
+    check(cudaStreamSynchronize(stream_), "cudaStreamSynchronize");
     std::vector<std::byte> bytes(problem_.output_bytes());
     check(cudaMemcpy(bytes.data(), buffers_.back(), bytes.size(), cudaMemcpyDeviceToHost), "cudaMemcpy");
     return bytes;
@@ -73,8 +77,11 @@ class NvccTrial {
     if (problem_.kernel == Kernel::Mandelbrot || problem_.kernel == Kernel::Convolve) arguments.push_back(&integer);
 
     const bool flat = problem_.dimensions == 1;
-    const dim3 block = flat ? dim3{256} : dim3{32, 8};
-    const dim3 grid{(n + block.x - 1) / block.x, flat ? 1 : (n + block.y - 1) / block.y};
+    const unsigned side = problem_.group;
+    const unsigned items = problem_.items;
+    const dim3 usual = flat ? dim3{256} : dim3{32, 8};
+    const dim3 block = side == 0 ? usual : dim3{side, flat ? 1 : side};
+    const dim3 grid{(items + block.x - 1) / block.x, flat ? 1 : (items + block.y - 1) / block.y};
     check(cudaLaunchKernel(nvcc_kernel(problem_.kernel), grid, block, arguments.data(), 0, stream_), "the launch");
   }
 
@@ -87,8 +94,8 @@ class NvccTrial {
 
 Contestant nvcc_contestant() {
   check(cudaSetDevice(0), "cudaSetDevice");
-  std::printf("nvcc:       %d.%d, " BENCH_NVCC_FLAGS ", blocks of 256 or 32 x 8\n", CUDART_VERSION / 1000,
-              CUDART_VERSION % 1000 / 10);
+  std::printf("nvcc:       %d.%d, " BENCH_NVCC_FLAGS ", blocks of 256 or 32 x 8 in the plain suite\n",
+              CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
   return {"nvcc", [](const Problem& problem) {
             const auto trial = std::make_shared<NvccTrial>(problem);
             return Trial{[=] { return trial->run(); }, [=] { return trial->output(); }};
@@ -98,13 +105,36 @@ Contestant nvcc_contestant() {
 }  // namespace
 }  // namespace bench
 
-int main() try {
+int main(int argc, char** argv) try {
   using namespace bench;
+  Rules rules{.rounds = 15, .score = Rules::Score::Median};
+  Suite plain{"plain",
+              1.1,
+              1.35,
+              {{"add", [] { return add(28); }},
+               {"scale", [] { return scale(28); }},
+               {"matmul", [] { return matmul(2048); }},
+               {"mandelbrot", [] { return mandelbrot(4096, 1000); }},
+               {"convolve", [] { return convolve(4096, 2); }}}};
+  Suite groups{"groups",
+               1.1,
+               1.1,
+               {{"tiled_matmul", [] { return tiled_matmul(2048); }},
+                {"tree_reduction", [] { return tree_reduction(28); }},
+                {"scan", [] { return scan(28); }},
+                {"histogram", [] { return histogram(28); }}}};
+  std::vector<std::string> filter;
+  CLI::App app{"Times kernels on the first CUDA device: DotCompute and nvcc."};
+  app.add_option("--filter", filter, "The suites (plain, groups) or kernels to run")->delimiter(',');
+  app.add_option("--rounds", rules.rounds, "Timed runs of each kernel")->check(CLI::Range(1, 1000));
+  CLI11_PARSE(app, argc, argv);
+  keep_named(filter, {&plain, &groups});
+
   const dc::Runtime runtime;
-  hold_contest({.rounds = 15, .score = Rules::Score::Median, .mean_ratio_limit = 1.1, .single_ratio_limit = 1.35},
-               {dotcompute_contestant(runtime, runtime.device("cuda:0"), Clock::Device), nvcc_contestant()},
-               {[] { return add(28); }, [] { return scale(28); }, [] { return matmul(2048); },
-                [] { return mandelbrot(4096, 1000); }, [] { return convolve(4096, 2); }});
+  const std::vector contestants = {dotcompute_contestant(runtime, runtime.device("cuda:0"), Clock::Device),
+                                   nvcc_contestant()};
+  hold_contest(rules, contestants, plain);
+  hold_contest(rules, contestants, groups);
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "bench_cuda: %s\n", error.what());

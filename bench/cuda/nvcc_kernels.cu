@@ -1,4 +1,5 @@
-// ../kernels.cpp in CUDA. Each kernel tests its bounds, as CUDA code must to be right for any size.
+// ../kernels.cpp and ../group_kernels.cpp in CUDA. Those of the first test their bounds, as CUDA code must to be right
+// for any size.
 #include "cuda/nvcc_kernels.hpp"
 
 namespace {
@@ -53,6 +54,66 @@ __global__ void convolve(const float* image, const float* weights, float* result
   result[row * n + column] = sum;
 }
 
+__global__ __launch_bounds__(256) void tiled_matmul(const float* a, const float* b, float* c, int n) {
+  __shared__ float a_tile[16][16];
+  __shared__ float b_tile[16][16];
+  const int x = threadIdx.x;
+  const int y = threadIdx.y;
+  const int column = blockIdx.x * 16 + threadIdx.x;
+  const int row = blockIdx.y * 16 + threadIdx.y;
+  float sum = 0;
+  for (int start = 0; start < n; start += 16) {
+    a_tile[y][x] = a[row * n + start + x];
+    b_tile[y][x] = b[(start + y) * n + column];
+    __syncthreads();
+    for (int k = 0; k < 16; ++k) sum += a_tile[y][k] * b_tile[k][x];
+    __syncthreads();
+  }
+  c[row * n + column] = sum;
+}
+
+__global__ __launch_bounds__(256) void tree_reduction(const float* values, float* sums, int n) {
+  __shared__ float partial[256];
+  const int t = threadIdx.x;
+  const int i = blockIdx.x * 256 + threadIdx.x;
+  partial[t] = i < n ? values[i] : 0.0f;
+  __syncthreads();
+  for (int stride = 128; stride > 0; stride /= 2) {
+    if (t < stride) partial[t] += partial[t + stride];
+    __syncthreads();
+  }
+  if (t == 0) sums[blockIdx.x] = partial[0];
+}
+
+__global__ __launch_bounds__(256) void scan(const float* values, float* sums, int n) {
+  __shared__ float partial[256];
+  const int t = threadIdx.x;
+  const int i = blockIdx.x * 256 + threadIdx.x;
+  partial[t] = i < n ? values[i] : 0.0f;
+  __syncthreads();
+  for (int stride = 1; stride < 256; stride *= 2) {
+    const float below = t >= stride ? partial[t - stride] : 0.0f;
+    __syncthreads();
+    partial[t] += below;
+    __syncthreads();
+  }
+  if (i < n) sums[i] = partial[t];
+}
+
+__global__ __launch_bounds__(256) void histogram(const float* values, int* counts, int n) {
+  __shared__ int bins[256];
+  const int t = threadIdx.x;
+  const int group = blockIdx.x;
+  bins[t] = 0;
+  __syncthreads();
+  for (int k = 0; k < 16; ++k) {
+    const int i = group * 4096 + k * 256 + t;
+    if (i < n) atomicAdd(&bins[static_cast<int>(values[i] * 256.0f)], 1);
+  }
+  __syncthreads();
+  atomicAdd(&counts[t], bins[t]);
+}
+
 }  // namespace
 
 const void* bench::nvcc_kernel(Kernel kernel) {
@@ -62,6 +123,10 @@ const void* bench::nvcc_kernel(Kernel kernel) {
     case Kernel::Matmul: return reinterpret_cast<const void*>(::matmul);
     case Kernel::Mandelbrot: return reinterpret_cast<const void*>(::mandelbrot);
     case Kernel::Convolve: return reinterpret_cast<const void*>(::convolve);
+    case Kernel::TiledMatmul: return reinterpret_cast<const void*>(::tiled_matmul);
+    case Kernel::TreeReduction: return reinterpret_cast<const void*>(::tree_reduction);
+    case Kernel::Scan: return reinterpret_cast<const void*>(::scan);
+    case Kernel::Histogram: return reinterpret_cast<const void*>(::histogram);
     default: return nullptr;
   }
 }
