@@ -1,5 +1,5 @@
-dotcompute_add_test(compiler_test refusal_test.cpp source_test.cpp target_test.cpp ../language/random_kernel.cpp)
-target_link_libraries(compiler_test PRIVATE dotcompute_compiler_client)
+dotcompute_add_test(compiler_test refusal_test.cpp source_test.cpp target_test.cpp)
+target_link_libraries(compiler_test PRIVATE dotcompute_compiler_client dotcompute_random_kernels)
 
 add_executable(pass_test pass_test.cpp)
 target_compile_options(pass_test PRIVATE -O0)

@@ -2,7 +2,7 @@
 #include <cstdlib>
 
 #include "bundle/bundle.hpp"
-#include "language/random_kernel.hpp"
+#include "language/random/kernel.hpp"
 #include "runtime/compiler_process.hpp"
 #include "support/device_test.hpp"
 #include "support/process.hpp"
@@ -53,8 +53,8 @@ int main(int, char** arguments) {
 })";
 
 TEST(Neon, RandomKernelsRunUnderEmulation) {
-  std::string source = random_kernel_prelude();
-  for (std::uint32_t seed = 0; seed < 24; ++seed) source += random_kernel(seed);
+  std::string source = device_prelude();
+  for (std::uint32_t seed = 0; seed < 72; seed += 3) source += random_kernel(seed).device_source();  // Without groups.
   const bundle::Reply reply = compile(source, "neon");
   ASSERT_TRUE(reply.succeeded) << reply.log;
   const bundle::Image image = bundle::read_bundle(reply.output).images.at(0);
@@ -66,11 +66,10 @@ TEST(Neon, RandomKernelsRunUnderEmulation) {
 
   const TemporaryFolder folder;
   const std::string program = folder.path() / "program";
-  ASSERT_TRUE(
-      succeeds({"clang-19", "--target=aarch64-linux-gnu", "-fuse-ld=lld", "-std=c++20", "-w", "-fno-exceptions",
-                "-nostdinc++", "-idirafter", installation() / "lib/dotcompute/include", kernels,
-                "-DINPUTS=" + std::to_string(kInputSize), "-DOUTPUTS=" + std::to_string(kMaxItems * kOutputsPerItem),
-                folder.write("main.cpp", source + kEmulatedMain), "-lm", "-o", program}))
+  ASSERT_TRUE(succeeds({"clang-19", "--target=aarch64-linux-gnu", "-fuse-ld=lld", "-std=c++20", "-w", "-fno-exceptions",
+                        "-nostdinc++", "-idirafter", installation() / "lib/dotcompute/include", kernels,
+                        "-DINPUTS=" + std::to_string(kInputSize), "-DOUTPUTS=" + std::to_string(output_size(117 * 2)),
+                        folder.write("main.cpp", source + kEmulatedMain), "-lm", "-o", program}))
       << "scripts/setup installs the cross compiler";
   EXPECT_TRUE(
       succeeds({"qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", program, folder.write("image.so", image.code)}));

@@ -15,8 +15,9 @@ HostLibrary::HostLibrary(const std::string& source) {
   const char* chosen = std::getenv("CXX");
   const std::string compiler = chosen != nullptr ? chosen : "c++";
   const bool built =
-      succeeds({compiler, "-std=c++20", "-w", "-shared", "-fPIC", "-ffp-contract=off", "-idirafter",
-                installation() / "lib/dotcompute/include", folder.write("host.cpp", source), "-o", library});
+      succeeds({compiler, "-std=c++20", "-w", "-shared", "-fPIC", "-ffp-contract=off", "-fno-strict-aliasing", "-I",
+                installation() / "lib/dotcompute/test-include", "-idirafter", installation() / "lib/dotcompute/include",
+                folder.write("host.cpp", source), "-o", library});
   void* handle = built ? ::dlopen(library.c_str(), RTLD_NOW) : nullptr;
   if (handle == nullptr) throw std::runtime_error("the host's compiler, " + compiler + ", failed");
   handle_.reset(handle, ::dlclose);

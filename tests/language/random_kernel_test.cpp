@@ -1,87 +1,125 @@
 /// DOTCOMPUTE_TEST_KERNELS and DOTCOMPUTE_TEST_SEED set how many kernels are tried, and the first one's seed.
-#include "random_kernel.hpp"
-
 #include <map>
 #include <random>
 
-#include "host_grid.hpp"
 #include "host_library.hpp"
+#include "random/kernel.hpp"
+#include "random/run_reference.hpp"
 #include "support/device_test.hpp"
 
 namespace dc::test {
 namespace {
 
-constexpr std::uint32_t kBatch = 40;
-
-using HostKernel = void(Context, Span<const std::uint8_t>, Span<const std::uint32_t>, Span<std::uint32_t>, int,
-                        std::uint32_t);
+/// Kernels that are compiled together.
+constexpr std::uint32_t kBatch = 20;
 
 std::uint32_t setting(const char* name, std::uint32_t otherwise) {
   const char* text = std::getenv(name);
   return text != nullptr ? std::stoul(text) : otherwise;
 }
 
+int optimization_for(std::uint32_t seed) { return std::array{3, 1, 3, 0, 3, 3, 3, 3}[seed / kBatch % 8]; }
+
+std::string to_string(Index3 size) {
+  return std::to_string(size.x) + " x " + std::to_string(size.y) + " x " + std::to_string(size.z);
+}
+
 struct Batch {
-  std::string source;
+  std::vector<RandomKernel> kernels;
   HostLibrary host;
 };
 
 /// Shared by all devices.
-const Batch& batch_from(std::uint32_t first) {
+const Batch& batch_of(std::uint32_t first, std::uint32_t end) {
   static std::map<std::uint32_t, Batch> batches;
   if (!batches.contains(first)) {
-    std::string source = random_kernel_prelude();
-    std::string exports;
-    for (std::uint32_t seed = first; seed < first + kBatch; ++seed) {
-      source += random_kernel(seed);
-      const std::string name = "k" + std::to_string(seed);
-      exports += "extern \"C\" auto* find_" + name + "() { return &" + name + "; }\n";
+    std::vector<RandomKernel> kernels;
+    std::string source = reference_prelude();
+    for (std::uint32_t seed = first; seed < end; ++seed) {
+      source += kernels.emplace_back(random_kernel(seed)).reference_source();
     }
-    batches.emplace(first, Batch{source, HostLibrary{source + exports}});
+    batches.emplace(first, Batch{std::move(kernels), HostLibrary{source}});
   }
   return batches.at(first);
 }
 
 class RandomKernels : public DeviceTest {
  protected:
-  void compare(const Kernel& kernel, HostKernel* host, std::uint32_t seed) {
+  /// Nothing if the compiler fails, and then `error` says why.
+  std::optional<Module> build(std::span<const RandomKernel> kernels, int optimization, std::string& error) try {
+    std::string source = device_prelude();
+    for (const RandomKernel& kernel : kernels) source += kernel.device_source();
+    CompileOptions options;
+    options.optimization = optimization;
+    const Module module = runtime().compile(source, options);
+    module.kernels().front().build(device());
+    return module;
+  } catch (const Error& failure) {
+    error = failure.what();
+    return std::nullopt;
+  }
+
+  /// Returns the first difference, or nothing.
+  std::string compare(const RandomKernel& kernel, const Module& module, const HostLibrary& host, std::uint32_t seed) {
     std::mt19937 random{seed};
     std::vector<std::uint8_t> bytes(kInputSize);
     std::vector<std::uint32_t> words(kInputSize);
     std::ranges::generate(bytes, std::ref(random));
     std::ranges::generate(words, std::ref(random));
-    for (const Index rows : {1, 1, 2, 3}) {
-      const Index3 grid{kMaxItems / rows - static_cast<Index>(random() % 40), rows, 1};
-      const Index3 group{std::array{64, 32, 48, 7}[random() % 4], 1, 1};
+    for (const auto& [grid, group] : kernel.launches) {
       const int n = 1 + static_cast<int>(random() % 200);
       const std::uint32_t value = random();
-      std::vector<std::uint32_t> expected(kMaxItems * kOutputsPerItem, 1);
+      std::vector<std::uint32_t> expected(output_size(grid.x * grid.y * grid.z), kUnwritten);
       std::vector<std::uint32_t> actual = expected;
-      run_on_host(grid, group, [&](Context ctx) {
-        host(ctx, {bytes.data(), kInputSize}, {words.data(), kInputSize}, {expected.data(), std::ssize(expected)}, n,
-             value);
-      });
-      queue().launch(kernel, Grid{grid.x, grid.y}.group(group.x, 1), bytes, words, actual, n, value);
-      const auto at = std::ranges::mismatch(actual, expected).in1 - actual.begin();
-      ASSERT_EQ(at, std::ssize(actual)) << "out[" << at << "] is " << actual[at] << ", not " << expected[at]
-                                        << ", for a " << grid.x << " x " << grid.y << " grid in groups of " << group.x
-                                        << ", n = " << n << ", seed = " << value << ":\n"
-                                        << random_kernel(seed);
+      std::vector<std::uint32_t> common(group.x * group.y * group.z);
+      run_reference(host.function<reference::Entry>("run_" + kernel.name), grid, group,
+                    {{bytes.data(), kInputSize},
+                     {words.data(), kInputSize},
+                     {expected.data(), std::ssize(expected)},
+                     n,
+                     value,
+                     {common.data(), std::ssize(common)}});
+
+      const Grid items = Grid{grid.x, grid.y, grid.z}.group(group.x, group.y, group.z);
+      if (kernel.takes_shared) {
+        queue().launch(module.kernel(kernel.name), items, bytes, words, actual, n, value,
+                       shared<std::uint32_t>(common.size()));
+      } else {
+        queue().launch(module.kernel(kernel.name), items, bytes, words, actual, n, value);
+      }
+      const auto [found, wanted] = std::ranges::mismatch(actual, expected);
+      if (found == actual.end()) continue;
+      return "out[" + std::to_string(found - actual.begin()) + "] is " + std::to_string(*found) + ", not " +
+             std::to_string(*wanted) + ", for a grid of " + to_string(grid) + " in groups of " + to_string(group) +
+             ", n = " + std::to_string(n) + ", seed = " + std::to_string(value);
     }
+    return {};
+  }
+
+  void try_batch(std::uint32_t first, std::uint32_t end) {
+    const Batch& batch = batch_of(first, end);
+    const int optimization = optimization_for(first);
+    std::string batch_error;
+    const std::optional<Module> all = build(batch.kernels, optimization, batch_error);
+    for (std::uint32_t seed = first; seed < end; ++seed) {
+      const RandomKernel& kernel = batch.kernels[seed - first];
+      std::string error;
+      const std::optional<Module> module = all ? all : build({&kernel, 1}, optimization, error);
+      if (module) error = compare(kernel, *module, batch.host, seed);
+      EXPECT_TRUE(error.empty()) << kernel.name << " at level " << optimization << ": " << error << "\n"
+                                 << kernel.device_source();
+    }
+    EXPECT_EQ(batch_error, "");
   }
 };
 DC_TEST_ON_EVERY_DEVICE(RandomKernels);
 
 TEST_P(RandomKernels, GiveWhatTheHostsCompilerGives) {
   const std::uint32_t start = setting("DOTCOMPUTE_TEST_SEED", 0);
-  for (std::uint32_t first = start; first < start + setting("DOTCOMPUTE_TEST_KERNELS", 2 * kBatch); first += kBatch) {
-    const Batch& batch = batch_from(first);
-    const Module module = runtime().compile(batch.source);
-    for (std::uint32_t seed = first; seed < first + kBatch; ++seed) {
-      const std::string name = "k" + std::to_string(seed);
-      SCOPED_TRACE(name);
-      EXPECT_NO_THROW(compare(module.kernel(name), batch.host.function<HostKernel*()>("find_" + name)(), seed));
-    }
+  const std::uint32_t stop = start + setting("DOTCOMPUTE_TEST_KERNELS", 200);
+  for (std::uint32_t first = start, end = 0; first < stop; first = end) {
+    end = std::min(stop, (first / kBatch + 1) * kBatch);
+    try_batch(first, end);
   }
 }
 
