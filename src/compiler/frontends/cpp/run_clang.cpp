@@ -13,6 +13,7 @@
 #include <exception>
 
 #include "compiler/compile_error.hpp"
+#include "compiler/frontends/cpp/keep_products.hpp"
 #include "compiler/frontends/cpp/text_files.hpp"
 #include "compiler/resources.hpp"
 
@@ -27,16 +28,27 @@ struct Job {
   std::exception_ptr failure;  ///< Carried past Clang's frames, which are built without exceptions.
 };
 
+/// Holds the declarations back from the code generator until the file has been read and `keep_products` has run.
 class Consumer : public MultiplexConsumer {
  public:
   Consumer(std::vector<std::unique_ptr<ASTConsumer>> inner, CodeGenerator& generator, CompilerInstance& compiler,
            Job& job)
       : MultiplexConsumer(std::move(inner)), generator_(generator), compiler_(compiler), job_(job) {}
 
+  bool HandleTopLevelDecl(DeclGroupRef group) override {
+    llvm::append_range(declarations_, group);
+    return true;
+  }
+
+  void HandleCXXStaticMemberVarInstantiation(VarDecl* variable) override {
+    instances_.insert(declarations_.emplace_back(variable));
+  }
+
   void HandleTranslationUnit(ASTContext& context) override {
     const auto succeeded = [&] { return !context.getDiagnostics().hasErrorOccurred(); };
     try {
       if (succeeded() && job_.steps.parsed) job_.steps.parsed(compiler_.getSema(), generator_);
+      if (succeeded()) generate(context);
       MultiplexConsumer::HandleTranslationUnit(context);
       job_.module.reset(generator_.ReleaseModule());
       if (succeeded() && job_.steps.generated) job_.steps.generated(compiler_.getSema(), *job_.module);
@@ -46,6 +58,19 @@ class Consumer : public MultiplexConsumer {
   }
 
  private:
+  void generate(ASTContext& context) {
+    keep_products(context, declarations_);
+    for (Decl* declaration : declarations_) {
+      if (instances_.contains(declaration)) {
+        generator_.HandleCXXStaticMemberVarInstantiation(cast<VarDecl>(declaration));
+      } else {
+        generator_.HandleTopLevelDecl(DeclGroupRef{declaration});
+      }
+    }
+  }
+
+  std::vector<Decl*> declarations_;
+  llvm::DenseSet<const Decl*> instances_;  ///< Of the static members and variables of templates.
   CodeGenerator& generator_;
   CompilerInstance& compiler_;
   Job& job_;
