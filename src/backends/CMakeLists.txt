@@ -13,7 +13,8 @@ function(dotcompute_add_plugin target name folder)
 endfunction()
 
 dotcompute_add_plugin(dotcompute_cpu cpu "${DOTCOMPUTE_PLUGIN_DIR}"
-  cpu/command.cpp cpu/device.cpp cpu/module.cpp cpu/plugin.cpp cpu/queue.cpp cpu/threads.cpp cpu/tiling.cpp)
+  cpu/command.cpp cpu/device.cpp cpu/module.cpp cpu/plugin.cpp cpu/queue.cpp cpu/threads.cpp cpu/tiling.cpp
+  cpu/checker/checker.cpp cpu/checker/clock.cpp cpu/checker/order.cpp cpu/checker/shadow.cpp)
 target_link_libraries(dotcompute_cpu PRIVATE TBB::tbb)
 
 dotcompute_add_plugin(dotcompute_cuda cuda "${DOTCOMPUTE_PLUGIN_DIR}"

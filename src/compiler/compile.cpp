@@ -20,8 +20,9 @@ std::string only_target(const CompileOptions& options) {
 
 std::string lower(const bundle::Request& request, std::string& log) {
   bundle::Bundle result;
-  result.images.push_back(
-      build_image(bundle::read_bundle(request.input), {only_target(request.options), request.kernel}, log));
+  const ImageRequest wanted{
+      .target = only_target(request.options), .kernel = request.kernel, .checked = request.checked};
+  result.images.push_back(build_image(bundle::read_bundle(request.input), wanted, log));
   return bundle::write_bundle(result);
 }
 

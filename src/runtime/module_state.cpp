@@ -23,6 +23,8 @@ const bundle::Entry* find_entry(const bundle::Image& image, const std::string& k
   return entry != image.entries.end() ? &*entry : nullptr;
 }
 
+bool is_checked(const DeviceState& device) { return device.services->options.check; }
+
 }  // namespace
 
 ModuleState::ModuleState(std::string_view bytes, std::string warnings)
@@ -56,12 +58,14 @@ const LoadedKernel& ModuleState::load_first(std::uint32_t index, DeviceState& de
   log(LogLevel::Debug, "loaded '", name, "' on ", device.info.id, " as ", image->target, ", width ", entry.width);
   if (!entry.remark.empty()) log(LogLevel::Warning, "'", name, "' is not vectorised: ", entry.remark);
   max_group_size = std::min(max_group_size, device.info.max_group_size);
-  return loaded_[index].add(driver.get(), {handle, {image->target, entry.width, entry.remark, max_group_size}});
+  return loaded_[index].add(driver.get(), {handle,
+                                           {image->target, entry.width, entry.remark, max_group_size},
+                                           is_checked(device) ? &entry.checks : nullptr});
 }
 
 const bundle::Image* ModuleState::best_image(const std::string& kernel, const DeviceState& device) const {
   for (const std::string& target : device.info.targets) {
-    for (const bundle::Image& image : images_) {
+    for (const bundle::Image& image : is_checked(device) ? checked_images_ : images_) {
       if (image.target == target && image.format == device.plugin.format && find_entry(image, kernel) != nullptr) {
         return &image;
       }
@@ -84,17 +88,21 @@ void ModuleState::lower(const std::string& kernel, DeviceState& device) {
   request.options.fast_math = bundle_.fast_math;
   request.options.targets = {target};
   request.kernel = kernel;
+  request.checked = is_checked(device);
 
   bundle::Reply reply;
   try {
     reply = device.services->compiler.send(std::move(request));
   } catch (const CompilationError& error) {
+    if (is_checked(device)) {
+      throw CompilationError{text("checked mode needs the compiler, to build kernel '", kernel, "': ", error.what())};
+    }
     throw CompilationError{
         text("kernel '", kernel, "' has no ready code for ", target, " and needs the compiler: ", error.what())};
   }
   if (!reply.succeeded) throw CompilationError{text("cannot build kernel '", kernel, "' for ", target), reply.log};
   bundle::Bundle lowered = parse(reply.output);
-  std::ranges::move(lowered.images, std::back_inserter(images_));
+  std::ranges::move(lowered.images, std::back_inserter(is_checked(device) ? checked_images_ : images_));
 }
 
 dc_module* ModuleState::load_image(const bundle::Image& image, const std::shared_ptr<Driver>& driver) {

@@ -21,6 +21,7 @@ class DeviceState;
 struct LoadedKernel {
   dc_kernel* handle;
   KernelBuild build;
+  const bundle::Checks* checks;  ///< Null unless it is a checked build.
 };
 
 /// What a `Module` refers to: a bundle, and its code on each device that has needed it.
@@ -58,6 +59,7 @@ class ModuleState {
 
   std::mutex mutex_;  ///< Over additions to `loaded_`, and the members below.
   std::list<bundle::Image> images_;
+  std::list<bundle::Image> checked_images_;
   std::vector<LoadedImage> loaded_images_;
 };
 

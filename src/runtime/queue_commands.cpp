@@ -86,7 +86,14 @@ Event QueueState::launch(const BoundLaunch& launch) {
   const Index3 grid = launch.grid.size();
   const Index3 group = group_size(launch.grid, *device(), loaded.build.max_group_size, kernel.signature);
 
-  std::array<dc_binding, kMaxBindings> bindings;
+  std::unique_ptr<Journal> journal;
+  if (loaded.checks != nullptr || !kernel.formats.empty()) {
+    driver_->fork_guard.check();
+    settle(journals_.launch_to_wait_for());
+    journal = journals_.take(*device(), launch.module, kernel, loaded.checks);
+  }
+
+  std::array<dc_binding, kMaxBindings + 1> bindings;
   dc_launch native{.kernel = loaded.handle,
                    .grid_size = {grid.x, grid.y, grid.z},
                    .group_size = {group.x, group.y, group.z},
@@ -97,11 +104,12 @@ Event QueueState::launch(const BoundLaunch& launch) {
                    .scalars = launch.scalars.data(),
                    .tag = 0,
                    .shared_bytes = launch.shared_bytes,
-                   .checked = 0};
+                   .checked = loaded.checks != nullptr ? 1U : 0U};
   const auto describe = [&](std::size_t binding) {
     return text("launch '", kernel.signature.name, "': parameter '", parameter_name(kernel.signature, binding), "'");
   };
-  return run(launch.operands, bindings, describe, [&] { return submit_launch(native, launch.module, kernel); });
+  return run(launch.operands, bindings, describe,
+             [&] { return submit_launch(native, bindings, launch.module, kernel, std::move(journal)); });
 }
 
 Event QueueState::copy(Operand from, Operand to) {

@@ -32,7 +32,8 @@ QueueState::QueueState(std::shared_ptr<DeviceState> device, Role role)
       services_(this->device()->services),
       driver_(this->device()->driver()),
       collecting_(this->device()->collecting_traps),
-      role_(role) {
+      role_(role),
+      journals_(services_, driver_) {
   dc_queue* queue = nullptr;
   driver_->check(driver_->plugin.queue_create(driver_->device(), &queue, &fault_), "create a queue");
   queue_ = {queue, Release{driver_}};
@@ -44,6 +45,7 @@ void QueueState::finish() noexcept {
     collect_traps();
     const std::lock_guard lock{mutex_};
     if (has_fault()) own_trap();  // Which logs itself if it goes unreported.
+    adopt_reports();
     release_finished();
   } catch (const std::exception& error) {
     // Usual while the process exits, if the driver has shut down first.
@@ -66,8 +68,9 @@ std::uint64_t QueueState::submit(std::string_view action, Command command) {
   return sequence;
 }
 
-std::uint64_t QueueState::submit_launch(dc_launch& launch, const std::shared_ptr<ModuleState>& module,
-                                        const bundle::Kernel& kernel) {
+std::uint64_t QueueState::submit_launch(dc_launch& launch, std::span<dc_binding> bindings,
+                                        const std::shared_ptr<ModuleState>& module, const bundle::Kernel& kernel,
+                                        std::unique_ptr<Journal> journal) {
   return submit("launch a kernel", [&](std::uint64_t sequence) {
     auto running = std::ranges::find(running_, &kernel, &Running::kernel);
     if (running == running_.end()) {
@@ -80,7 +83,13 @@ std::uint64_t QueueState::submit_launch(dc_launch& launch, const std::shared_ptr
       running = running_.insert(running_.end(), {&kernel, last_kernel_number_, 0, module});
     }
     launch.tag = Tag{running->number, static_cast<std::uint32_t>(sequence)}.bits();
+    const bool has_journal = journal != nullptr;
+    if (has_journal) {
+      const std::uint32_t own = launch.binding_count++;
+      bindings[own] = journals_.begin(std::move(journal), sequence, bindings.first(own));
+    }
     const dc_status status = driver_->plugin.launch(queue_.get(), sequence, &launch);
+    if (status != DC_OK && has_journal) journals_.cancel();
     if (status != DC_OK) driver_->fail(status, text("launch '", kernel.signature.name, "'"));
     running->sequence = sequence;
     return status;
@@ -145,7 +154,9 @@ std::uint64_t QueueState::submit_timestamp(std::shared_ptr<dc_timestamp>& timest
 
 void QueueState::follow(QueueState& other, std::uint64_t sequence) {
   if (&other == this) return;
-  if (other.driver_ != driver_) other.settle(sequence);
+  other.driver_->fork_guard.check();
+  // Text comes out when its launch is found to be done, so only waiting keeps it in order.
+  if (other.driver_ != driver_ || other.journals_.may_print_up_to(sequence)) other.settle(sequence);
   if (other.is_done(sequence)) return inherit_traps(other, sequence);
 
   driver_->fork_guard.check();
@@ -229,6 +240,7 @@ void QueueState::release_retired() {
 }
 
 void QueueState::advance(std::uint64_t done) {
+  journals_.read(done);
   std::uint64_t known = done_.load(std::memory_order_relaxed);
   while (known < done && !done_.compare_exchange_weak(known, done, std::memory_order_acq_rel)) {
   }

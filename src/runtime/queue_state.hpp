@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "runtime/driver.hpp"
+#include "runtime/journals.hpp"
 #include "runtime/recorder_state.hpp"
 
 namespace dc::bundle {
@@ -76,12 +77,14 @@ class QueueState final : public RecorderState {
   void try_settle(std::uint64_t sequence) noexcept;
 
   /// False if no command that is done has an unreported trap in it or before it, in any queue. Takes no lock.
-  bool may_owe_report() const { return has_upstream_.load(std::memory_order_acquire) || has_fault(); }
+  bool may_owe_report() const {
+    return journals_.owes_report() || has_upstream_.load(std::memory_order_acquire) || has_fault();
+  }
   /// Takes over the traps of the commands that this queue is known to have waited for, and marks those as done.
   void collect_traps();
   /// Makes this queue owe the reports that `other` owes so far for its commands up to `sequence`.
   void inherit_traps(QueueState& other, std::uint64_t sequence);
-  /// Throws `KernelError` for one trap that no queue has reported yet.
+  /// Throws `KernelError` for one trap that no queue has reported yet. The findings of checked mode count as a trap.
   void report_trap();
   void wait(std::uint64_t sequence) {
     settle(sequence);
@@ -134,13 +137,16 @@ class QueueState final : public RecorderState {
 
   template <class Command>
   std::uint64_t submit(std::string_view action, Command command);
-  std::uint64_t submit_launch(dc_launch& launch, const std::shared_ptr<ModuleState>& module,
-                              const bundle::Kernel& kernel);
+  /// `bindings` are the launch's, with room for that of `journal`, which may be null.
+  std::uint64_t submit_launch(dc_launch& launch, std::span<dc_binding> bindings,
+                              const std::shared_ptr<ModuleState>& module, const bundle::Kernel& kernel,
+                              std::unique_ptr<Journal> journal);
   std::uint64_t fill_by_doubling(const dc_binding& to, std::span<const std::byte> pattern);
   template <class Describe, class Submit>
   Event run(std::span<const Operand> operands, std::span<dc_binding> bindings, Describe describe, Submit submit);
 
   std::uint64_t done() const { return done_.load(std::memory_order_acquire); }
+  /// Reads the journals first, so that a launch which is known to be done has printed, and its findings are owed.
   void advance(std::uint64_t done);
   [[noreturn]] void fail(dc_status status);
 
@@ -156,6 +162,8 @@ class QueueState final : public RecorderState {
   void wait_until_idle();
   /// Also forgets the traps that have been reported.
   void add_inherited(std::span<const std::shared_ptr<Trap>> traps, std::uint64_t command);
+  /// Counts the reports of checked mode among the inherited traps.
+  void adopt_reports();
   /// The command that trapped must be done.
   const std::shared_ptr<Trap>& own_trap();
 
@@ -167,6 +175,7 @@ class QueueState final : public RecorderState {
   std::weak_ptr<QueueState> self_;
   std::weak_ptr<QueueState> handle_;
   dc_fault* fault_ = nullptr;
+  Journals journals_;
   Owned<dc_queue> queue_;
   std::atomic<std::uint64_t> submitted_ = 0;
   std::atomic<std::uint64_t> done_ = 0;

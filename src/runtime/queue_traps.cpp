@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "bundle/bundle.hpp"
+#include "runtime/findings.hpp"
 #include "runtime/queue_state.hpp"
 #include "runtime/services.hpp"
 
@@ -33,19 +34,26 @@ KernelError describe_fault(const dc_fault& fault, const bundle::Kernel* kernel, 
 struct QueueState::Trap {
   Trap(KernelError described, const QueueState& queue)
       : error(std::move(described)), origin(queue.self_), services(queue.services_) {}
+  Trap(std::shared_ptr<CheckReport> found, const QueueState& queue)
+      : report(std::move(found)), services(queue.services_) {}
   Trap(const Trap&) = delete;
   Trap& operator=(const Trap&) = delete;
   ~Trap() {
     if (reported || services->fork_guard.inherited()) return;
-    services->log(LogLevel::Error, "nothing waited for this failure: ", error.what());
+    services->log(LogLevel::Error,
+                  "nothing waited for this failure: ", report ? report->close().what() : error->what());
   }
 
   void throw_once() {
     if (const auto queue = origin.lock()) queue->clear_fault(*this);
-    if (!reported.exchange(true)) throw KernelError{error};
+    if (reported.exchange(true)) return;
+    if (report) throw report->close();
+    throw KernelError{*error};
   }
 
-  const KernelError error;
+  /// One of these two.
+  const std::optional<KernelError> error;
+  const std::shared_ptr<CheckReport> report;
   const std::weak_ptr<QueueState> origin;
   const std::shared_ptr<Services> services;
   std::atomic<bool> reported = false;
@@ -55,12 +63,12 @@ void QueueState::report_trap() {
   if (!may_owe_report()) return;
   collect_traps();
   std::unique_lock lock{mutex_};
+  const bool has_trapped = has_fault();
+  if (has_trapped) wait_until_idle();
+  adopt_reports();
   std::vector<std::shared_ptr<Trap>> traps;
   std::ranges::transform(inherited_, std::back_inserter(traps), &Inherited::trap);
-  if (has_fault()) {
-    wait_until_idle();
-    traps.push_back(own_trap());
-  }
+  if (has_trapped) traps.push_back(own_trap());
   lock.unlock();
   for (const auto& trap : traps) trap->throw_once();
 }
@@ -113,6 +121,7 @@ std::vector<std::shared_ptr<QueueState::Trap>> QueueState::traps_up_to(std::uint
   std::vector<std::shared_ptr<Trap>> traps;
   if (!may_owe_report()) return traps;
   const std::lock_guard lock{mutex_};
+  adopt_reports();
   for (const Inherited& inherited : inherited_) {
     if (inherited.command <= sequence) traps.push_back(inherited.trap);
   }
@@ -135,6 +144,13 @@ void QueueState::add_inherited(std::span<const std::shared_ptr<Trap>> traps, std
   }
   std::erase_if(inherited_, [](const Inherited& inherited) { return inherited.trap->reported.load(); });
   has_upstream_.store(!sources_.empty() || !inherited_.empty(), std::memory_order_release);
+}
+
+void QueueState::adopt_reports() {
+  journals_.hand_over([&](const Journals::Owed& owed) {
+    const auto trap = std::make_shared<Trap>(owed.report, *this);
+    add_inherited({&trap, 1}, owed.sequence);
+  });
 }
 
 const std::shared_ptr<QueueState::Trap>& QueueState::own_trap() {

@@ -30,6 +30,7 @@ class Services {
   const Log log;
   const ForkGuard fork_guard;
   CompilerProcess compiler;
+  std::mutex printing;  ///< Held while the text of a launch goes out.
 
  private:
   std::mutex mutex_;

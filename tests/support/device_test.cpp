@@ -50,6 +50,7 @@ Options options() {
   Options options;
   options.plugin_paths = {installation() / "lib/dotcompute/test-plugins"};
   options.use_environment = false;
+  options.check = std::getenv("DOTCOMPUTE_TEST_CHECKED") != nullptr;
   return options;
 }
 
@@ -66,6 +67,11 @@ void DeviceTest::SetUp() {
   if (!problem.empty()) GTEST_SKIP() << problem;
   runtime_ = shared_runtime(configuration.target);
   queue_ = runtime_->device(configuration.backend).queue();
+}
+
+void DeviceTest::restart(const Options& own) {
+  runtime_ = Runtime{own};
+  queue_ = runtime_->device(GetParam().backend).queue();
 }
 
 void DeviceTest::TearDown() {

@@ -33,7 +33,8 @@ std::vector<Configuration> configurations();
 /// The folder that holds bin/ and lib/, found from the running program.
 std::filesystem::path installation();
 
-/// Options under which the "discrete" plugin is found too, and which the environment does not change.
+/// Options under which the "discrete" plugin is found too, and which the environment does not change. Only
+/// DOTCOMPUTE_TEST_CHECKED, if it is set, turns on checked mode, so that any finding fails its test.
 Options options();
 
 /// Skips, with the reason, if the device is absent. DOTCOMPUTE_REQUIRE_DEVICE, a list of back ends separated by
@@ -49,6 +50,8 @@ class DeviceTest : public ::testing::TestWithParam<Configuration> {
   Device device() { return queue_->device(); }
   /// New for each test.
   Queue& queue() { return *queue_; }
+  /// Gives this test a runtime of its own, and a queue on the same back end.
+  void restart(const Options& own);
 
  private:
   std::optional<Runtime> runtime_;

@@ -77,13 +77,9 @@ class Span2D {
     requires(__is_same(const Other, Item) && !__is_same(Other, Item))
   constexpr Span2D(Span2D<Other> other) : Span2D(other.data(), other.height(), other.width(), other.row_stride()) {}
 
-  constexpr Item& operator()(Index y, Index x) const {
-    detail::expect_within(data_, x, width_, 1);
-    return row(y).data()[x];
-  }
+  constexpr Item& operator()(Index y, Index x) const { return *detail::expect_within(row(y).data() + x, x, width_, 1); }
   constexpr Span<Item> row(Index y) const {
-    detail::expect_within(data_, y, height_, 2);
-    return {data_ + y * row_stride_, width_};
+    return {detail::expect_within(data_ + y * row_stride_, y, height_, 2), width_};
   }
 
   constexpr Index width() const { return width_; }
@@ -150,8 +146,7 @@ class Span3D {
   constexpr Item& operator()(Index z, Index y, Index x) const { return plane(z)(y, x); }
   constexpr Span<Item> row(Index z, Index y) const { return plane(z).row(y); }
   constexpr Span2D<Item> plane(Index z) const {
-    detail::expect_within(data_, z, depth_, 3);
-    return {data_ + z * plane_stride_, height_, width_, row_stride_};
+    return {detail::expect_within(data_ + z * plane_stride_, z, depth_, 3), height_, width_, row_stride_};
   }
 
   constexpr Index width() const { return width_; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cpu/checker/checker.hpp"
 #include "cpu/threads.hpp"
 
 namespace dc::cpu {
@@ -29,6 +30,13 @@ void Command::set_launch(const dc_launch& launch, dc_fault* fault) {
   launch_.fault = fault;
   launch_.tag = launch.tag;
   launch_.shared_bytes = launch.shared_bytes;
+  if (launch.checked != 0) {
+    kind_ = Kind::CheckedLaunch;
+    checked_bindings_.assign(launch.bindings, launch.bindings + launch.binding_count);
+    std::ranges::copy(launch.grid_offset, first_item_.begin());
+    chunks_ = 1;
+    return;
+  }
   tiling_ = Tiling{launch, thread_count()};
   chunks_ = tiling_.count();
 }
@@ -76,6 +84,9 @@ void Command::run(std::int64_t first, std::int64_t count) const {
       const dc_cpu_box box = tiling_.box(index);
       entry_(&launch_, &box);
     }
+  } else if (kind_ == Kind::CheckedLaunch) {
+    const DefaultFloatMode mode;
+    run_checked(entry_, launch_, first_item_, checked_bindings_);
   } else if (kind_ == Kind::Timestamp) {
     *timestamp_ = Clock::now();
   } else {

@@ -2,6 +2,7 @@
 
 #include <dotcompute/plugin.h>
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -42,7 +43,7 @@ class Command {
   std::unique_ptr<Command> next;
 
  private:
-  enum class Kind : std::uint8_t { Launch, Copy, Fill, Timestamp, Follow };
+  enum class Kind : std::uint8_t { Launch, CheckedLaunch, Copy, Fill, Timestamp, Follow };
   struct alignas(DC_SCALAR_ALIGNMENT) Block {
     std::byte bytes[DC_SCALAR_ALIGNMENT];
   };
@@ -58,6 +59,8 @@ class Command {
   dc_cpu_launch launch_{};
   Tiling tiling_;
   std::vector<void*> bindings_;
+  std::vector<dc_binding> checked_bindings_;
+  std::array<std::int64_t, 3> first_item_{};
 
   const std::byte* from_ = nullptr;
   std::byte* to_ = nullptr;

@@ -60,11 +60,14 @@ void lower_traps(Function& kernel) {
     if (callee_name(trap) != kTrap) continue;
     BasicBlock* block = trap->getParent();
     IRBuilder<> builder{trap};
-    builder.CreateCall(define_recorder(module),
-                       {builder.CreateCall(declare_pure(module, kFaultRecord, builder.getPtrTy(), {})),
-                        builder.CreateCall(declare_pure(module, kLaunchTag, builder.getInt64Ty(), {})),
-                        trap->getArgOperand(0), emit_position(builder, Position::GlobalId, 0),
-                        emit_position(builder, Position::GlobalId, 1), emit_position(builder, Position::GlobalId, 2)});
+    if (trap->getArgOperand(0) != builder.getInt32(kUnreportedSite)) {
+      builder.CreateCall(
+          define_recorder(module),
+          {builder.CreateCall(declare_pure(module, kFaultRecord, builder.getPtrTy(), {})),
+           builder.CreateCall(declare_pure(module, kLaunchTag, builder.getInt64Ty(), {})), trap->getArgOperand(0),
+           emit_position(builder, Position::GlobalId, 0), emit_position(builder, Position::GlobalId, 1),
+           emit_position(builder, Position::GlobalId, 2)});
+    }
     builder.CreateRetVoid();
     block->erase(trap->getIterator(), block->end());
   }

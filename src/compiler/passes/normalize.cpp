@@ -5,6 +5,7 @@
 #include "compiler/ir/kernel_ir.hpp"
 #include "compiler/passes/group_passes.hpp"
 #include "compiler/passes/passes.hpp"
+#include "compiler/passes/user_lines.hpp"
 
 namespace dc::compiler {
 using namespace llvm;
@@ -31,6 +32,7 @@ void normalize(Module& module, std::vector<KernelEntry>& entries, const Normaliz
   for (const KernelEntry& entry : entries) roots.push_back(module.getFunction(entry.wrapper));
 
   find_shared_variables(module);
+  name_print_functions(module);
   keep_reachable(module, roots);
   remove_exceptions(module, diagnostics);
   keep_reachable(module, roots);
@@ -43,6 +45,7 @@ void normalize(Module& module, std::vector<KernelEntry>& entries, const Normaliz
   inline_helpers(module, roots, options.keep_variables);
   for (auto [entry, root] : zip(entries, roots)) {
     entry.kernel.traps = number_traps(*root, diagnostics);
+    entry.kernel.formats = number_prints(*root, diagnostics);
     root = bind_arguments(*root, entry);
     lower_atomics(*root);
     settle_groups(*root, entry.kernel.signature, diagnostics);
@@ -50,6 +53,7 @@ void normalize(Module& module, std::vector<KernelEntry>& entries, const Normaliz
   }
   if (diagnostics.failed()) return;
   keep_reachable(module, roots);
+  record_user_files(module, diagnostics);
   verify_kernel_ir(module);
 }
 

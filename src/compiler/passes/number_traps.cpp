@@ -5,6 +5,7 @@
 
 #include "compiler/ir/kernel_ir.hpp"
 #include "compiler/passes/passes.hpp"
+#include "compiler/passes/user_lines.hpp"
 
 namespace dc::compiler {
 using namespace llvm;
@@ -56,10 +57,7 @@ std::vector<bundle::TrapSite> number_traps(Function& wrapper, Diagnostics& diagn
     const auto found = find_if(block, [](Instruction& step) { return is_trap_function(callee_name(&step)); });
     if (found == block.end()) continue;
     auto& call = cast<CallBase>(*found);
-    const DILocation* where = call.getDebugLoc();
-    while (where != nullptr && !diagnostics.is_users(where) && where->getInlinedAt() != nullptr) {
-      where = where->getInlinedAt();
-    }
+    const DILocation* where = users_frame(call.getDebugLoc(), diagnostics);
     const bundle::TrapSite site{diagnostics.describe(where), *trap_message(call)};
     const auto index = static_cast<std::size_t>(find(sites, site) - sites.begin());
     if (index == sites.size()) sites.push_back(site);

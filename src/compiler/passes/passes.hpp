@@ -43,6 +43,9 @@ struct NormalizeOptions {
 void normalize(llvm::Module& module, std::vector<KernelEntry>& entries, const NormalizeOptions& options,
                Diagnostics& diagnostics);
 
+/// Needs: the front end's linkage. Ensures: C's `printf`, `puts` and `putchar` are `dc.*` calls for `number_prints`.
+void name_print_functions(llvm::Module& module);
+
 /// Ensures: the module holds only what `roots` reach, and only they are visible from outside.
 void keep_reachable(llvm::Module& module, llvm::ArrayRef<llvm::Function*> roots);
 
@@ -68,6 +71,9 @@ bool is_trap_function(llvm::StringRef name);
 
 /// Needs: helpers inlined. Ensures: each call that has a `trap_message` is a `dc.trap` of one of the returned sites.
 std::vector<bundle::TrapSite> number_traps(llvm::Function& wrapper, Diagnostics& diagnostics);
+
+/// Needs: helpers inlined. Ensures: each call that prints is a `kPrint` of one of the returned formats.
+std::vector<std::string> number_prints(llvm::Function& wrapper, Diagnostics& diagnostics);
 
 /// Needs: helpers inlined. Replaces the wrapper by a function that takes bindings and a scalar block, and returns it.
 llvm::Function* bind_arguments(llvm::Function& wrapper, const KernelEntry& entry);

@@ -3,6 +3,10 @@
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/ADT/StringExtras.h>
 
+#include <algorithm>
+#include <list>
+
+#include "compiler/checks/checks.hpp"
 #include "compiler/compile_error.hpp"
 #include "compiler/passes/passes.hpp"
 #include "compiler/targets/cpu/cpu_target.hpp"
@@ -30,6 +34,35 @@ std::vector<std::string> expand(const std::string& name) {
                      kScalarSuffix.str() + "), " + join(ptx_targets(), ", ") + ", native, scalar and default");
 }
 
+/// A tracer follows one item at a time.
+ImageRequest as_built(ImageRequest request) {
+  const Isa* isa = find_isa(request.target);
+  if (request.checked && isa != nullptr) request.target = (isa->name + kScalarSuffix).str();
+  return request;
+}
+
+/// What a kernel has once it takes a journal.
+struct Journaled {
+  Signature signature;
+  bundle::Checks checks;
+};
+
+/// Takes the kernel to the IR that targets know, with or without checks.
+void settle_reports(KernelFunction& kernel, const bundle::Kernel& described, const ImageRequest& request,
+                    std::list<Journaled>& journaled) {
+  if (request.checked || !described.formats.empty()) {
+    Journaled& own = journaled.emplace_back(Journaled{described.signature, {}});
+    ++own.signature.binding_count;
+    kernel = {add_journal(*kernel.function), &own.signature};
+    const bool trace = find_isa(request.target) != nullptr && !own.signature.attributes.serial;
+    if (request.checked) own.checks = add_checks(*kernel.function, described.signature, trace);
+    lower_prints(*kernel.function);
+  }
+  for (CallInst* call : calls_in(*kernel.function)) {
+    if (callee_name(call) == kBounds) replace_and_erase(call, call->getArgOperand(0));
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> resolve_targets(const std::vector<std::string>& names) {
@@ -42,11 +75,13 @@ std::vector<std::string> resolve_targets(const std::vector<std::string>& names) 
   return targets;
 }
 
-bundle::Image build_image(const bundle::Bundle& bundle, const ImageRequest& request, std::string& log) {
+bundle::Image build_image(const bundle::Bundle& bundle, const ImageRequest& asked, std::string& log) {
+  const ImageRequest request = as_built(asked);
   LLVMContext context;
   const std::unique_ptr<Module> module = read_kernel_ir(bundle.ir, bundle.ir_version, context);
   Lowering lowering{bundle, request, *module, {}, log};
   std::vector<Function*> roots;
+  std::vector<const bundle::Kernel*> chosen;
   for (const bundle::Kernel& kernel : bundle.kernels) {
     const std::string& name = kernel.signature.name;
     if (!request.kernel.empty() && request.kernel != name) continue;
@@ -58,17 +93,20 @@ bundle::Image build_image(const bundle::Bundle& bundle, const ImageRequest& requ
     }
     lowering.kernels.push_back({&*function, &kernel.signature});
     roots.push_back(&*function);
+    chosen.push_back(&kernel);
   }
   if (roots.empty()) throw CompileError("'" + bundle.name + "' has no kernel named '" + request.kernel + "'");
-  for (Function* root : roots) {
-    for (CallInst* call : calls_in(*root)) {
-      if (callee_name(call) == kBounds) replace_and_erase(call, call->getArgOperand(0));
-    }
-  }
   keep_reachable(*module, roots);
+  std::list<Journaled> journaled;
+  for (auto [kernel, described] : zip(lowering.kernels, chosen)) settle_reports(kernel, *described, request, journaled);
+  if (!journaled.empty()) verify_llvm_ir(*module, "adding checks and printf");
 
   bundle::Image image = find_isa(request.target) != nullptr ? lower_for_cpu(lowering) : lower_to_ptx(lowering);
-  image.target = request.target;
+  image.target = asked.target;
+  for (Journaled& each : journaled) {
+    const auto entry = std::ranges::find(image.entries, each.signature.name, &bundle::Entry::kernel);
+    if (entry != image.entries.end()) entry->checks = std::move(each.checks);
+  }
   return image;
 }
 

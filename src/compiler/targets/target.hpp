@@ -19,7 +19,7 @@ struct ImageRequest {
 };
 
 /// Builds ready code from the bundle's kernel IR. Appends remarks and warnings to `log`. Throws `CompileError`.
-bundle::Image build_image(const bundle::Bundle& bundle, const ImageRequest& request, std::string& log);
+bundle::Image build_image(const bundle::Bundle& bundle, const ImageRequest& asked, std::string& log);
 
 std::string print_kernel_ir(const bundle::Bundle& bundle);
 

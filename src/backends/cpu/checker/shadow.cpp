@@ -1,0 +1,38 @@
+#include "cpu/checker/shadow.hpp"
+
+#include <new>
+#include <utility>
+
+#include "cpu/device.hpp"
+
+namespace dc::cpu {
+
+void Shadow::split(Page& page, int shift) {
+  for (int i = 0; i < page.plane_count; ++i) {
+    std::vector<Stamp> finer = new_plane(shift);
+    for (std::size_t piece = 0; piece < finer.size(); ++piece) {
+      finer[piece] = page.planes[i][piece >> (page.shift - shift)];
+    }
+    page.planes[i] = std::move(finer);
+  }
+  page.shift = shift;
+}
+
+void Shadow::add_plane(Page& page) {
+  page.planes[page.plane_count] = new_plane(page.shift);
+  ++page.plane_count;
+}
+
+std::vector<Stamp> Shadow::new_plane(int shift) {
+  // The system promises more memory than it has, and ends the process that takes it.
+  constexpr std::size_t kLookEvery = std::size_t{128} << 20;
+  const std::size_t count = kPageBytes >> shift;
+  bytes_since_look_ += count * sizeof(Stamp);
+  if (bytes_since_look_ >= kLookEvery) {
+    bytes_since_look_ = 0;
+    if (available_memory() < 4 * kLookEvery) throw std::bad_alloc{};
+  }
+  return std::vector<Stamp>(count);
+}
+
+}  // namespace dc::cpu
