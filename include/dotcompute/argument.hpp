@@ -2,7 +2,9 @@
 
 #include <dotcompute/buffer.hpp>
 #include <dotcompute/element.hpp>
+#include <dotcompute/error.hpp>
 #include <dotcompute/handle.hpp>
+#include <dotcompute/kernel/view.hpp>
 #include <dotcompute/shape.hpp>
 
 #include <array>
@@ -278,15 +280,14 @@ auto argument_list(const Handle<Parameters...>& /*kernel*/, Given&... given) {
 /// An argument for the parameter of this name. It borrows as an `Argument` does, but keeps a temporary alive.
 template <class Given>
 Argument arg(std::string name, Given&& value) {
-  if constexpr (std::is_constructible_v<Argument, Given&&> &&
-                (std::is_lvalue_reference_v<Given> || !std::is_const_v<Given>)) {
-    Argument argument{std::forward<Given>(value)};
+  if (name.empty()) throw ArgumentError{"arg: the name is empty"};
+  if constexpr (std::is_lvalue_reference_v<Given> || detail::ScalarValue<Given>) {
+    Argument argument = detail::untyped_argument(value);
     argument.data().name = std::move(name);
     return argument;
   } else {
-    const auto owned = std::make_shared<std::remove_reference_t<Given>>(std::forward<Given>(value));
-    Argument argument = detail::untyped_argument(*owned);
-    argument.data().name = std::move(name);
+    const auto owned = std::make_shared<Given>(std::forward<Given>(value));
+    Argument argument = dc::arg(std::move(name), *owned);
     argument.data().owned = owned;
     return argument;
   }

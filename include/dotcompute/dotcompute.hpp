@@ -3,6 +3,7 @@
 
 #include <dotcompute/argument.hpp>
 #include <dotcompute/buffer.hpp>
+#include <dotcompute/compare.hpp>
 #include <dotcompute/compile_options.hpp>
 #include <dotcompute/device.hpp>
 #include <dotcompute/element.hpp>

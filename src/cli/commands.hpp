@@ -30,6 +30,7 @@ struct RunCommand {
   std::string grid;
   std::optional<std::string> group;
   int repeat = 0;
+  bool check = false;
   bool json = false;
   std::vector<std::string> saves;
   std::vector<std::string> values;

@@ -21,8 +21,7 @@ void report_crash(int signal) {
   while (reported.test_and_set()) pause();  // Several threads may crash at once.
   say(prefix);
   say(signal == SIGFPE ? "an integer division by zero, or one that overflows\n"
-                       : "the likely cause is an index out of bounds; check its indices, and --grid against the sizes "
-                         "of its buffers\n");
+                       : "the likely cause is an index out of bounds, which --check would find\n");
   _exit(1);
 }
 

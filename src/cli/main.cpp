@@ -112,7 +112,8 @@ void add_run(CLI::App& parent, RunCommand& command) {
       ->check(CLI::Range(1, 100'000'000))
       ->option_text("N");
   app.add_flag("--json", command.json, "Print one JSON object");
-  app.add_flag_callback("--check", [] { throw UsageError{"--check: this version has no checked mode"}; })->group("");
+  app.add_flag("--check", command.check,
+               "Look for indices out of bounds; on the CPU also for races and misused barriers");
   add_source(app, command.options, "C++ source, or a bundle");
   app.add_option("ARGUMENTS", command.values, "One for each parameter, in any order")->option_text("PARAM=VALUE...");
   app.callback([&] { run(command); });

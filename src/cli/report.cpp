@@ -6,6 +6,35 @@
 #include "cli/numbers.hpp"
 
 namespace dc::cli {
+namespace {
+
+Json describe(const Finding::Step& step) {
+  return {{"location", step.location}, {"item", to_json(step.item)}, {"writes", step.writes}};
+}
+
+const char* name_of(Finding::Kind kind) {
+  switch (kind) {
+    case Finding::Kind::OutOfBounds: return "out_of_bounds";
+    case Finding::Kind::Race: return "race";
+    case Finding::Kind::UnwrittenRead: return "unwritten_read";
+    case Finding::Kind::DivergentBarrier: return "divergent_barrier";
+    case Finding::Kind::Incomplete: break;
+  }
+  return "incomplete";
+}
+
+Json describe(const Finding& finding) {
+  return {{"kind", name_of(finding.kind)},
+          {"message", finding.message},
+          {"variable", finding.variable},
+          {"index", finding.index},
+          {"size", finding.kind == Finding::Kind::OutOfBounds ? Json(finding.size) : Json{}},
+          {"step", describe(finding.step)},
+          {"other", finding.other ? describe(*finding.other) : Json{}},
+          {"count", finding.count}};
+}
+
+}  // namespace
 
 void print_json(const Report& report) {
   Json json = {{"kernel", report.signature.name},
@@ -14,12 +43,16 @@ void print_json(const Report& report) {
                {"target", report.build.target},
                {"width", report.build.width},
                {"grid", to_json(report.grid.size())},
-               {"group", report.grid.has_group() ? to_json(report.grid.group_size()) : Json{}},
-               {"first_ms", report.first_ms}};
+               {"group", report.grid.has_group() ? to_json(report.grid.group_size()) : Json{}}};
+  if (!report.findings || report.findings->empty()) json["first_ms"] = report.first_ms;
   if (!report.build.remark.empty()) json["remark"] = report.build.remark;
   if (report.repeat > 0) {
     json["repeat"] = report.repeat;
     json["median_ms"] = report.median_ms;
+  }
+  if (report.findings) {
+    json["findings"] = Json::array();
+    for (const Finding& finding : *report.findings) json["findings"].push_back(describe(finding));
   }
   print(json);
 }
@@ -29,7 +62,7 @@ void print_summary(const Report& report, std::ostream& out) {
       << std::setprecision(4) << report.first_ms << " ms";
   if (report.repeat > 0)
     out << " at first, then a median of " << report.median_ms << " ms in " << report.repeat << " runs";
-  out << '\n';
+  out << (report.findings ? "; checked, with no finding\n" : "\n");
   if (!report.build.remark.empty()) out << "note: " << report.build.remark << '\n';
 }
 

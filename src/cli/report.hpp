@@ -1,9 +1,11 @@
 #pragma once
 
 #include <dotcompute/device.hpp>
+#include <dotcompute/error.hpp>
 #include <dotcompute/grid.hpp>
 #include <dotcompute/module.hpp>
 
+#include <optional>
 #include <ostream>
 #include <vector>
 
@@ -20,7 +22,8 @@ struct Report {
   KernelBuild build;
   double first_ms = 0;
   int repeat = 0;
-  double median_ms = 0;  ///< Of the `repeat` later runs.
+  double median_ms = 0;                            ///< Of the `repeat` later runs.
+  std::optional<std::vector<Finding>> findings{};  ///< Only in checked mode.
 };
 
 void print_json(const Report& report);

@@ -142,10 +142,27 @@ class Launch {
   std::vector<Argument> arguments_;
 };
 
+bool output_is_taken(const RunCommand& command, const std::list<Save>& saves) {
+  return command.json || std::ranges::any_of(saves, &OutputFile::is_standard_output, &Save::file);
+}
+
+/// A kernel's `printf` goes to whichever stream `printed` then points to, if any.
+Options options_for(const RunCommand& command, std::ostream* const& printed) {
+  // The environment is read first, since a flag outranks it.
+  Options options = Runtime{}.options();
+  options.use_environment = false;
+  options.check = options.check || command.check;
+  options.print = [&printed](std::string_view text) {
+    if (printed != nullptr) *printed << text;
+  };
+  return options;
+}
+
 /// Fills in `saves`, but writes nothing.
 Report run_kernel(const RunCommand& command, std::list<Save>& saves) {
   Grid grid = parse_grid(command);
-  const Runtime runtime;
+  std::ostream* printed = nullptr;
+  const Runtime runtime{options_for(command, printed)};
   const Device device = runtime.device(command.device);
   const Module module = load_module(runtime, command.options);
   std::cerr << module.log();
@@ -158,7 +175,16 @@ Report run_kernel(const RunCommand& command, std::list<Save>& saves) {
                 kernel.build(device)};
   Launch launch{runtime, device, kernel, grid, report.arrays, command.repeat > 0};
   blame_crashes_on(kernel.name());
-  report.first_ms = launch.run();
+  printed = output_is_taken(command, saves) ? &std::cerr : &std::cout;
+  if (runtime.options().check) report.findings.emplace();
+  try {
+    report.first_ms = launch.run();
+  } catch (const CheckError& error) {
+    report.findings = error.findings();
+    if (command.json) print_json(report);
+    throw;
+  }
+  printed = nullptr;
   for (std::size_t i = 0; i < report.arrays.size(); ++i) {
     if (signature.parameters[i].is_output()) launch.read(i, report.arrays[i]);
   }
@@ -180,8 +206,7 @@ void run(const RunCommand& command) {
   for (Save& save : saves) save.file.commit();
 
   if (command.json) return print_json(report);
-  const bool output_is_taken = std::ranges::any_of(saves, &OutputFile::is_standard_output, &Save::file);
-  print_summary(report, output_is_taken ? std::cerr : std::cout);
+  print_summary(report, output_is_taken(command, saves) ? std::cerr : std::cout);
   if (saves.empty()) print_preview(report, std::cout);
 }
 

@@ -114,10 +114,12 @@ Grid settle_grid(const Grid& grid, const Signature& kernel) {
   return settled;
 }
 
+Index3 pick_group(Index3 grid, const dc_device_info& device, Index max_items, const Signature& kernel) {
+  return kernel.needs_whole_groups ? whole_group(grid, device, max_items) : default_group(grid, device, max_items);
+}
+
 Index3 group_size(const Grid& grid, const DeviceState& device, Index max_items, const Signature& kernel) {
-  if (!grid.has_group()) {
-    return (kernel.needs_whole_groups ? whole_group : default_group)(grid.size(), device.native, max_items);
-  }
+  if (!grid.has_group()) return pick_group(grid.size(), device.native, max_items, kernel);
   const Index3 group = grid.group_size();
   const Index3 extent = device.info.max_group_extent;
   if (items_in(group) > max_items) {

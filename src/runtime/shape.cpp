@@ -10,12 +10,6 @@
 namespace dc::detail {
 namespace {
 
-/// Outermost first, as the user gave them.
-std::string axes(Index3 values, std::uint32_t rank) {
-  if (rank == 1) return text(values.x);
-  return rank == 3 ? text(values.z, ", ", values.y, ", ", values.x) : text(values.y, ", ", values.x);
-}
-
 std::string call(const Shape& shape) { return text("view(", axes(shape.size, shape.rank), ")"); }
 
 /// The elements from the first to the last of `count` parts that each span `each`.

@@ -38,6 +38,12 @@ inline std::string shape(Index3 size) {
   return size.y != 1 ? text(size.x, " x ", size.y) : text(size.x);
 }
 
+/// "z, y, x", as far as a view has them.
+inline std::string axes(Index3 values, std::uint32_t rank) {
+  if (rank == 1) return text(values.x);
+  return rank == 3 ? text(values.z, ", ", values.y, ", ", values.x) : text(values.y, ", ", values.x);
+}
+
 /// "a, b, c", or "none".
 template <class Names>
 std::string listed(const Names& names) {

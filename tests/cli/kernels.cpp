@@ -59,3 +59,22 @@ DC_KERNEL void count_down(dc::Context ctx, dc::Span<int> data) {
 }
 
 DC_KERNEL void poke(dc::Context ctx, dc::Span<int> data, long long index) { data[index + ctx.global_id.x] = 1; }
+
+template <class T>
+DC_KERNEL void transpose(dc::Context ctx, dc::Span2D<const T> from, dc::Span2D<T> to) {
+  const auto [x, y, z] = ctx.global_id;
+  if (to.contains(y, x)) to(y, x) = from(x, y);
+}
+DC_INSTANTIATE(transpose_floats, transpose<float>);
+DC_INSTANTIATE(transpose_pixels, transpose<dc::uchar3>);
+
+DC_KERNEL DC_NAME("number, in 3D") DC_GROUP_SIZE(2, 2) void number(dc::Context ctx, dc::Span3D<int> to) {
+  const auto [x, y, z] = ctx.global_id;
+  if (to.contains(z, y, x)) to(z, y, x) = 100 * z + 10 * y + x;
+}
+
+DC_KERNEL void reverse(dc::Context ctx, dc::Span<int> data, dc::Shared<int> tile) {
+  tile[ctx.local_id.x] = data[ctx.global_id.x];
+  ctx.barrier();
+  data[ctx.global_id.x] = tile[tile.size() - 1 - ctx.local_id.x];
+}

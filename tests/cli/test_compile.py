@@ -1,3 +1,4 @@
+import json
 import os
 import unittest
 from pathlib import Path
@@ -54,6 +55,45 @@ class Compile(ProgramTest):
         Path("scale.cpp").write_text("#warning look here\n" + SCALE)
         self.dotcompute("compile", "scale.cpp", "--emit", "ir", says="look here")
         self.dotcompute("run", "scale.cpp", "--grid", "1", "data=1", says="look here")
+
+    def test_signatures_as_json(self):
+        Path("k.cpp").write_text(
+            "#include <dotcompute/kernel.hpp>\nstruct P { short a; float b[2]; };\n"
+            'DC_KERNEL DC_NAME("\\"é\\"") DC_GROUP_SIZE(8, 4) DC_BACKENDS(cpu) DC_VECTOR_WIDTH(4)\n'
+            "void k(dc::Context, dc::Span2D<const P> rows, dc::Out<bool> out, dc::Shared<int> tile, double x) {}\n"
+            "namespace n { DC_KERNEL DC_SERIAL void plain() {} }\n"
+        )
+        text = self.dotcompute("compile", "k.cpp", "--emit", "signature").stdout
+        module = json.loads(text)
+        self.assertEqual((module["version"], module["name"]), (1, "k.cpp"))
+        first, second = module["kernels"]
+        self.assertEqual(first["name"], '"é"')
+        self.assertEqual(
+            first["attributes"], {"group_size": [8, 4, 1], "backends": ["cpu"], "vector_width": 4, "serial": False}
+        )
+        self.assertEqual(
+            [(each["name"], each["kind"], each["access"], each["rank"]) for each in first["parameters"]],
+            [
+                ("rows", "buffer", "read", 2),
+                ("out", "buffer", "overwrite", 1),
+                ("tile", "shared", "read_write", 1),
+                ("x", "value", "read", 0),
+            ],
+        )
+        fields = [
+            {"name": "a", "scalar": "int16", "offset": 0, "count": 1},
+            {"name": "b", "scalar": "float32", "offset": 4, "count": 2},
+        ]
+        self.assertEqual(
+            first["parameters"][0]["type"],
+            {"name": "P", "scalar": "struct", "size": 12, "alignment": 4, "fields": fields},
+        )
+        attributes = {"group_size": None, "backends": None, "vector_width": None, "serial": True}
+        needs = {"shared_bytes": 0, "needs_whole_groups": False, "needs_group_size": False}
+        self.assertEqual(second, {"version": 1, "name": "n::plain", "parameters": [], "attributes": attributes, **needs})
+
+        self.dotcompute("compile", "k.cpp", "--target", "native")
+        self.assertEqual(self.dotcompute("compile", "k.dcb", "--emit", "signature").stdout, text)
 
     def test_refuses_flags_that_do_not_go_together(self):
         for words, message in [

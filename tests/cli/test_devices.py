@@ -14,6 +14,7 @@ class Devices(ProgramTest):
         (cpu,) = [device for device in report["devices"] if device["id"] == "cpu:0"]
         self.assertEqual(cpu["kind"], "cpu")
         self.assertGreater(cpu["compute_units"], 0)
+        self.assertGreaterEqual(cpu["max_shared_bytes"], 48 * 1024)
         self.assertGreater(len(cpu["targets"]), 0)
         for backend in report["backends"]:
             self.assertEqual(backend["device_count"] == 0, backend["error"] is not None, backend)

@@ -23,6 +23,16 @@ class Run(ProgramTest):
         np.testing.assert_array_equal(np.load("g.npy"), 100 * z + 10 * y + x)
         np.testing.assert_array_equal(np.load("l.npy"), 10 * (y % 3) + x % 2)
 
+    def test_shared_memory_is_sized_by_a_count(self):
+        words = ["--group", "3", "data=1,2,3,4,5,6"]
+        text = self.run_kernel("reverse", *words, "tile=shared:3", "--repeat", "2", grid=6).stdout
+        self.assertIn(b"[3, 2, 1, 6, 5, 4]", text)
+        self.assertNotIn(b"tile", text)
+        self.run_kernel("reverse", *words, "tile=zeros:3", grid=6, status=2, says="Shared<int> tile needs shared:COUNT")
+        self.run_kernel("reverse", *words, "tile=shared:3", "--save", "tile=t.npy", status=2, says="ends with its group")
+        self.run_kernel("reverse", *words, "tile=shared:3", grid=5, status=1, says="grow the grid to 6")
+        self.run_kernel("reverse", *words, "tile=shared:9999999", grid=6, status=1, says="bytes of shared memory")
+
     def test_an_empty_grid_does_nothing(self):
         self.assertIn(b"[1, 2]", self.run_kernel("scale", "data=1,2", "factor=3", grid=0).stdout)
 

@@ -87,6 +87,7 @@ constexpr Refusal kRefusals[] = {
     {"SharedWithBracesInAHelper", "'a' cannot have an initialiser", "struct S { void f() {", "DC_SHARED int a[4]{};", "} }; DC_KERNEL void k() {}"},
     {"SharedWithArgumentsInALambda", "cannot have an initialiser", "struct S { S(int); }; DC_KERNEL void k() { [](auto) {", "DC_SHARED S s(1);", "}(1); }"},
     {"SharedSetInATemplate", "cannot have an initialiser", "template <class T> struct S { static void f() {", "DC_SHARED T n(1);", "} }; DC_KERNEL void k() { S<int>::f(); }"},
+    {"SharedSetInAFriend", "cannot have an initialiser", "struct S { friend void f(S) {", "DC_SHARED int n = 1;", "} }; DC_KERNEL void k() { f(S{}); }"},
     {"SharedSetInANamespace", "cannot have an initialiser", "namespace a {", "DC_SHARED float f = 1;", "} DC_KERNEL void k() {}"},
     {"SharedConstant", "is const", "struct S { int n = 1; }; DC_KERNEL void k() {", "DC_SHARED const S s[2];", "}"},
     {"SharedWithADestructor", "'S', whose destructor", "struct S { ~S() {} }; template <class T> void f() { [] {", "DC_SHARED T s;", "}(); } DC_KERNEL void k() { f<S>(); }"},

@@ -94,6 +94,28 @@ class BuildTree(ConsumerTest):
         self.build()
         self.assertEqual(self.result(), "1 2")
 
+    def test_kernels_that_only_a_name_refers_to_are_linked(self):
+        with (self.source / "CMakeLists.txt").open("w") as project:
+            project.write("cmake_minimum_required(VERSION 3.25)\nproject(names CXX)\nfind_package(dotcompute)\n")
+            for name, kind, value in [("inner", "STATIC", 1), ("outer", "STATIC", 2), ("dynamic", "SHARED", 3)]:
+                project.write(f"add_library({name} {kind})\ntarget_link_libraries({name} PRIVATE dotcompute::dotcompute)\n")
+                project.write(f"dotcompute_add_kernels({name} kernels.cpp NAMESPACE {name} DEFINES VALUE={value})\n")
+            project.write("target_link_libraries(outer PRIVATE inner)\nadd_executable(consumer main.cpp)\n")
+            project.write("target_link_libraries(consumer outer dynamic dotcompute::dotcompute)\n")
+            project.write("target_link_options(consumer PRIVATE -Wl,--as-needed,--gc-sections)\n")
+        (self.source / "kernels.cpp").write_text(
+            "#include <dotcompute/kernel.hpp>\nDC_KERNEL void digit(dc::Span<int> x) { x[0] = 10 * x[0] + VALUE; }\n"
+        )
+        (self.source / "main.cpp").write_text(
+            "#include <dotcompute/dotcompute.hpp>\n#include <cstdio>\nint main() {\n  int x[1]{};\n"
+            '  for (auto name : {"inner::digit", "outer::digit", "dynamic::digit"})\n'
+            "    dc::Runtime{}.device().queue().launch(name, dc::Grid{1}, x);\n"
+            '  std::printf("%d", *x);\n}\n'
+        )
+        self.configure("Ninja", BUILD)
+        self.build()
+        self.assertEqual(self.result(), "123")
+
 
 class Mistakes(ConsumerTest):
     def test_they_are_compile_errors(self):

@@ -1,9 +1,13 @@
 add_library(runtime_test_kernels STATIC)
 target_include_directories(runtime_test_kernels PUBLIC .)
 target_link_libraries(runtime_test_kernels PUBLIC dotcompute::dotcompute)
-dotcompute_add_kernels(runtime_test_kernels kernels.cpp attribute_kernels.cpp)
+dotcompute_add_kernels(runtime_test_kernels kernels.cpp attribute_kernels.cpp view_kernels.cpp)
 dotcompute_add_kernels(runtime_test_kernels first_twin.cpp NAMESPACE first_twin)
 dotcompute_add_kernels(runtime_test_kernels second_twin.cpp NAMESPACE second_twin)
+
+add_library(runtime_test_library MODULE)
+target_link_libraries(runtime_test_library PRIVATE dotcompute::dotcompute)
+dotcompute_add_kernels(runtime_test_library first_twin.cpp NAMESPACE loaded)
 
 add_executable(runtime_application application.cpp)
 target_link_libraries(runtime_application PRIVATE runtime_test_kernels)
@@ -16,10 +20,12 @@ target_compile_definitions(dotcompute_future PRIVATE TABLE_VERSION=2)
 target_compile_definitions(dotcompute_partial PRIVATE TABLE_VERSION=DC_PLUGIN_VERSION)
 
 dotcompute_add_test(runtime_test
-  arguments_test.cpp attribute_test.cpp buffer_test.cpp device_test.cpp launch_test.cpp lifetime_test.cpp
-  migration_test.cpp model_test.cpp module_test.cpp process_test.cpp queue_test.cpp transfer_test.cpp)
+  arguments_test.cpp attribute_test.cpp buffer_test.cpp compare_test.cpp device_test.cpp launch_test.cpp
+  lifetime_test.cpp migration_test.cpp model_test.cpp module_test.cpp process_test.cpp queue_test.cpp registry_test.cpp
+  shared_test.cpp transfer_test.cpp view_test.cpp)
 target_link_libraries(runtime_test PRIVATE runtime_test_kernels)
-add_dependencies(runtime_test runtime_application dotcompute_foreign dotcompute_future dotcompute_partial)
+add_dependencies(runtime_test runtime_application runtime_test_library
+                 dotcompute_foreign dotcompute_future dotcompute_partial)
 
 dotcompute_add_test(runtime_allocation_test allocation_test.cpp)
 target_link_libraries(runtime_allocation_test PRIVATE runtime_test_kernels)

@@ -1,6 +1,8 @@
 /// Types that both the tests and their kernels use.
 #pragma once
 
+#include <dotcompute/kernel/narrow_float.hpp>
+
 namespace types {
 
 struct EndsInTwoBytes {
@@ -21,6 +23,13 @@ struct Rgb {
   unsigned char blue;
 
   bool operator==(const Rgb&) const = default;
+};
+
+/// Has padding after its first byte.
+struct Sample {
+  signed char kind;
+  dc::half history[3];
+  long count;
 };
 
 enum class Sign : short { Minus = -1, Plus = 1 };

@@ -10,13 +10,13 @@ namespace detail {
 
 constexpr Index clamp_index(Index index, Index size) { return dc::clamp(index, Index{0}, size - 1); }
 
-/// Where a coordinate lies along an axis: `weight` of the way from `low` to `high`.
+/// The elements on either side of a coordinate.
 struct Neighbours {
   Index low;
   Index high;
 };
 
-/// Sets `weight`, and stays inside the axis for any coordinate. NaN counts as 0.
+/// Sets `weight` to that of `high`. Stays inside the axis for any coordinate; NaN counts as 0.
 template <class Coordinate, class Weight>
 Neighbours find_neighbours(Coordinate coordinate, Index size, Weight& weight) {
   using Exact = RealFor<Coordinate>;

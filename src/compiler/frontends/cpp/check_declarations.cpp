@@ -1,5 +1,6 @@
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
+#include <clang/AST/DeclFriend.h>
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/ExprCXX.h>
 #include <clang/Basic/SourceManager.h>
@@ -28,6 +29,10 @@ class Checker {
   void visit(const Decl& declaration) {
     if (const auto* space = dyn_cast<NamespaceDecl>(&declaration); space != nullptr && space->isStdNamespace()) return;
     if (const auto* pattern = dyn_cast<TemplateDecl>(&declaration)) return visit_template(*pattern);
+    if (const auto* befriending = dyn_cast<FriendDecl>(&declaration)) {
+      const NamedDecl* named = befriending->getFriendDecl();
+      if (isa_and_nonnull<FunctionDecl, FunctionTemplateDecl>(named)) visit(*named);
+    }
     if (declaration.hasAttrs()) check_attributes(declaration);
     if (const auto* scope = dyn_cast<DeclContext>(&declaration)) {
       for (const Decl* inner : scope->decls()) visit(*inner);
@@ -84,8 +89,8 @@ class Checker {
                                          "cannot have an initialiser: shared memory starts unspecified; set it "
                                          "in the kernel, and then call ctx.barrier()");
     } else if (!type->isDependentType() && type.isDestructedType() != QualType::DK_none) {
-      refuse(variable.getLocation(),
-             subject + "has the type '" + spell(context_, type, false) + "', whose destructor would never run");
+      refuse(variable.getLocation(), subject + "has the type '" + spell(context_, type.getCanonicalType(), false) +
+                                         "', whose destructor would never run");
     }
   }
 

@@ -1,0 +1,141 @@
+#include <dotcompute/compare.hpp>
+#include <dotcompute/error.hpp>
+#include <dotcompute/queue.hpp>
+
+#include <algorithm>
+#include <ostream>
+#include <utility>
+
+#include "runtime/arguments.hpp"
+#include "runtime/device_state.hpp"
+#include "runtime/differences.hpp"
+#include "runtime/group_size.hpp"
+#include "runtime/internals.hpp"
+#include "runtime/registry.hpp"
+#include "runtime/storage.hpp"
+#include "runtime/text.hpp"
+
+namespace dc {
+namespace detail {
+namespace {
+
+/// One of the two runs.
+struct Side {
+  Side(const Device& device, const KernelChoice& choice)
+      : queue(device.queue()),
+        kernel(find_kernel(*Internals::state(device).services, choice)),
+        build(kernel.build(device)) {}
+
+  Queue queue;
+  Kernel kernel;
+  KernelBuild build;
+  std::vector<Region> copies;  ///< By binding.
+};
+
+using Sides = std::array<Side, 2>;
+
+/// Operands that overlap share one copy, so that they alias as the originals do. Both sides get the same bytes, also
+/// where those are unspecified.
+void copy_operands(std::span<const Operand> operands, Sides& sides) {
+  std::vector<const Operand*> sorted;
+  for (const Operand& operand : operands) {
+    if (!operand.range.empty()) sorted.push_back(&operand);
+  }
+  std::ranges::sort(sorted, {}, [](const Operand* each) {
+    return std::pair{reinterpret_cast<std::uintptr_t>(each->storage), each->range.begin};
+  });
+  for (Side& side : sides) side.copies.resize(operands.size());
+
+  for (auto first = sorted.begin(); first != sorted.end();) {
+    Storage* storage = (*first)->storage;
+    Range all = (*first)->range;
+    auto last = first + 1;
+    for (; last != sorted.end() && (*last)->storage == storage && (*last)->range.begin < all.end; ++last) {
+      all.end = std::max(all.end, (*last)->range.end);
+    }
+    const std::size_t base = all.begin / kHostAlignment * kHostAlignment;  // Elements keep their alignment.
+    std::vector<std::byte> bytes(all.end - base);
+    storage->copy_out(all, bytes.data() + (all.begin - base));
+    for (Side& side : sides) {
+      const Region copy = side.queue.buffer(bytes).region();
+      for (const Operand* each : std::span{first, last}) {
+        side.copies[each - operands.data()] = {copy.storage, each->range.begin - base, each->range.size()};
+      }
+    }
+    first = last;
+  }
+}
+
+/// A kernel may depend on its group, so both sides must have the same.
+Grid with_common_group(const Grid& grid, const Sides& sides) {
+  if (grid.has_group() || grid.empty()) return grid;
+  dc_device_info limits = Internals::state(sides[0].queue.device()).native;
+  const dc_device_info& other = Internals::state(sides[1].queue.device()).native;
+  for (const int axis : {0, 1, 2}) {
+    limits.max_group_extent[axis] = std::min(limits.max_group_extent[axis], other.max_group_extent[axis]);
+  }
+  const Index max_items = std::min(sides[0].build.max_group_size, sides[1].build.max_group_size);
+  const Index3 group = pick_group(grid.size(), limits, max_items, sides[0].kernel.signature());
+  return grid.group(group.x, group.y, group.z);
+}
+
+void run(const Side& side, const Grid& grid, std::span<const Argument* const> originals) {
+  std::vector<Argument> arguments;
+  for (const Parameter& parameter : side.kernel.signature().parameters) {
+    ArgumentData& data = arguments.emplace_back(*originals[arguments.size()]).data();
+    data.name.clear();
+    if (parameter.kind != Parameter::Kind::Buffer) continue;
+    data.kind = ArgumentData::Kind::Buffer;
+    data.buffer = side.copies[parameter.binding];
+  }
+  side.queue.launch(side.kernel, grid, arguments).wait();
+}
+
+}  // namespace
+
+Comparison compare_list(const Device& first, const Device& second, const Tolerance& tolerance,
+                        const KernelChoice& kernel, const Grid& grid, std::span<const Argument> arguments) {
+  if (!(tolerance.absolute >= 0) || !(tolerance.relative >= 0)) {
+    throw ArgumentError{text("compare: the tolerance is ", tolerance.absolute, " absolute and ", tolerance.relative,
+                             " relative, but neither can be negative or NaN")};
+  }
+  Sides sides{Side{first, kernel}, Side{second, kernel}};
+  const Signature& signature = sides[0].kernel.signature();
+  const BoundArguments bound{signature, arguments};
+  const std::vector<const Argument*> originals = match_arguments(signature, arguments);
+  const Grid common = with_common_group(settle_grid(grid, signature), sides);
+  copy_operands(bound.operands(), sides);
+  for (const Side& side : sides) run(side, common, originals);
+
+  Comparison comparison;
+  comparison.kernel = signature.name;
+  comparison.devices = {text(first.info().id, " (", sides[0].build.target, ")"),
+                        text(second.info().id, " (", sides[1].build.target, ")")};
+  if (!common.empty()) comparison.group_size = common.group_size();
+  for (std::size_t i = 0; i < originals.size(); ++i) {
+    const Parameter& parameter = signature.parameters[i];
+    if (!parameter.is_output()) continue;
+    const auto a = View<const std::byte>{sides[0].copies[parameter.binding]}.read();
+    const auto b = View<const std::byte>{sides[1].copies[parameter.binding]}.read();
+    Shape shape = originals[i]->data().shape;
+    if (parameter.rank == 1) shape.size.x = static_cast<Index>(a.size() / parameter.type.size);
+    if (!shape.empty()) find_differences(parameter, shape, a.data(), b.data(), tolerance, comparison);
+  }
+  return comparison;
+}
+
+}  // namespace detail
+
+std::string to_string(const Comparison& comparison) {
+  using detail::text;
+  const std::string subject =
+      text("'", comparison.kernel, "': ", comparison.devices[0], " and ", comparison.devices[1]);
+  const std::string numbers = detail::counted(comparison.compared, "number");
+  if (!comparison.first || !comparison.worst) return text(subject, " agree on ", numbers);
+  return text(subject, " differ in ", comparison.differing, " of ", numbers, "\n  first: ", comparison.first->message,
+              "\n  worst: ", comparison.worst->message);
+}
+
+std::ostream& operator<<(std::ostream& out, const Comparison& comparison) { return out << to_string(comparison); }
+
+}  // namespace dc
