@@ -79,3 +79,17 @@ DC_KERNEL void add_under_a_lock(dc::Context ctx, dc::Span<int> lock, dc::Span<lo
     done = true;
   }
 }
+
+DC_KERNEL void count(dc::Context ctx, dc::Span<const int> in, dc::Span<long> counts) {
+  const int bin = in[ctx.global_id.x];
+  dc::atomic_add(counts[bin], ctx.global_id.x);
+  if (bin % 2 == 0) dc::atomic_add(counts[counts.size() - 1], 1);
+}
+
+/// `cells` and `alias` are one buffer, in which each item has an element to itself.
+DC_KERNEL void update_and_read(dc::Context ctx, dc::Span<int> cells, dc::Span<int> alias) {
+  dc::atomic_add(cells[ctx.global_id.x], 5);
+  alias[ctx.global_id.x] *= 2;
+  dc::atomic_add(cells[ctx.global_id.x], 1);
+  dc::atomic_xor(alias[ctx.global_id.x], 3);
+}

@@ -90,6 +90,27 @@ TEST_P(Atomics, CountIntoSharedBins) {
   EXPECT_EQ(counts, table(16, [&](int bin) { return static_cast<int>(std::ranges::count(in, bin)); }));
 }
 
+TEST_P(Atomics, CountIntoFewAndManyBinsOfABuffer) {
+  std::mt19937 random{3};
+  for (const int bins : {3, 50'000}) {
+    const auto in = table(200'001, [&](int) { return static_cast<int>(random() % bins); });
+    std::vector<long> counts(bins + 1);
+    auto expected = counts;
+    for (int i = 0; i < std::ssize(in); ++i) {
+      expected[in[i]] += i;
+      expected.back() += 1 - in[i] % 2;
+    }
+    queue().launch(kernels::count, Grid{in.size()}, in, counts);
+    EXPECT_EQ(counts, expected);
+  }
+}
+
+TEST_P(Atomics, TakeEffectInAnItemsOwnOrder) {
+  Buffer<int> cells = runtime().buffer<int>(100);
+  queue().launch(kernels::update_and_read, Grid{100}, cells, cells);
+  EXPECT_EQ(cells.to_vector(), std::vector<int>(100, 11 ^ 3));
+}
+
 TEST_P(Atomics, OrderMemoryBetweenGroups) {
   std::vector<int> parts(500);
   std::vector<int> finished(1);

@@ -35,6 +35,11 @@ void confine_atomics(llvm::Function& kernel);
 /// Ensures: those are plain loads and stores.
 void lower_confined_atomics(llvm::Function& entry);
 
+/// Needs: atomics confined. Ensures: integer updates whose time no item can tell have the scope "deferred".
+void defer_atomics(llvm::Function& kernel);
+/// Ensures: those are gathered, and applied before `entry` returns.
+void lower_deferred_atomics(llvm::Function& entry);
+
 /// Ensures: each stack object holds one copy for each lane, and each access goes to the copy of `kLane`. The copies
 /// are interleaved where every access is known, so that equal indices in all lanes make one vector access.
 void replicate_private_memory(llvm::Function& kernel, unsigned width);
@@ -90,6 +95,9 @@ llvm::Function* build_group_loop(const KernelFunction& kernel, const VectorTarge
 
 /// Ensures: shared memory lies on the stack of `entry`.
 void place_shared_memory(llvm::Function& entry);
+
+/// Needs: masks in registers. Ensures: whether any or all lanes pass a comparison of their numbers is a scalar test.
+void fold_mask_tests(llvm::Function& entry);
 
 /// Ensures: vector integer divisions go through `double` where that is exact. Runs late, when unused ones are gone.
 void lower_vector_divisions(llvm::Function& entry);

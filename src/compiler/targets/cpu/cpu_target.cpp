@@ -16,10 +16,10 @@ namespace {
 
 /// After vectorising, when every branch is uniform.
 constexpr StringLiteral kPolish =
-    "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(licm,simple-loop-unswitch<nontrivial>),gvn,adce,simplifycfg,instcombine<no-verify-fixpoint>,sink";
 
-constexpr StringLiteral kTidy = "sroa,early-cse,adce";
+constexpr StringLiteral kTidy = "early-cse,adce";
 
 bool reads(Function& kernel, Position position, unsigned axis) {
   return any_of(instructions(kernel), [&](const Instruction& instruction) {
@@ -81,6 +81,7 @@ class KernelBuilder {
     lower_traps(kernel);
     confine_atomics(kernel);
     if (attributes.serial) serialize(kernel);
+    if (optimize) defer_atomics(kernel);
     const bool items_meet = has_barrier(kernel) || has_subgroup_op(kernel);
     if (!items_meet) expand_local_indices(kernel);
     if (!has_subgroup_op(kernel)) unpin_convergence(kernel);
@@ -107,8 +108,13 @@ class KernelBuilder {
     Function& entry = items_meet ? *build_group_loop(source, target, !optimize) : *build_entry_loop(source, target);
     place_shared_memory(entry);
     lower_confined_atomics(entry);
+    lower_deferred_atomics(entry);
     verify_llvm_ir(lowering_.module, "vectorising");
-    if (optimize) run_llvm_passes(entry, bundle.optimization > 1 ? kPolish : kTidy, &machine_);
+    if (optimize) {
+      run_llvm_passes(entry, "sroa,instsimplify", &machine_);
+      fold_mask_tests(entry);
+      run_llvm_passes(entry, bundle.optimization > 1 ? kPolish : kTidy, &machine_);
+    }
     lower_vector_divisions(entry);
     lower_math(entry, isa_, bundle.fast_math);
     if (!isa_.has_mask_registers) widen_masks(entry);

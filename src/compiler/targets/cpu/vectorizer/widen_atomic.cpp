@@ -92,13 +92,17 @@ class UpdateWidener {
       Value* old = apply(address, is_uniform ? lanes_.defined(operand) : builder_.CreateLoad(type_, own));
       if (!update_.use_empty()) builder_.CreateStore(old, own);
     };
-    // Without a lock an update takes a cycle or two, no more than a turn of the loop would.
-    if (lanes_.is_full() && update_.getSyncScopeID() == SyncScope::SingleThread) {
+    const auto unrolled = [&] {
       for (unsigned lane = 0; lane < lanes_.target.width; ++lane) update(builder_.getInt64(lane));
-    } else {
+      return builder_.CreateLoad(vector_type(), values);
+    };
+    const auto in_a_loop = [&] {
       lanes_.for_each_lane(update);
-    }
-    return builder_.CreateLoad(vector_type(), values);
+      return builder_.CreateLoad(vector_type(), values);
+    };
+    // Without a lock an update takes a cycle or two, no more than a turn of the loop would.
+    if (update_.getSyncScopeID() != SyncScope::SingleThread) return in_a_loop();
+    return lanes_.choose(lanes_.all(lanes_.mask), unrolled, in_a_loop);
   }
 
   Lanes& lanes_;

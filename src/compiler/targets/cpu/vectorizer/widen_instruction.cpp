@@ -64,6 +64,31 @@ Value* widen_call(Lanes& lanes, CallInst& call) {
   return lanes.builder.CreateIntrinsic(lanes.wide_type(call.getType()), id, arguments);
 }
 
+/// `local_id.x < n` becomes a comparison of 32-bit lane numbers with one number, which `fold_mask_tests` sees through.
+/// Null for any other comparison.
+Value* compare_lane_numbers(Lanes& lanes, const ICmpInst& compare) {
+  IRBuilder<>& builder = lanes.builder;
+  const unsigned width = lanes.target.width;
+  const unsigned side = lanes.shapes.of(compare.getOperand(0)).is_uniform() ? 1 : 0;
+  Value* position = compare.getOperand(side);
+  Value* other = compare.getOperand(1 - side);
+  if (lanes.shapes.of(position) != Shape{1, true} || !lanes.shapes.of(other).is_uniform()) return nullptr;
+
+  const CmpInst::Predicate test = side == 0 ? compare.getPredicate() : compare.getSwappedPredicate();
+  Value* base = lanes.defined(position);
+  Value* limit = lanes.defined(other);
+  // The lane that holds `limit`: -1 if it is lower than all, `width` if higher.
+  Value* lane = builder.CreateBinaryIntrinsic(Intrinsic::umin, builder.CreateSub(limit, base),
+                                              ConstantInt::get(base->getType(), width));
+  lane = builder.CreateZExtOrTrunc(lane, builder.getInt32Ty());
+  if (compare.isRelational()) {
+    Value* is_lower = builder.CreateICmp(compare.isSigned() ? CmpInst::ICMP_SLT : CmpInst::ICMP_ULT, limit, base);
+    lane = builder.CreateSelect(is_lower, builder.getInt32(-1), lane);
+  }
+  return builder.CreateICmp(compare.isUnsigned() ? ICmpInst::getSignedPredicate(test) : test,
+                            lanes.spread(builder.getInt32(0), 1), lanes.spread(lane, 0));
+}
+
 /// Null if the instruction has no vector form.
 Value* widen_computation(Lanes& lanes, Instruction& instruction) {
   IRBuilder<>& builder = lanes.builder;
@@ -90,6 +115,9 @@ Value* widen_computation(Lanes& lanes, Instruction& instruction) {
     return address->getType()->isVectorTy() ? address : lanes.spread(address, 0);
   }
   if (!isa<CastInst, UnaryOperator, BinaryOperator, CmpInst>(instruction)) return nullptr;
+  if (const auto* compare = dyn_cast<ICmpInst>(&instruction)) {
+    if (Value* mask = compare_lane_numbers(lanes, *compare)) return mask;
+  }
   Value* first = wide(0);
   if (const auto* cast = dyn_cast<CastInst>(&instruction)) {
     return builder.CreateCast(cast->getOpcode(), first, lanes.wide_type(cast->getType()));
