@@ -6,7 +6,7 @@ namespace {
 
 using enum Finding::Kind;
 
-class InGroups : public Checking {
+class GroupFaults : public Checking {
  protected:
   /// Runs statements with `ctx`, the local index `i`, 64 shared `cells`, and 256 zeros of `data`.
   std::vector<Finding> run(const std::string& body, Grid grid = Grid{128}.group(64)) {
@@ -17,13 +17,11 @@ class InGroups : public Checking {
     return check(kernel, grid, runtime().buffer<int>(256));
   }
 };
-
-class SharedBounds : public InGroups {};
-INSTANTIATE_TEST_SUITE_P(, SharedBounds, ::testing::ValuesIn(configurations_named({"cpu", "discrete", "cuda"})),
+INSTANTIATE_TEST_SUITE_P(, GroupFaults, ::testing::ValuesIn(configurations_named({"cpu"})),
                          ::testing::PrintToStringParamName());
 
-class GroupFaults : public InGroups {};
-INSTANTIATE_TEST_SUITE_P(, GroupFaults, ::testing::ValuesIn(configurations_named({"cpu"})),
+class SharedBounds : public Checking {};
+INSTANTIATE_TEST_SUITE_P(, SharedBounds, ::testing::ValuesIn(configurations_named({"cpu", "discrete", "cuda"})),
                          ::testing::PrintToStringParamName());
 
 TEST_P(SharedBounds, EachDimensionOfAnArrayIsChecked) {
@@ -62,13 +60,6 @@ TEST_P(SharedBounds, TheRestOfTheGroupFinishes) {
   EXPECT_THAT(check(kernel, Grid{128}.group(64), data),
               ::testing::UnorderedElementsAre(found(OutOfBounds, 3, "(2 times)"), found(OutOfBounds, 4, "")));
   EXPECT_EQ(data.get(127), 62);
-}
-
-TEST_P(SharedBounds, PrintfKeepsItsPlaceAmongBarriers) {
-  EXPECT_THAT(run(R"(for (int k = 0; k < 2; ++k) { if (i == 63 - 63 * k) dc::printf("%d", k); ctx.barrier(); })",
-                  Grid{64}.group(64)),
-              IsEmpty());
-  EXPECT_THAT(printed, ElementsAre("0", "1"));
 }
 
 TEST_P(GroupFaults, AMissingBarrierIsOneRace) {

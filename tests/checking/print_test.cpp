@@ -59,10 +59,11 @@ DC_KERNEL void show(dc::Context ctx, dc::Span<const char> given, dc::half h) {
   std::printf("%ld", i);
   puts("line %d");
   putchar('a' + i);
+  printf("%.2f", h);
   dc::printf("%.2f %.2f %ld", h, dc::bfloat16{2.5f}, Colour::Red);
 })");
   queue().launch(kernel, Grid{40}, runtime().buffer(std::vector{'x', 'y', 'z'}), half{0.25F}).wait();
-  EXPECT_THAT(printed, ElementsAre("two item 2 xyz (null)", "2", "line %d\n", "c", "0.25 2.50 7"));
+  EXPECT_THAT(printed, ElementsAre("two item 2 xyz (null)", "2", "line %d\n", "c", "0.25", "0.25 2.50 7"));
 }
 
 TEST_P(Print, EachItemsCallsAreWholeAndInOrder) {
@@ -80,6 +81,32 @@ TEST_P(Print, EachItemsCallsAreWholeAndInOrder) {
     ASSERT_EQ(text, std::to_string(item) + " " + std::to_string(k) + (k % 2 != 0 ? " odd" : " even"));
   }
   for (int item = 0; item < kItems; ++item) ASSERT_EQ(calls[item], item % 4);
+}
+
+TEST_P(Print, KeepsItsPlaceAmongBarriersAndSubgroups) {
+  const Kernel kernel = compile(R"(DC_KERNEL void show(dc::Context ctx) {
+  DC_SHARED char word[3];
+  char own[] = "?";
+  const int i = ctx.local_index;
+  if (i < 3) word[i] = "ok"[i];
+  own[0] = 'a' + i % 26;
+  for (int k = 0; k < 2; ++k) {
+    ctx.barrier();
+    if (i % 32 > 4) continue;
+    const int lanes = dc::subgroup_sum(1);
+    if (i == 35 - 34 * k) dc::printf("%s %s %d", word, own, lanes);
+  }
+})");
+  queue().launch(kernel, Grid{64}.group(64)).wait();
+  EXPECT_THAT(printed, ElementsAre("ok j 5", "ok b 5"));
+}
+
+TEST_P(Print, ASerialKernelsItemsComeInOrder) {
+  queue()
+      .launch(compile(R"(DC_KERNEL DC_SERIAL void show(dc::Context ctx) { dc::printf("%ld", ctx.global_id.x); })"),
+              Grid{3})
+      .wait();
+  EXPECT_THAT(printed, ElementsAre("0", "1", "2"));
 }
 
 TEST_P(Print, AppearsByAnyWaitThatCoversTheLaunchAndInTheOrderOfTheWork) {

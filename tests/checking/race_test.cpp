@@ -1,4 +1,6 @@
-/// Races in buffers, among items that meet at no barrier.
+/// Races in buffers.
+#include <random>
+
 #include "fixture.hpp"
 
 namespace dc::test {
@@ -106,6 +108,62 @@ TEST_P(Races, ALockProtectsOnlyThoseThatTakeIt) {
   EXPECT_THAT(locked("flag[0]"), IsEmpty());
   EXPECT_THAT(locked("flag[i % 7 % 4]"), IsEmpty());
   EXPECT_THAT(locked("flag[i % 2]"), ElementsAre(found(kRace, 2, "'data'")));
+}
+
+constexpr const char* kInterpreter = R"(
+struct Step { int item, phase, kind, offset, bytes; };
+DC_KERNEL void interpret(dc::Context ctx, dc::Span<const int> program, dc::Span<long> memory) {
+  const auto* steps = reinterpret_cast<const Step*>(program.data());
+  char seen[8];
+  for (int phase = 0; phase < 3; ++phase) {
+    for (int i = 0; i < program.size() / 5; ++i) {
+      const Step step = steps[i];
+      if (step.item != ctx.global_id.x || step.phase != phase) continue;
+      char* place = reinterpret_cast<char*>(memory.data()) + step.offset;
+      if (step.kind == 0) __builtin_memcpy(seen, place, step.bytes);
+      if (step.kind == 1) dc::atomic_load(*reinterpret_cast<int*>(place));
+      if (step.kind == 2) __builtin_memset(place, i + 1, step.bytes);
+      if (step.kind == 3) dc::atomic_exchange(*reinterpret_cast<int*>(place), 0x01010101 * (i + 1));
+    }
+    ctx.barrier();
+  }
+})";
+
+struct Step {
+  int item, phase, kind, offset, bytes;
+
+  /// In groups of 3.
+  bool races_with(const Step& other) const {
+    const bool is_ordered = item == other.item || (item / 3 == other.item / 3 && phase != other.phase);
+    const bool overlaps = offset < other.offset + other.bytes && other.offset < offset + bytes;
+    return !is_ordered && overlaps && (kind >= 2 || other.kind >= 2) && (kind % 2 == 0 || other.kind % 2 == 0);
+  }
+};
+
+TEST_P(Races, AreFoundInRandomProgramsJustWhenSomePairOfAccessesRaces) {
+  const Kernel kernel = compile(kInterpreter);
+  std::mt19937 random{1};
+  const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
+  for (int round = 0; round < 4000; ++round) {
+    // A long history without a race, for the checker to forget; in every other round, one access that races with it.
+    std::vector<Step> steps;
+    bool lacks_race = round % 2 == 1;
+    bool has_race = false;
+    for (int tries = 0; tries < 100; ++tries) {
+      const int kind = below(4);
+      const int bytes = kind % 2 == 1 ? 4 : 1 << below(4);
+      const Step step{below(round % 3 * 3 + 3), below(3), kind, below(8 / bytes) * bytes, bytes};
+      const auto races = std::ranges::count_if(steps, [&](const Step& other) { return step.races_with(other); });
+      if (races > 1 || (races == 1 && (tries < 50 || !std::exchange(lacks_race, false)))) continue;
+      has_race |= races == 1;
+      steps.push_back(step);
+    }
+    std::vector<int> program;
+    for (const Step& step : steps)
+      program.insert(program.end(), {step.item, step.phase, step.kind, step.offset, step.bytes});
+    std::vector<long> memory(1);
+    ASSERT_EQ(!check(kernel, Grid{9}.group(3), program, memory).empty(), has_race) << ::testing::PrintToString(program);
+  }
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include <cstring>
 #include <new>
 #include <optional>
-#include <tuple>
 #include <vector>
 
 #include "cpu/checker/order.hpp"
@@ -20,32 +19,22 @@ bool covers(const Stamp& fresh, const Stamp& old) {
   return !fresh.is_atomic || (old.is_atomic && (fresh.is_group_scope || !old.is_group_scope));
 }
 
-/// Which stamp gives way to `fresh`: the latest one like it if there are two, since the earliest and one from another
-/// item are enough to meet any later access; else none if there is room; else a read.
+/// Where `fresh` goes, once the stamps that it covers are gone. Two of a kind are enough to meet any later access that
+/// only a barrier could order: the earliest, and one from another item.
 Stamp& place_for(const Stamp& fresh, const Shadow::Piece& piece) {
-  const auto is_alike = [&](const Stamp& old) {
-    return old.writes == fresh.writes && old.is_atomic == fresh.is_atomic;
-  };
   Stamp* free = nullptr;
-  int alike = 0;
+  Stamp* alike = nullptr;
   for (int i = 0; i < piece.stamp_count(); ++i) {
-    if (piece[i].item != 0) {
-      alike += is_alike(piece[i]) ? 1 : 0;
-    } else if (free == nullptr) {
-      free = &piece[i];
+    Stamp& old = piece[i];
+    if (old.item == 0) {
+      free = &old;
+    } else if (old.writes == fresh.writes && old.is_atomic == fresh.is_atomic &&
+               old.is_group_scope == fresh.is_group_scope) {
+      if (alike != nullptr) return alike->item > old.item ? *alike : old;
+      alike = &old;
     }
   }
-  if (alike < 2 && free != nullptr) return *free;
-  if (alike < 2 && piece.stamp_count() < Shadow::kMostStamps) return piece.add_stamp();
-
-  const auto rank = [&](const Stamp& old) {
-    return std::tuple{old.item != 0 && (alike >= 2 ? is_alike(old) : !old.writes), std::uint64_t{old.time}, old.item};
-  };
-  Stamp* chosen = &piece[0];
-  for (int i = 1; i < piece.stamp_count(); ++i) {
-    if (rank(piece[i]) > rank(*chosen)) chosen = &piece[i];
-  }
-  return *chosen;
+  return free != nullptr ? *free : piece.add_stamp();
 }
 
 class Checker : dc_tracer {

@@ -8,19 +8,12 @@
 namespace dc::cpu {
 
 void Shadow::split(Page& page, int shift) {
-  for (int i = 0; i < page.plane_count; ++i) {
+  for (std::vector<Stamp>& plane : page.planes) {
     std::vector<Stamp> finer = new_plane(shift);
-    for (std::size_t piece = 0; piece < finer.size(); ++piece) {
-      finer[piece] = page.planes[i][piece >> (page.shift - shift)];
-    }
-    page.planes[i] = std::move(finer);
+    for (std::size_t piece = 0; piece < finer.size(); ++piece) finer[piece] = plane[piece >> (page.shift - shift)];
+    plane = std::move(finer);
   }
   page.shift = shift;
-}
-
-void Shadow::add_plane(Page& page) {
-  page.planes[page.plane_count] = new_plane(page.shift);
-  ++page.plane_count;
 }
 
 std::vector<Stamp> Shadow::new_plane(int shift) {

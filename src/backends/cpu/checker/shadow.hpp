@@ -28,7 +28,6 @@ class Shadow {
 
  public:
   static constexpr std::size_t kLargestPiece = 16;
-  static constexpr int kMostStamps = 4;
 
   class Piece {
    public:
@@ -36,11 +35,10 @@ class Shadow {
 
     const std::byte* data() const { return reinterpret_cast<const std::byte*>(address_); }
     std::size_t size() const { return std::size_t{1} << page_.shift; }
-    int stamp_count() const { return page_.plane_count; }
+    int stamp_count() const { return static_cast<int>(page_.planes.size()); }
     Stamp& operator[](int stamp) const { return page_.planes[stamp][(address_ % kPageBytes) >> page_.shift]; }
-    /// Needs: fewer than `kMostStamps`.
     Stamp& add_stamp() const {
-      shadow_.add_plane(page_);
+      page_.planes.push_back(shadow_.new_plane(page_.shift));
       return (*this)[stamp_count() - 1];
     }
 
@@ -67,8 +65,7 @@ class Shadow {
 
   struct Page {
     int shift = std::countr_zero(kLargestPiece);  ///< A piece has 2^shift bytes.
-    int plane_count = 0;
-    std::array<std::vector<Stamp>, kMostStamps> planes;  ///< Each has one stamp for every piece.
+    std::vector<std::vector<Stamp>> planes;       ///< Each has one stamp for every piece.
   };
   struct Recent {
     std::uintptr_t number = 0;
@@ -81,7 +78,6 @@ class Shadow {
     return *recent.page;
   }
   void split(Page& page, int shift);
-  void add_plane(Page& page);
   std::vector<Stamp> new_plane(int shift);
 
   std::unordered_map<std::uintptr_t, Page> pages_;

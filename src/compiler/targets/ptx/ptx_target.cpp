@@ -37,7 +37,7 @@ void pass_by_value(Argument& argument, std::uint64_t size, std::uint64_t alignme
   argument.addAttr(Attribute::getWithAlignment(context, Align{alignment}));
 }
 
-Function* declare_entry(const KernelFunction& kernel, IRBuilder<>& builder) {
+Function* declare_entry(const KernelFunction& kernel, bool checked, IRBuilder<>& builder) {
   const Signature& signature = *kernel.signature;
   SmallVector<Type*> parameters{builder.getPtrTy()};
   parameters.append(signature.binding_count, builder.getPtrTy(kGlobalSpace));
@@ -61,14 +61,16 @@ Function* declare_entry(const KernelFunction& kernel, IRBuilder<>& builder) {
   for (const auto [axis, size] : zip(StringRef{"xyz"}, signature.attributes.group_size)) {
     if (size != 0) annotate(std::string{"maxntid"} + axis, size);
   }
+  // Checks take registers, and must not rule out a group that the kernel could have without them.
+  if (checked && signature.attributes.group_size[0] == 0) annotate("maxntidx", DC_MAX_GROUP_ITEMS);
   return entry;
 }
 
 /// The function of code_abi.h around one kernel.
-Function* build_entry(const KernelFunction& kernel) {
+Function* build_entry(const KernelFunction& kernel, bool checked) {
   LLVMContext& context = kernel.function->getContext();
   IRBuilder<> builder{context};
-  Function* entry = declare_entry(kernel, builder);
+  Function* entry = declare_entry(kernel, checked, builder);
   Type* i64 = builder.getInt64Ty();
   const auto field = [&](Type* type, std::size_t offset, unsigned index = 0) {
     offset += index * type->getScalarSizeInBits() / 8;
@@ -197,7 +199,7 @@ bundle::Image lower_to_ptx(Lowering& lowering) {
     lower_traps(*kernel.function);
     if (kernel.signature->attributes.serial) serialize(*kernel.function);
     lower_collectives(kernel, architecture.name >= "sm_80");
-    Function* entry = entries.emplace_back(build_entry(kernel));
+    Function* entry = entries.emplace_back(build_entry(kernel, lowering.request.checked));
     if (bundle.fast_math) entry->addFnAttr("unsafe-fp-math", "true");
     image.entries.push_back({kernel.signature->name, entry->getName().str(), 1, ""});
   }
