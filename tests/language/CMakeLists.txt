@@ -7,6 +7,10 @@ dotcompute_add_test(language_test constant_test.cpp feature_test.cpp host_librar
                     random/run_reference.cpp)
 dotcompute_add_kernels(language_test feature_kernels.cpp number_kernels.cpp)
 target_link_libraries(language_test PRIVATE dotcompute_random_kernels ${CMAKE_DL_LIBS})
+# The random kernels take longest, so they run beside the rest.
+set_tests_properties(language_test PROPERTIES ENVIRONMENT "GTEST_FILTER=-Random*")
+add_test(NAME random_kernels COMMAND language_test --gtest_brief=1 "--gtest_filter=Random*")
+set_tests_properties(random_kernels PROPERTIES COST 1000)
 
 # The host's compiler reads these while the test runs, perhaps on another machine.
 foreach(header reference.hpp reference_operations.hpp)

@@ -20,6 +20,12 @@ std::uint32_t setting(const char* name, std::uint32_t otherwise) {
 
 int optimization_for(std::uint32_t seed) { return std::array{3, 1, 3, 0, 3, 3, 3, 3}[seed / kBatch % 8]; }
 
+/// Less where a configuration differs little from "cpu".
+std::uint32_t usual_count(const std::string& configuration) {
+  if (configuration == "discrete") return kBatch;
+  return configuration == "cpu_avx2" || configuration == "cpu_sse2" ? 3 * kBatch : 10 * kBatch;
+}
+
 std::string to_string(Index3 size) {
   return std::to_string(size.x) + " x " + std::to_string(size.y) + " x " + std::to_string(size.z);
 }
@@ -106,6 +112,11 @@ class RandomKernels : public DeviceTest {
       std::string error;
       const std::optional<Module> module = all ? all : build({&kernel, 1}, optimization, error);
       if (module) error = compare(kernel, *module, batch.host, seed);
+      // A kernel that quietly ran one item at a time would leave the vectoriser untested.
+      if (error.empty() && optimization > 0) {
+        const std::string remark = module->kernel(kernel.name).build(device()).remark;
+        if (remark.find("spin lock") == std::string::npos) error = remark;  // Some loops do end on an atomic's result.
+      }
       EXPECT_TRUE(error.empty()) << kernel.name << " at level " << optimization << ": " << error << "\n"
                                  << kernel.device_source();
     }
@@ -116,7 +127,7 @@ DC_TEST_ON_EVERY_DEVICE(RandomKernels);
 
 TEST_P(RandomKernels, GiveWhatTheHostsCompilerGives) {
   const std::uint32_t start = setting("DOTCOMPUTE_TEST_SEED", 0);
-  const std::uint32_t stop = start + setting("DOTCOMPUTE_TEST_KERNELS", 200);
+  const std::uint32_t stop = start + setting("DOTCOMPUTE_TEST_KERNELS", usual_count(GetParam().name));
   for (std::uint32_t first = start, end = 0; first < stop; first = end) {
     end = std::min(stop, (first / kBatch + 1) * kBatch);
     try_batch(first, end);

@@ -41,6 +41,8 @@ RandomKernel GroupGrammar::kernel() {
     text += "DC_GROUP_SIZE(" + std::to_string(size.x) + ", " + std::to_string(size.y) + ", " + std::to_string(size.z) +
             ") ";
   }
+  const bool takes_any_width = !has_subgroups_ && (returns_early_ || !has_barriers_);
+  if (takes_any_width && chance(50)) text += "DC_VECTOR_WIDTH(" + std::to_string(2 << below(5)) + ") ";
   text +=
       "void " + name_ + "(dc::Context ctx, " + kParameters + (takes_shared ? ", dc::Shared<u32> sized) {\n" : ") {\n");
   text += group_positions();
@@ -284,13 +286,15 @@ std::string GroupGrammar::atomic_statement() {
                                  {"float", "min", "int(@E)", "old < value ? old : value"}};
   const unsigned row = below(std::size(totals));
   const Total& total = totals[row];
-  const std::string update = "dc::atomic_" + total.operation + "(total<$>(out, " + std::to_string(row) + ", " +
-                             one_of({"0", "@U", "@E", "me"}) + "), value@O)";
-  // Whatever the order, these differences add up to that between the last value and the first.
+  const bool is_checked = chance(50);
+  const std::string column = one_of({"0", "@U % 8", "@E % 8", "me % 8"}) + (is_checked ? " + 8" : "");
+  const std::string update =
+      "dc::atomic_" + total.operation + "(total<$>(out, " + std::to_string(row) + ", " + column + "), value@O)";
+  // In any order, the differences of all updates of an element add up to that between its last value and its first.
   const std::string checked = "const $ old = " + update + "; dc::atomic_add(total<u32>(out, 15, " +
                               std::to_string(row) + "), scramble<$>(" + total.result + ") - scramble(old))";
   return fill(
-      with(total.type, "{ const $ value = " + total.operand + "; " + (chance(50) ? update : checked) + "; }\n"));
+      with(total.type, "{ const $ value = " + total.operand + "; " + (is_checked ? checked : update) + "; }\n"));
 }
 
 /// Of a new lambda or function, which holds barriers only if the whole group is here.

@@ -24,7 +24,7 @@ inline u32 digest(float value) { return value != value ? 1 : __builtin_bit_cast(
 inline u32 digest(double value) { return value != value ? 1 : digest(__builtin_bit_cast(u64, value)); }
 inline u32 digest(Pair pair) { return pair.high * 5 + pair.low; }
 template <class T> u32 scramble(T value) { const u32 product = digest(value) * 2654435761u; return product ^ product >> 15; }
-template <class T> T& total(dc::Span<u32> out, int row, u32 column) { return reinterpret_cast<T*>(&out[out.size() - 32 * (row + 1)])[column % 16]; }
+template <class T> T& total(dc::Span<u32> out, int row, u32 column) { return reinterpret_cast<T*>(&out[out.size() - 32 * (row + 1)])[column]; }
 )";
 
 }  // namespace
