@@ -32,11 +32,12 @@ struct Context {
   static constexpr Index subgroup_size = 32;
 
   /// Waits for the other items of the group. What they wrote before, to shared memory or a buffer, can then be read.
-  void barrier() const {
 #ifdef __DOTCOMPUTE__
-    detail::barrier();
+  // Without lines of its own, so that a debugger stops on the caller's.
+  __attribute__((nodebug)) void barrier() const { detail::barrier(); }
+#else
+  void barrier() const {}
 #endif
-  }
 };
 
 }  // namespace dc
