@@ -4,10 +4,10 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Support/SourceMgr.h>
 
-#include "compiler/analysis/shapes.hpp"
 #include "compiler/compile_error.hpp"
+#include "compiler/passes/group_passes.hpp"
 #include "compiler/passes/passes.hpp"
-#include "compiler/targets/lowering.hpp"
+#include "compiler/targets/cpu/cpu_passes.hpp"
 
 namespace dc::compiler {
 namespace {
@@ -36,6 +36,7 @@ class Passes : public ::testing::Test {
     target_.emplace(VectorTarget{isa, *machine_, 8, LaneOrder::Grid});
   }
 
+  const VectorTarget& target() { return *target_; }
   llvm::Module& module() { return *module_; }
   llvm::Function& kernel() { return *module_->getFunction("k"); }
 
@@ -185,6 +186,70 @@ TEST_F(Passes, MasksCrossBlocksAsWideLanes) {
   widen_masks(kernel());
   EXPECT_THAT(text(kernel()),
               AllOf(HasSubstr("phi <8 x i32>"), HasSubstr("xor <8 x i32>"), Not(HasSubstr("phi <8 x i1>"))));
+}
+
+TEST_F(Passes, AComparisonOfPositionsNeedsNoWideLanes) {
+  parse(R"(%whole = icmp ult i64 %x, 16
+           %part = icmp ult i64 %x, 12
+           br i1 %part, label %body, label %done
+     body: %address = getelementptr i32, ptr %p, i64 %x
+           store i32 1, ptr %address
+           br label %done
+     done: ret void)");
+  EXPECT_EQ(strides(), "x:1 whole:0 part:? address:4");
+  llvm::Function& full = *vectorize(kernel(), target(), Version::Full);
+  run_llvm_passes(full, "sroa,instsimplify");
+  EXPECT_THAT(text(full), AllOf(HasSubstr("bitcast <8 x i1>"), Not(HasSubstr("<8 x i64>"))));
+  fold_mask_tests(full);
+  run_llvm_passes(full, "adce");
+  EXPECT_THAT(text(full), Not(HasSubstr("bitcast <8 x i1>")));
+}
+
+TEST_F(Passes, OnlyWhatCannotBeRepeatedCrossesABarrierInTheFrame) {
+  const auto frame_bytes = [&](const std::string& value) {
+    parse("%value = " + value + R"(
+           call void @dc.barrier()
+           store <8 x i64> %value, ptr %p
+           ret void)",
+          "declare void @dc.barrier()");
+    const std::uint64_t bytes = split_at_barriers(kernel(), false);
+    EXPECT_THAT(text(kernel()), Not(HasSubstr("@dc.barrier")));
+    return bytes;
+  };
+  EXPECT_EQ(frame_bytes("insertelement <8 x i64> zeroinitializer, i64 %x, i32 0"), 64);
+  EXPECT_EQ(frame_bytes("load <8 x i64>, ptr %p"), 128);
+}
+
+TEST_F(Passes, OnlyDivergenceGivesASubgroupOperationAPredicate) {
+  const auto is_predicated = [&](const std::string& tested) {
+    parse("%taken = icmp eq i64 " + tested + R"(, 7
+           br i1 %taken, label %body, label %done
+     body: %sum = call i32 @dc.subgroup.scan.i32(i32 1)
+           store i32 %sum, ptr %p
+           br label %done
+     done: ret void)",
+          "declare i32 @dc.subgroup.scan.i32(i32)");
+    const std::vector<ConvergedCall> calls = converge_subgroups(kernel(), LaneLayout{32, LaneOrder::Linear});
+    verify_llvm_ir(module(), "the pass");
+    return calls.back().lanes != nullptr;
+  };
+  EXPECT_FALSE(is_predicated("%n"));
+  EXPECT_TRUE(is_predicated("%x"));
+}
+
+TEST_F(Passes, AnAtomicIsDeferredOnlyIfNothingCanTell) {
+  const auto is_deferred = [&](const std::string& before, const std::string& after) {
+    parse(before + "\n%old = atomicrmw add ptr %p, i32 1 monotonic\n" + after + "\nret void",
+          "declare void @dc.barrier()");
+    defer_atomics(kernel());
+    return text(kernel()).find("add ptr %p, i32 1 syncscope(\"deferred\")") != std::string::npos;
+  };
+  EXPECT_TRUE(is_deferred("store i32 0, ptr %p", "atomicrmw add ptr %p, i32 2 monotonic"));
+  EXPECT_FALSE(is_deferred("", "atomicrmw xor ptr %p, i32 2 monotonic"));
+  EXPECT_FALSE(is_deferred("", "load i32, ptr %p"));
+  EXPECT_FALSE(is_deferred("", "call void @dc.barrier()"));
+  EXPECT_FALSE(is_deferred("", "%used = add i32 %old, 1"));
+  EXPECT_FALSE(is_deferred("%seen = load atomic i32, ptr %p monotonic, align 4\nstore i32 %seen, ptr %p", ""));
 }
 
 TEST_F(Passes, TheVerifierRefusesWhatIsNotKernelIr) {
