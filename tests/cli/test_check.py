@@ -30,7 +30,9 @@ class Check(ProgramTest):
             return json.loads(self.run_source(*words, "--json", "--device", "cpu", **options).stdout).get("findings")
 
         (found,) = findings("mark", "1,4", "image=zeros:3,4", "--check", status=1)
-        self.assertEqual([found[key] for key in ["kind", "variable", "index", "size"]], ["out_of_bounds", "image", 3, 3])
+        self.assertEqual(
+            [found[key] for key in ["kind", "variable", "index", "size"]], ["out_of_bounds", "image", 3, 3]
+        )
         self.assertEqual((found["step"]["item"], found["step"]["writes"], found["other"]), ([0, 3, 0], True, None))
 
         found = findings("race", "2", "total=0", status=1, environment={"DOTCOMPUTE_CHECK": "1"})[0]

@@ -90,7 +90,9 @@ class Compile(ProgramTest):
         )
         attributes = {"group_size": None, "backends": None, "vector_width": None, "serial": True}
         needs = {"shared_bytes": 0, "needs_whole_groups": False, "needs_group_size": False}
-        self.assertEqual(second, {"version": 1, "name": "n::plain", "parameters": [], "attributes": attributes, **needs})
+        self.assertEqual(
+            second, {"version": 1, "name": "n::plain", "parameters": [], "attributes": attributes, **needs}
+        )
 
         self.dotcompute("compile", "k.cpp", "--target", "native")
         self.assertEqual(self.dotcompute("compile", "k.dcb", "--emit", "signature").stdout, text)

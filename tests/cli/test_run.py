@@ -29,7 +29,9 @@ class Run(ProgramTest):
         self.assertIn(b"[3, 2, 1, 6, 5, 4]", text)
         self.assertNotIn(b"tile", text)
         self.run_kernel("reverse", *words, "tile=zeros:3", grid=6, status=2, says="Shared<int> tile needs shared:COUNT")
-        self.run_kernel("reverse", *words, "tile=shared:3", "--save", "tile=t.npy", status=2, says="ends with its group")
+        self.run_kernel(
+            "reverse", *words, "tile=shared:3", "--save", "tile=t.npy", status=2, says="ends with its group"
+        )
         self.run_kernel("reverse", *words, "tile=shared:3", grid=5, status=1, says="grow the grid to 6")
         self.run_kernel("reverse", *words, "tile=shared:9999999", grid=6, status=1, says="bytes of shared memory")
 

@@ -98,7 +98,9 @@ class BuildTree(ConsumerTest):
         with (self.source / "CMakeLists.txt").open("w") as project:
             project.write("cmake_minimum_required(VERSION 3.25)\nproject(names CXX)\nfind_package(dotcompute)\n")
             for name, kind, value in [("inner", "STATIC", 1), ("outer", "STATIC", 2), ("dynamic", "SHARED", 3)]:
-                project.write(f"add_library({name} {kind})\ntarget_link_libraries({name} PRIVATE dotcompute::dotcompute)\n")
+                project.write(
+                    f"add_library({name} {kind})\ntarget_link_libraries({name} PRIVATE dotcompute::dotcompute)\n"
+                )
                 project.write(f"dotcompute_add_kernels({name} kernels.cpp NAMESPACE {name} DEFINES VALUE={value})\n")
             project.write("target_link_libraries(outer PRIVATE inner)\nadd_executable(consumer main.cpp)\n")
             project.write("target_link_libraries(consumer outer dynamic dotcompute::dotcompute)\n")

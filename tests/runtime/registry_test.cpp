@@ -81,7 +81,7 @@ TEST_P(Registry, ANamedArgumentKeepsATemporary) {
 
 TEST_P(Registry, WrongNamesAreRefused) {
   Buffer<int> values = runtime().buffer<int>(1);
-  const auto launch = [&](auto... rest) {
+  const auto launch = [&](const auto&... rest) {
     return [&, rest...] { queue().launch(kernels::scale_and_shift, Grid{1}, values, rest...); };
   };
   EXPECT_THAT(launch(1, arg("shfit", 1)), refuses("no parameter 'shfit'", "(Span<int> values, int factor, int shift)"));

@@ -25,7 +25,7 @@ class Values {
   Values(ASTContext& context, const AnnotateAttr& attribute) : context_(context), attribute_(attribute) {}
 
   std::optional<std::string> name() const {
-    const std::optional<std::string> text = string();
+    std::optional<std::string> text = string();
     if (!text) return fail("takes one string, as in DC_NAME(\"blur\")");
     if (text->empty()) return fail("cannot be empty");
     if (!llvm::json::isUTF8(*text) ||
