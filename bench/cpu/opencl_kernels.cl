@@ -71,8 +71,8 @@ kernel void convolve(global const float* image, global const float* weights, glo
   result[row * n + column] = sum;
 }
 
-kernel __attribute__((reqd_work_group_size(16, 16, 1)))
-void tiled_matmul(global const float* a, global const float* b, global float* c, int n) {
+kernel __attribute__((reqd_work_group_size(16, 16, 1))) void tiled_matmul(global const float* a, global const float* b,
+                                                                          global float* c, int n) {
   local float a_tile[16][16];
   local float b_tile[16][16];
   const int x = get_local_id(0);
@@ -90,8 +90,8 @@ void tiled_matmul(global const float* a, global const float* b, global float* c,
   c[row * n + column] = sum;
 }
 
-kernel __attribute__((reqd_work_group_size(256, 1, 1)))
-void tree_reduction(global const float* values, global float* sums, int n) {
+kernel __attribute__((reqd_work_group_size(256, 1, 1))) void tree_reduction(global const float* values,
+                                                                            global float* sums, int n) {
   local float partial[256];
   const int t = get_local_id(0);
   const int i = get_global_id(0);
@@ -104,8 +104,8 @@ void tree_reduction(global const float* values, global float* sums, int n) {
   if (t == 0) sums[get_group_id(0)] = partial[0];
 }
 
-kernel __attribute__((reqd_work_group_size(256, 1, 1)))
-void scan(global const float* values, global float* sums, int n) {
+kernel __attribute__((reqd_work_group_size(256, 1, 1))) void scan(global const float* values, global float* sums,
+                                                                  int n) {
   local float partial[256];
   const int t = get_local_id(0);
   const int i = get_global_id(0);
@@ -120,8 +120,8 @@ void scan(global const float* values, global float* sums, int n) {
   if (i < n) sums[i] = partial[t];
 }
 
-kernel __attribute__((reqd_work_group_size(256, 1, 1)))
-void histogram(global const float* values, global int* counts, int n) {
+kernel __attribute__((reqd_work_group_size(256, 1, 1))) void histogram(global const float* values, global int* counts,
+                                                                       int n) {
   local int bins[256];
   const int t = get_local_id(0);
   const int group = get_group_id(0);

@@ -22,7 +22,7 @@ class GdbTest(unittest.TestCase):
     environment = ()
 
     def debug(self, breakpoint, *steps):
-        """Stops once and takes the steps: each a command, or an expression and how it must print. Returns the output."""
+        """Stops once and takes the steps: each a command, or an expression and how it must print."""
         commands = ["set breakpoint pending on", f"break {breakpoint}", "run", "delete"]
         commands += [step if isinstance(step, str) else f"print {step[0]}" for step in steps]
         words = ["gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off"]

@@ -57,7 +57,7 @@ class RandomKernels : public DeviceTest {
     for (const RandomKernel& kernel : kernels) source += kernel.device_source();
     CompileOptions options;
     options.optimization = optimization;
-    const Module module = runtime().compile(source, options);
+    Module module = runtime().compile(source, options);
     module.kernels().front().build(device());
     return module;
   } catch (const Error& failure) {
