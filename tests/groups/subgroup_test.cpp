@@ -197,6 +197,13 @@ TEST_P(Subgroups, MeetAgainAfterALoopAndAfterContinue) {
                [](int) { return ~0U; });
 }
 
+TEST_P(Subgroups, DivideByALaneNumberWhereItIsNotZero) {
+  expect_lanes("result = lane == 4 ? 0 : 60 / (lane - 4) + 60 % (lane - 4); result &= meet();",
+               [](int lane) { return lane == 4 ? 0 : 60 / (lane - 4) + 60 % (lane - 4); });
+  expect_lanes("result = lane == 0 ? 0 : 60UL / lane; result &= meet();",
+               [](int lane) { return lane == 0 ? 0 : 60 / lane; });
+}
+
 TEST_P(Subgroups, MeetAcrossTheLabelsOfASwitch) {
   expect_lanes(
       "switch (lane % 4) { case 0: result = 1; case 1: case 2: result = meet(); break; default: result = meet(); }",

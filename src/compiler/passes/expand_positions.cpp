@@ -25,16 +25,21 @@ void expand_local_indices(Function& kernel) {
   }
 }
 
-void expand_local_ids(Function& kernel) {
+void expand_local_ids(Function& kernel, const Attributes& attributes) {
+  const ArrayRef<std::uint32_t> fixed = attributes.group_size;
   for (CallInst* call : calls_in(kernel)) {
     const std::optional<PositionQuery> query = as_position(call);
     if (!query || query->position > Position::LocalId) continue;
     IRBuilder<> builder{call};
     const auto narrow = [&](Value* value) { return builder.CreateTrunc(value, builder.getInt32Ty()); };
-    const auto size = [&](unsigned axis) { return emit_position(builder, Position::GroupSize, axis); };
+    const auto size = [&](unsigned axis) {
+      return fixed[axis] != 0 ? builder.getInt64(fixed[axis]) : emit_position(builder, Position::GroupSize, axis);
+    };
     Value* id = narrow(emit_local_index(builder));
     for (unsigned axis = 0; axis < query->axis; ++axis) id = builder.CreateUDiv(id, narrow(size(axis)));
-    id = builder.CreateZExt(builder.CreateURem(id, narrow(size(query->axis))), call->getType());
+    const bool is_last = all_of(fixed.drop_front(query->axis + 1), [](std::uint32_t later) { return later == 1; });
+    if (!is_last) id = builder.CreateURem(id, narrow(size(query->axis)));
+    id = fixed[query->axis] == 1 ? builder.getInt64(0) : builder.CreateZExt(id, call->getType());
     if (query->position == Position::GlobalId) {
       Value* group = emit_position(builder, Position::GroupId, query->axis);
       id = builder.CreateAdd(builder.CreateMul(group, size(query->axis), "", true, true), id, "", true, true);

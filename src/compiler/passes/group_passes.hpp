@@ -36,7 +36,7 @@ void expand_lanes(llvm::Function& kernel);
 /// Ensures: `kSubgroupLane` and `kLocalIndex` are computed from local ids.
 void expand_local_indices(llvm::Function& kernel);
 /// Ensures: local and global ids are computed from `kLocalIndex`.
-void expand_local_ids(llvm::Function& kernel);
+void expand_local_ids(llvm::Function& kernel, const Attributes& attributes);
 
 /// Needs: traps lowered; no barriers, subgroups or shared memory. Ensures: the first item does the work of all, in
 /// order along x, then y, then z.

@@ -19,13 +19,15 @@ struct Variant {
   std::uint64_t frame_bytes;
 };
 
-Variant make_variant(Function& kernel, VectorTarget target, LaneOrder order, bool is_masked, bool keep_variables) {
+Variant make_variant(const KernelFunction& source, VectorTarget target, LaneOrder order, bool is_masked,
+                     bool keep_variables) {
+  Function& kernel = *source.function;
   target.order = order;
   ValueToValueMapTy map;
   Function* function = target.width > 1 ? CloneFunction(&kernel, map) : &kernel;
   if (target.width == 1 && has_subgroup_op(kernel)) exchange_through_memory(kernel);
   if (order == LaneOrder::Rows) expand_local_indices(*function);
-  if (order == LaneOrder::Linear) expand_local_ids(*function);
+  if (order == LaneOrder::Linear) expand_local_ids(*function, source.signature->attributes);
   if (target.width == kSubgroupSize && order != LaneOrder::Rows) {
     for (CallInst* call : calls_in(*function)) {
       if (callee_name(call) != kSubgroupLane) continue;
@@ -202,7 +204,7 @@ Function* build_group_loop(const KernelFunction& kernel, const VectorTarget& tar
   const bool has_subgroups = has_subgroup_op(*kernel.function);
   SmallVector<Variant, 2> variants;
   const auto add = [&](LaneOrder order, bool is_masked) {
-    variants.push_back(make_variant(*kernel.function, target, order, is_masked, keep_variables));
+    variants.push_back(make_variant(kernel, target, order, is_masked, keep_variables));
   };
   if (target.width == 1) {
     add(has_subgroups ? LaneOrder::Linear : LaneOrder::WholeRows, false);

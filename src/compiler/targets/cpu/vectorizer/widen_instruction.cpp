@@ -47,6 +47,16 @@ Value* tamed(Lanes& lanes, Value* operand, Constant* harmless) {
   return lanes.builder.CreateSelect(lanes.mask, lanes.wide(operand), lanes.spread(harmless, 0));
 }
 
+/// LLVM may divide by both arms of a select, and takes a zero in any lane to spoil all. So neither arm has one.
+Value* tamed_divisor(Lanes& lanes, Value* divisor) {
+  Value* wide = lanes.wide(divisor);
+  if (lanes.is_full() || lanes.shapes.of(divisor).is_uniform()) return wide;
+  IRBuilder<>& builder = lanes.builder;
+  Value* ones = ConstantInt::get(wide->getType(), 1);
+  return builder.CreateSelect(lanes.mask,
+                              builder.CreateBinaryIntrinsic(Intrinsic::umax, builder.CreateFreeze(wide), ones), ones);
+}
+
 Value* widen_call(Lanes& lanes, CallInst& call) {
   SmallVector<Value*> arguments;
   if (const MathFunction* function = as_math(&call)) {
@@ -125,9 +135,7 @@ Value* widen_computation(Lanes& lanes, Instruction& instruction) {
   if (const auto* unary = dyn_cast<UnaryOperator>(&instruction)) return builder.CreateUnOp(unary->getOpcode(), first);
   if (const auto* compare = dyn_cast<CmpInst>(&instruction))
     return builder.CreateCmp(compare->getPredicate(), first, wide(1));
-  Value* second = instruction.isIntDivRem()
-                      ? tamed(lanes, instruction.getOperand(1), ConstantInt::get(instruction.getType(), 1))
-                      : wide(1);
+  Value* second = instruction.isIntDivRem() ? tamed_divisor(lanes, instruction.getOperand(1)) : wide(1);
   return builder.CreateBinOp(cast<BinaryOperator>(instruction).getOpcode(), first, second);
 }
 
