@@ -1,6 +1,7 @@
 #include "runtime/findings.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "runtime/text.hpp"
@@ -18,8 +19,8 @@ std::string deed(const Finding::Step& step) { return text(item_text(step.item), 
 std::string element_text(const CheckedVariable& variable, Index index) {
   if (variable.dimensions.empty()) return text("element ", index, " of '", variable.name, "'");
   std::string indices;
-  for (auto size = variable.dimensions.rbegin(); size != variable.dimensions.rend(); ++size) {
-    const Index count = std::max<Index>(*size, 1);
+  for (const std::uint64_t size : std::views::reverse(variable.dimensions)) {
+    const Index count = std::max<Index>(size, 1);
     indices = text("[", index % count, "]", indices);
     index /= count;
   }

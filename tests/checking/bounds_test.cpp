@@ -187,7 +187,7 @@ DC_KERNEL void both(dc::Span<const char> text) {
 
 TEST_P(Bounds, OneModuleServesARuntimeThatChecksAndOneThatDoesNot) {
   const Kernel kernel = compile("DC_KERNEL void poke(dc::Span<int> out) { out.slice(0, 1)[1] = 5; }");
-  const Runtime plain{Reporting::settings()};
+  const Runtime plain{unchecked()};
   auto out = runtime().buffer<int>(2);
   EXPECT_EQ(check(kernel, Grid{1}, out).size(), 1);
   EXPECT_EQ(out.get(1), 0);

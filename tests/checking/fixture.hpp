@@ -26,7 +26,9 @@ class Reporting : public DeviceTest {
     if (!IsSkipped() && !HasFatalFailure()) restart(settings());
   }
 
-  virtual Options settings() {
+  virtual Options settings() { return unchecked(); }
+
+  Options unchecked() {
     Options own = options();
     if (!GetParam().target.empty()) own.targets = {GetParam().target};
     own.print = [this](std::string_view text) { printed.emplace_back(text); };
@@ -46,7 +48,7 @@ class Reporting : public DeviceTest {
 class Checking : public Reporting {
  protected:
   Options settings() override {
-    Options own = Reporting::settings();
+    Options own = unchecked();
     own.check = true;
     return own;
   }

@@ -46,7 +46,7 @@ TEST_P(ScarceMemory, TheCheckerSaysThatItGaveUpAndStillChecksBounds) {
 }
 
 TEST_P(ScarceMemory, AGroupThatCannotKeepItsVariablesIsAnError) {
-  restart(Reporting::settings());
+  restart(unchecked());
   const Kernel kernel = compile(R"(DC_KERNEL void keep(dc::Context ctx, dc::Span<int> out) {
   int own[100'000];
   own[out[0]] = 1;

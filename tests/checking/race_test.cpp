@@ -45,8 +45,7 @@ TEST_P(Races, AreFoundWhicheverAccessRunsFirst) {
            "if (i == 0) data[0] = 0; dc::atomic_add(data[0], 1);",
            "dc::atomic_add(data[0], 1); if (i == 63) flag[0] = data[0];",
            "dc::atomic_add(data[0], 1, Group);",
-           "if (i == 0) reinterpret_cast<long*>(data.data())[0] = 1; if (i == 1) "
-           "reinterpret_cast<char*>(data.data())[7] = 1;",
+           "if (i == 0) *(long*)&data[0] = 1; if (i == 1) ((char*)&data[0])[7] = 1;",
            "__builtin_memset(&data[i], i, 8);",
            "int* both[] = {data.data(), flag.data()}; *both[i % 2] = i;",
        }) {

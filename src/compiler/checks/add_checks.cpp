@@ -122,6 +122,7 @@ class Instrumenter {
     prologue_.CreateStore(prologue_.getInt32(0), bad_accesses_);
     // The results last, since touches and origins name them too.
     std::vector<std::pair<Instruction*, BasicBlock*>> guarded;
+    guarded.reserve(accesses.size());
     for (const auto& [instruction, touches] : accesses) guarded.emplace_back(instruction, guard(*instruction, touches));
     for (const auto& [instruction, skipped] : guarded) give_zero_if_skipped(*instruction, skipped);
 
