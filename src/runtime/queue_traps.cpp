@@ -44,11 +44,19 @@ struct QueueState::Trap {
                   "nothing waited for this failure: ", report ? report->close().what() : error->what());
   }
 
-  void throw_once() {
+  /// Whether the caller is the one to report it.
+  bool claim() {
     if (const auto queue = origin.lock()) queue->clear_fault(*this);
-    if (reported.exchange(true)) return;
-    if (report) throw report->close();
-    throw KernelError{*error};
+    return !reported.exchange(true);
+  }
+
+  /// Findings also tell of the queue's `own` trap, if it has one, which may well be their cause.
+  void throw_once(Trap* own) {
+    if (!claim()) return;
+    if (!report) throw KernelError{*error};
+    const CheckError found = report->close();
+    const bool has_trap = own != nullptr && own->claim();
+    throw CheckError{text(has_trap ? own->error->what() : "", has_trap ? "\n" : "", found.what()), found.findings()};
   }
 
   /// One of these two.
@@ -70,7 +78,7 @@ void QueueState::report_trap() {
   std::ranges::transform(inherited_, std::back_inserter(traps), &Inherited::trap);
   if (has_trapped) traps.push_back(own_trap());
   lock.unlock();
-  for (const auto& trap : traps) trap->throw_once();
+  for (const auto& trap : traps) trap->throw_once(has_trapped ? traps.back().get() : nullptr);
 }
 
 void QueueState::inherit_traps(QueueState& other, std::uint64_t sequence) {

@@ -180,9 +180,11 @@ DC_KERNEL void both(dc::Span<const char> text) {
   assert(text.empty());
 })");
   const auto text = runtime().buffer(std::vector{'a', 'b', 'c', '\0'});
-  EXPECT_THAT(check(kernel, Grid{1}, text.slice(0, 2)), ElementsAre(found(kBounds, 3, "'text' at index 2")));
+  EXPECT_THAT([&] { queue().launch(kernel, Grid{1}, text.slice(0, 2)).wait(); },
+              ::testing::Throws<CheckError>(::testing::AllOf(
+                  ::testing::Property(&CheckError::findings, ElementsAre(found(kBounds, 3, "'text' at index 2"))),
+                  ::testing::Property(&CheckError::what, HasSubstr("text.empty()")))));
   EXPECT_THAT(printed, ElementsAre("ab 0"));
-  EXPECT_THAT([&] { queue().wait(); }, ThrowsMessage<KernelError>(HasSubstr("text.empty()")));
 }
 
 TEST_P(Bounds, OneModuleServesARuntimeThatChecksAndOneThatDoesNot) {

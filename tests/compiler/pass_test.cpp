@@ -205,6 +205,18 @@ TEST_F(Passes, AComparisonOfPositionsNeedsNoWideLanes) {
   EXPECT_THAT(text(full), Not(HasSubstr("bitcast <8 x i1>")));
 }
 
+TEST_F(Passes, LanesThatReturnGoBeforeLanesThatWaitAtABarrier) {
+  for (const std::string targets : {"label %leave, label %wait", "label %wait, label %leave"}) {
+    parse("%odd = trunc i64 %x to i1\nbr i1 %odd, " + targets + R"(
+     wait: call void @dc.barrier()
+           ret void
+    leave: ret void)",
+          "declare void @dc.barrier()");
+    const Shapes shapes{kernel(), target().layout()};
+    EXPECT_EQ(shapes.plan().region(nullptr).steps[1].block->getName(), "leave");
+  }
+}
+
 TEST_F(Passes, OnlyWhatCannotBeRepeatedCrossesABarrierInTheFrame) {
   const auto frame_bytes = [&](const std::string& value) {
     parse("%value = " + value + R"(

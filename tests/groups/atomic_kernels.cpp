@@ -93,3 +93,11 @@ DC_KERNEL void update_and_read(dc::Context ctx, dc::Span<int> cells, dc::Span<in
   dc::atomic_add(cells[ctx.global_id.x], 1);
   dc::atomic_xor(alias[ctx.global_id.x], 3);
 }
+
+DC_KERNEL void update_own_or_common(dc::Context ctx, dc::Span<int> cells) {
+  int own = 1;
+  int& cell = cells[ctx.global_id.x];
+  dc::atomic_add(ctx.global_id.x % 2 == 0 ? cell : own, 4);
+  dc::atomic_compare_exchange(own, 5, 9);
+  cell += own + 4;
+}

@@ -119,6 +119,34 @@ TEST_P(Atomics, OrderMemoryBetweenGroups) {
   EXPECT_THAT(total, ElementsAre(31'999 * 16'000));
 }
 
+TEST_P(Atomics, MakeLocksOfEveryKind) {
+  const std::pair<std::string, std::string> kinds[] = {
+      {"while (atomic_compare_exchange(LOCK, 0, 1, Order::Acquire) != 0) {}", "atomic_store(LOCK, 0, Order::Release);"},
+      {"while (atomic_exchange(LOCK, 1) != 0) {} fence();", "fence(); atomic_exchange(LOCK, 0);"},
+      {"for (int v = 0, old; (old = atomic_compare_exchange(LOCK, v & ~1, v | 1, Order::Acquire)) != (v & ~1);) v = "
+       "old;",
+       "atomic_and(LOCK, ~1, Order::Release);"},
+      {"for (const int mine = atomic_add(locks[2 + keys[i]], 1); atomic_add(LOCK, 0, Order::Acquire) != mine;) {}",
+       "atomic_add(LOCK, 1, Order::Release);"}};
+  for (const auto& [take, give_back] : kinds) {
+    const Module module = runtime().compile(
+        "#include <dotcompute/kernel.hpp>\n#define LOCK locks[keys[i]]\nusing namespace dc;\n"
+        "DC_KERNEL void k(Context ctx, Span<const int> keys, Span<int> locks, Span<int> sums) {\n"
+        "const auto i = ctx.global_id.x;" +
+        take + "sums[keys[i]] += 1;" + give_back + "}");
+    std::vector<int> locks(4);
+    std::vector<int> sums(2);
+    queue().launch(module.kernel("k"), Grid{64}, table(64, [](int i) { return i % 2; }), locks, sums);
+    EXPECT_THAT(sums, ElementsAre(32, 32)) << take;
+  }
+}
+
+TEST_P(Atomics, WorkOnALocalVariable) {
+  std::vector<int> cells(64);
+  queue().launch(kernels::update_own_or_common, Grid{64}, cells);
+  EXPECT_EQ(cells, table(64, [](int i) { return i % 2 == 0 ? 9 : 13; }));
+}
+
 TEST_P(Atomics, MakeALock) {
   std::vector<int> lock(1);
   std::vector<long> total(1);

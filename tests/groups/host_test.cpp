@@ -6,6 +6,12 @@
 
 namespace {
 
+template <class Item>
+concept Updatable = requires(Item& cell) { dc::atomic_add(cell, 1); } || requires(Item& cell) {
+  dc::atomic_store(cell, 1);
+} || requires(Item& cell) { dc::atomic_compare_exchange(cell, 0, 1); };
+static_assert(Updatable<int> && !Updatable<const int> && !Updatable<const float>, "a Span<const T> is only read");
+
 TEST(OnTheHost, AGroupIsTheCallerAlone) {
   const dc::Context ctx;
   DC_SHARED float tile[2];

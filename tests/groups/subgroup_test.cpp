@@ -191,6 +191,15 @@ TEST_P(Subgroups, KeepACallInTheLoopThatItIsAboutToLeave) {
       [](int lane) { return ~alike(lane); });
 }
 
+TEST_P(Subgroups, TellALoopsTailFromWhatFollowsItWhateverTheLines) {
+  const std::string loop =
+      "int i = 0; while (true) { if (i++ < lane % 4) continue; for (int k = 0; k < lane; ++k) {} result = meet(); "
+      "break; } result ^= meet();";
+  expect_lanes("#define LOOP " + loop + "\nLOOP", [](int lane) { return ~alike(lane); });
+  expect_lanes("for (int i = 0;; ++i) if (i == lane % 4) {\n#line 900\nresult = meet();\n#line 9\nbreak; }", alike);
+  expect_lanes("for (int i = 0;; ++i) if (i == lane % 4) goto out;\nout: result = meet();", [](int) { return ~0U; });
+}
+
 TEST_P(Subgroups, MeetAgainAfterALoopAndAfterContinue) {
   expect_lanes("for (int i = 0; i < lane; ++i) result += meet(); result = meet();", [](int) { return ~0U; });
   expect_lanes("int i = 0; while (i < 3) { result ^= meet(); ++i; if (lane % 2) continue; out[ctx.global_id.x] += 0; }",

@@ -14,7 +14,10 @@ enum class Scope { Group, Device };
 namespace detail {
 
 template <class Operand>
-concept AtomicWhole = BitPattern<Operand> && sizeof(Operand) >= 4;
+concept Writable = !__is_same(Operand, const Operand);
+
+template <class Operand>
+concept AtomicWhole = Writable<Operand> && BitPattern<Operand> && sizeof(Operand) >= 4;
 
 template <class Operand>
 concept AtomicNumber = AtomicWhole<Operand> || Floating<Operand>;

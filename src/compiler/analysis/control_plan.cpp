@@ -5,6 +5,8 @@
 
 #include <set>
 
+#include "compiler/ir/group_ops.hpp"
+
 namespace dc::compiler {
 using namespace llvm;
 namespace {
@@ -21,6 +23,32 @@ SmallVector<BasicBlock*> targets_of(const Step& step) {
   }
   if (targets.empty()) targets.push_back(nullptr);
   return targets;
+}
+
+/// A reverse post-order in which a way out comes before a way to a barrier, so that lanes which return are gone before
+/// the others pass it.
+std::vector<BasicBlock*> order_blocks(Function& kernel) {
+  SmallPtrSet<const BasicBlock*, 16> before_barrier;
+  const auto leads_to_barrier = [&](const BasicBlock* block) { return before_barrier.contains(block); };
+  for (const BasicBlock* block : post_order(&kernel)) {
+    const bool holds_one = any_of(*block, [](const Instruction& each) { return is_barrier(&each); });
+    if (holds_one || any_of(successors(block), leads_to_barrier)) before_barrier.insert(block);
+  }
+  std::vector<BasicBlock*> order;
+  SmallPtrSet<const BasicBlock*, 16> seen{&kernel.getEntryBlock()};
+  for (SmallVector<BasicBlock*> path{&kernel.getEntryBlock()}; !path.empty();) {
+    BasicBlock* next = nullptr;
+    for (BasicBlock* each : successors(path.back())) {
+      if (!seen.contains(each) && (next == nullptr || leads_to_barrier(each) > leads_to_barrier(next))) next = each;
+    }
+    if (next == nullptr) {
+      order.push_back(path.pop_back_val());
+    } else {
+      seen.insert(path.emplace_back(next));
+    }
+  }
+  std::ranges::reverse(order);
+  return order;
 }
 
 /// The steps of a region by their blocks. Anything else, the region's own header included, is its end.
@@ -67,7 +95,7 @@ ControlPlan::ControlPlan(Function& kernel, const DominatorTree& dominators, cons
     : loops_(loops) {
   // A block that follows a loop counts as a child of the whole loop, not of the block that exits to it.
   DenseMap<BasicBlock*, SmallVector<BasicBlock*, 2>> children;
-  for (BasicBlock* block : ReversePostOrderTraversal<Function*>{&kernel}) {
+  for (BasicBlock* block : order_blocks(kernel)) {
     if (block->isEntryBlock()) continue;
     BasicBlock* parent = dominators.getNode(block)->getIDom()->getBlock();
     for (const Loop* left = loops.getLoopFor(parent); left != nullptr && !left->contains(block);

@@ -27,23 +27,43 @@ SmallVector<CallInst*> meetings_in(Function& function, const Functions& holders)
   return calls;
 }
 
+bool is_named(const BasicBlock& block, std::initializer_list<StringRef> names) {
+  return is_contained(names, block.getName().rtrim("0123456789"));
+}
+
+/// For a call after the loop's last block: whether Clang's block for the loop's end, or a label, is still to come.
+bool precedes_end(const Loop& loop, const CallInst& call) {
+  if (!is_named(*loop.getHeader(), {"for.cond", "while.cond", "while.body", "do.body"})) return false;
+  const BasicBlock* block = call.getParent();
+  while (!loop.contains(block->getPrevNode())) block = block->getPrevNode();
+  for (int depth = 0;; block = block->getNextNode()) {
+    const bool is_endless =
+        is_named(*block, {"while.body"}) && none_of(predecessors(block), [](const BasicBlock* before) {
+          return is_named(*before, {"while.cond", "land.end", "lor.end", "cond.end"});
+        });
+    if (is_endless || is_named(*block, {"for.cond", "while.cond", "do.body"})) ++depth;
+    if (is_named(*block, {"for.end", "while.end", "do.end"})) --depth;
+    const bool is_label = block->hasName() && !block->getName().contains('.') && !is_named(*block, {"cleanup"});
+    if (depth < 0 || is_label) return false;
+    if (block == call.getParent()) return true;
+  }
+}
+
 std::pair<unsigned, unsigned> place_of(const DILocation* where) { return {where->getLine(), where->getColumn()}; }
 
-/// Whether `call` stands between the start and the end of the loop's statement.
+/// Whether `call` stands between the start and the end of the loop's statement. Blocks are in the source's order.
 bool is_written_in(const Loop& loop, const CallInst& call) {
-  SmallVector<BasicBlock*> latches;
-  loop.getLoopLatches(latches);
-  for (const BasicBlock* latch : latches) {
-    const MDNode* id = latch->getTerminator()->getMetadata(LLVMContext::MD_loop);
+  const auto rest = make_range(call.getParent()->getIterator(), call.getFunction()->end());
+  if (any_of(rest, [&](const BasicBlock& later) { return loop.contains(&later); })) return true;
+  for (const BasicBlock* block : loop.blocks()) {
+    const MDNode* id = loop.isLoopLatch(block) ? block->getTerminator()->getMetadata(LLVMContext::MD_loop) : nullptr;
     if (id == nullptr || id->getNumOperands() < 3 || !call.getDebugLoc()) continue;
     const auto* start = dyn_cast<DILocation>(id->getOperand(1));
     const auto* end = dyn_cast<DILocation>(id->getOperand(2));
-    if (start == nullptr || end == nullptr || place_of(start) == place_of(end)) continue;
+    if (start == nullptr || end == nullptr || place_of(start) >= place_of(end)) continue;  // As within a macro.
     return place_of(start) < place_of(call.getDebugLoc()) && place_of(call.getDebugLoc()) < place_of(end);
   }
-  // Within a macro all places are one, and a loop made by `goto` has none. Blocks are in the source's order too.
-  const auto rest = make_range(call.getParent()->getIterator(), call.getFunction()->end());
-  return any_of(rest, [&](const BasicBlock& later) { return is_contained(latches, &later); });
+  return precedes_end(loop, call);
 }
 
 /// Gives each call an edge, never taken, back to the start of each loop that it is written in and does not belong to.

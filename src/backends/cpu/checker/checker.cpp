@@ -54,6 +54,7 @@ class Checker : dc_tracer {
     for (std::uint64_t group = 0; const std::optional<dc_cpu_box> box = box_of(group); ++group) {
       order_.begin_group();
       barrier_ = {};
+      absent_.reset();
       is_broken_ = false;
       entry(&launch_, &*box);
       settle_overwrites();
@@ -74,6 +75,12 @@ class Checker : dc_tracer {
     std::vector<bool> waiting;  ///< For each item; empty if none is.
     dc_event first{};
     std::optional<std::uint64_t> returned;  ///< An item that has.
+  };
+
+  /// An item that missed a barrier. With subgroup operations it goes its own way only after its subgroup has passed.
+  struct Absence {
+    dc_event barrier;
+    std::uint64_t item;
   };
 
   /// Groups are counted along x first.
@@ -123,6 +130,7 @@ class Checker : dc_tracer {
       if (!overwrites_.empty()) settle_overwrites();
       // An item goes on only when the whole group has gathered.
       if (!barrier_.waiting.empty() && barrier_.waiting[event.item]) pass_barrier();
+      if (absent_ && absent_->item == event.item) settle_absence(event);
       switch (event.what & DC_EVENT_KIND) {
         case DC_EVENT_FENCE: order_.fence(event); break;
         case DC_EVENT_BARRIER: arrive(event); break;
@@ -149,8 +157,22 @@ class Checker : dc_tracer {
 
   void pass_barrier() {
     if (barrier_.returned) report_divergence(DC_NO_SITE, *barrier_.returned);
+    const auto missing = std::ranges::find(barrier_.waiting, false);
+    if (!is_broken_ && missing != barrier_.waiting.end()) {
+      absent_ = {barrier_.first, static_cast<std::uint64_t>(missing - barrier_.waiting.begin())};
+      is_broken_ = true;
+    }
     barrier_.waiting.clear();
     order_.pass_barrier();
+  }
+
+  /// A trap is reported by itself.
+  void settle_absence(const dc_event& event) {
+    const std::uint64_t kind = event.what & DC_EVENT_KIND;
+    if (kind != DC_EVENT_BARRIER && kind != DC_EVENT_RETURN && kind != DC_EVENT_TRAP) return;
+    if (kind != DC_EVENT_TRAP)
+      report(DC_FOUND_BARRIER, absent_->barrier, nullptr, event.site, order_.number(event.item));
+    absent_.reset();
   }
 
   void report_divergence(std::uint32_t other_site, std::uint64_t other_local) {
@@ -241,6 +263,7 @@ class Checker : dc_tracer {
   Order order_;
   Shadow shadow_;
   Barrier barrier_;
+  std::optional<Absence> absent_;
   /// An item of the group has trapped or missed a barrier. What the others then do wrong would only distract.
   bool is_broken_ = false;
   std::vector<Overwrite> overwrites_;

@@ -84,6 +84,8 @@ bool SourceDiagnostics::failed() const { return context_.getDiagnostics().hasErr
 
 bool SourceDiagnostics::is_users(const llvm::DILocation* where) {
   if (where == nullptr || where->getLine() == 0) return false;
+  // A build that names our folder with -I keeps these from being system headers.
+  if (StringRef{file_name(*where)}.contains("include/dotcompute/kernel/")) return false;
   const SourceLocation location = locate(where);
   return location.isInvalid() || !context_.getSourceManager().isInSystemHeader(location);
 }

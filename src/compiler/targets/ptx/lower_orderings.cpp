@@ -1,8 +1,11 @@
 #include "compiler/targets/ptx/lower_orderings.hpp"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/LowerAtomic.h>
 
 #include "compiler/ir/group_ops.hpp"
 
@@ -32,9 +35,43 @@ AtomicOrdering relax(Instruction& atomic) {
   return old;
 }
 
+bool may_update_stack(const Instruction& instruction) {
+  if (!isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction)) return false;
+  SmallVector<const Value*> objects;
+  getUnderlyingObjects(instruction.getOperand(0), objects, nullptr, 0);
+  return any_of(objects,
+                [](const Value* each) { return isa<AllocaInst, LoadInst, IntToPtrInst, ExtractValueInst>(each); });
+}
+
+/// PTX has no atomic operations on a thread's own memory.
+void update_stack_plainly(Instruction& atomic) {
+  IRBuilder<> builder{&atomic};
+  Instruction* own = nullptr;
+  Instruction* common = nullptr;
+  SplitBlockAndInsertIfThenElse(builder.CreateIntrinsic(Intrinsic::nvvm_isspacep_local, {}, {atomic.getOperand(0)}),
+                                &atomic, &own, &common);
+  PHINode* result = PHINode::Create(atomic.getType(), 2, "old", atomic.getIterator());
+  atomic.replaceAllUsesWith(result);
+  atomic.moveBefore(common);
+  Instruction* plain = atomic.clone();
+  plain->insertBefore(own);
+  result->addIncoming(plain, own->getParent());
+  result->addIncoming(&atomic, common->getParent());
+  if (auto* update = dyn_cast<AtomicRMWInst>(plain)) {
+    lowerAtomicRMWInst(update);
+  } else {
+    lowerAtomicCmpXchgInst(cast<AtomicCmpXchgInst>(plain));
+  }
+}
+
 }  // namespace
 
 void lower_orderings(Function& kernel) {
+  SmallVector<Instruction*> doubtful;
+  for (Instruction& instruction : instructions(kernel)) {
+    if (may_update_stack(instruction)) doubtful.push_back(&instruction);
+  }
+  for (Instruction* atomic : doubtful) update_stack_plainly(*atomic);
   for (Instruction& instruction : make_early_inc_range(instructions(kernel))) {
     if (isa<FenceInst>(instruction)) {
       fence_before(&instruction, instruction);

@@ -1,6 +1,9 @@
 #include <dotcompute/code_abi.h>
 #include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -59,18 +62,55 @@ void expect_bounds_checks(Function& kernel, const VectorTarget& target) {
   }
 }
 
-/// Whether a loop tries the same atomic operation again and again. The lane that it waits for could be its neighbour,
-/// which does not go on until the loop ends. A loop that retries a compare-and-swap with new values does not wait.
-bool spins(const Loop* loop) {
-  return any_of(loop->blocks(), [&](const BasicBlock* block) {
-    return any_of(*block, [&](const Instruction& each) {
-      const auto* update = dyn_cast<AtomicRMWInst>(&each);
-      const bool counts = update != nullptr && (update->getOperation() == AtomicRMWInst::Add ||
-                                                update->getOperation() == AtomicRMWInst::Sub);
-      return (each.isAtomic() || each.isVolatile()) && !each.use_empty() && !counts &&
-             loop->hasLoopInvariantOperands(&each);
-    });
+/// Whether `value` is the same in each iteration, unless another item changes memory.
+bool repeats(const Value* value, const Loop& loop, unsigned depth = 0) {
+  const auto* step = dyn_cast<Instruction>(value);
+  if (step == nullptr || !loop.contains(step)) return true;
+  if (isa<PHINode>(step) || step->isAtomic()) return false;
+  return depth > 8 || all_of(step->operands(), [&](const Value* each) { return repeats(each, loop, depth + 1); });
+}
+
+/// Whether the result of `source` could decide a branch of the loop.
+bool steers(const Instruction& source, const Loop& loop) {
+  SmallSetVector<const Instruction*, 16> reached;
+  reached.insert(&source);
+  for (unsigned i = 0; i < reached.size(); ++i) {
+    for (const User* user : reached[i]->users()) {
+      if (loop.contains(cast<Instruction>(user))) reached.insert(cast<Instruction>(user));
+    }
+  }
+  return any_of(reached, [](const Instruction* each) {
+    const auto* store = dyn_cast<StoreInst>(each);
+    return each->isTerminator() || (store != nullptr && isa<AllocaInst>(getUnderlyingObject(store->getOperand(1))));
   });
+}
+
+bool acquires(const Instruction& each) {
+  if (const auto* load = dyn_cast<LoadInst>(&each)) return isAcquireOrStronger(load->getOrdering());
+  if (const auto* update = dyn_cast<AtomicRMWInst>(&each)) return isAcquireOrStronger(update->getOrdering());
+  if (const auto* swap = dyn_cast<AtomicCmpXchgInst>(&each)) return isAcquireOrStronger(swap->getMergedOrdering());
+  return false;
+}
+
+/// Whether a loop may wait for another item. That could be a neighbouring lane, which does not go on until the loop
+/// ends. It may if it tries the same atomic operation again and again, or takes what some other operation could give
+/// back. A loop that retries a relaxed compare-and-swap with new values does not wait.
+bool spins(const Loop* loop) {
+  const Function& kernel = *loop->getHeader()->getParent();
+  const bool has_fence = any_of(instructions(kernel), [](const Instruction& each) { return isa<FenceInst>(each); });
+  const auto waits = [&](const Instruction& each) {
+    if (!(each.isAtomic() || each.isVolatile()) || each.use_empty() || !steers(each, *loop)) return false;
+    const auto gives_back = [&](const Instruction& other) {
+      return &other != &each && other.isAtomic() && !isa<LoadInst, FenceInst>(other) &&
+             isPotentiallyReachable(&each, &other);
+    };
+    if ((acquires(each) || has_fence) && any_of(instructions(kernel), gives_back)) return true;
+    const auto* update = dyn_cast<AtomicRMWInst>(&each);
+    const bool counts =
+        update != nullptr && is_contained({AtomicRMWInst::Add, AtomicRMWInst::Sub}, update->getOperation());
+    return !counts && all_of(each.operands(), [&](const Value* operand) { return repeats(operand, *loop); });
+  };
+  return any_of(loop->blocks(), [&](const BasicBlock* block) { return any_of(*block, waits); });
 }
 
 }  // namespace
