@@ -35,8 +35,10 @@ struct ArgumentData {
   std::span<const std::byte> host;
   /// A struct or a raw value. Also set for a host range such as `std::array`, which a kernel may take by value.
   std::span<const std::byte> object;
-  std::uint64_t number = 0;           ///< Starts with the bytes of a scalar value.
-  Shape shape;                        ///< Of a view of rank 2 or 3. For shared memory, `size.x` is the count.
+  std::uint64_t number = 0;  ///< Starts with the bytes of a scalar value.
+  Shape shape;               ///< Of a view of rank 2 or 3. For shared memory, `size.x` is the count.
+  Index part_step = -1;      ///< From `dc::part`, or else -1.
+  Index part_halo = 0;
   std::string name;                   ///< Of its parameter; empty if it goes by position.
   std::shared_ptr<const void> owned;  ///< A temporary that `host` or `object` refers to.
 };

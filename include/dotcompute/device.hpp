@@ -2,9 +2,12 @@
 
 #include <dotcompute/api.hpp>
 #include <dotcompute/kernel/context.hpp>
+#include <dotcompute/statistics.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,6 +45,21 @@ struct DeviceInfo {
   std::vector<std::string> targets;
 };
 
+enum class Priority : std::int8_t { Low = -1, Normal = 0, High = 1 };
+
+struct QueueOptions {
+  /// Which queue's waiting work the device starts first. Running work is not interrupted.
+  Priority priority = Priority::Normal;
+  /// Reads the device's clock around each command, for `Event::duration`.
+  bool timing = false;
+  /// Once a stop is requested, a command throws `CancelledError`, also out of a compile that it has started. Work that
+  /// the queue has already taken runs to its end, and can be waited for.
+  std::stop_token stop{};
+};
+
+/// Ends a subscription when its last copy goes, and then waits for a callback that runs in another thread.
+using Subscription = std::shared_ptr<const void>;
+
 /// A processor that runs kernels. Copies refer to the same device.
 class DC_API Device {
  public:
@@ -53,6 +71,19 @@ class DC_API Device {
   std::uint64_t available_memory() const;
   /// A new queue, whose work may overlap that of the others. Declared in <dotcompute/queue.hpp>.
   Queue queue() const;
+  Queue queue(const QueueOptions& options) const;
+  QueuePoolStatistics queue_statistics() const;
+
+  /// Of the memory that it works in, which is the host's if it shares that.
+  PoolStatistics pool_statistics() const;
+  /// Releases pooled memory, oldest first, until at most `keep_bytes` are left. Returns the bytes released.
+  std::uint64_t trim(std::uint64_t keep_bytes = 0) const;
+  MemoryPressure pressure() const;
+  /// Calls `callback` in a thread of the library whenever the level differs from the last that it was told, which at
+  /// first is `Normal`. It may call the library.
+  [[nodiscard]] Subscription on_pressure(std::function<void(const MemoryPressure&)> callback) const;
+
+  DeviceHealth health() const;
 
   bool operator==(const Device&) const = default;
 

@@ -13,9 +13,25 @@
 
 namespace dc {
 
+/// What may cure a failure. `RecoveryPolicy` says which of these the runtime tries before it throws.
+enum class Recovery : std::uint8_t { Retry, ReduceMemory, Recompile, FallBackToCpu, Unrecoverable };
+
 class DC_API Error : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit Error(const std::string& message, Recovery recovery = Recovery::Unrecoverable)
+      : std::runtime_error(message), recovery_(recovery) {}
+
+  /// Unless this is `Unrecoverable`, it is safe to make the call again.
+  Recovery recovery() const noexcept { return recovery_; }
+
+ private:
+  Recovery recovery_;
+};
+
+/// A stop was requested on the token that the call or its queue was given.
+class DC_API CancelledError : public Error {
+ public:
+  using Error::Error;
 };
 
 /// A call was refused because of what was passed to it. It has changed nothing.
@@ -27,8 +43,11 @@ class DC_API ArgumentError : public Error {
 /// Source that does not compile, or a compiler that is absent, crashed or ran out of time. `what()` includes the log.
 class DC_API CompilationError : public Error {
  public:
-  explicit CompilationError(const std::string& summary, std::string log = {}, std::string source = {})
-      : Error(log.empty() ? summary : summary + "\n" + log), log_(std::move(log)), source_(std::move(source)) {}
+  explicit CompilationError(const std::string& summary, std::string log = {}, std::string source = {},
+                            Recovery recovery = Recovery::Unrecoverable)
+      : Error(log.empty() ? summary : summary + "\n" + log, recovery),
+        log_(std::move(log)),
+        source_(std::move(source)) {}
 
   /// Diagnostics in Clang's format. Empty if the compiler gave no answer.
   const std::string& log() const noexcept { return log_; }
@@ -43,7 +62,7 @@ class DC_API CompilationError : public Error {
 class DC_API OutOfMemoryError : public Error {
  public:
   OutOfMemoryError(const std::string& message, std::uint64_t requested, std::uint64_t available)
-      : Error(message), requested_(requested), available_(available) {}
+      : Error(message, Recovery::ReduceMemory), requested_(requested), available_(available) {}
 
   /// In bytes.
   std::uint64_t requested() const noexcept { return requested_; }
@@ -57,7 +76,7 @@ class DC_API OutOfMemoryError : public Error {
 class DC_API DeviceNotFoundError : public Error {
  public:
   DeviceNotFoundError(const std::string& message, std::string requested, std::vector<std::string> available)
-      : Error(message), requested_(std::move(requested)), available_(std::move(available)) {}
+      : Error(message, Recovery::FallBackToCpu), requested_(std::move(requested)), available_(std::move(available)) {}
 
   const std::string& requested() const noexcept { return requested_; }
   /// The ids of the devices that exist.
@@ -68,10 +87,29 @@ class DC_API DeviceNotFoundError : public Error {
   std::vector<std::string> available_;
 };
 
+/// A file is not a plugin for this runtime, or there is no plugin of that name.
+class DC_API PluginError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A device or its driver failed.
 class DC_API DeviceError : public Error {
  public:
   using Error::Error;
+};
+
+/// A device has stopped for good. Work that it had not finished is lost, and so is data that it alone held.
+class DC_API DeviceLostError : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
+
+/// Elements of a buffer were read that went with a device, or that a failed command may have changed in part.
+/// Overwriting them makes them usable again.
+class DC_API DataLostError : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
 };
 
 /// A work-item trapped, for example in a failed `assert`. Thrown once, by the next wait. The other items ran, and the

@@ -1,17 +1,25 @@
 #pragma once
 
 #include <dotcompute/api.hpp>
+#include <dotcompute/future.hpp>
 
 #include <chrono>
 #include <cstdint>
+#include <exception>
+#include <functional>
 #include <memory>
+#include <stop_token>
 
 namespace dc {
 namespace detail {
 class QueueState;
 struct TimestampState;
+struct Timing;
 struct Internals;
 }  // namespace detail
+
+/// `count()` is a `double`.
+using Milliseconds = std::chrono::duration<double, std::milli>;
 
 /// A point in a queue's work. It costs nothing until it is used, and it is fine to drop one.
 class DC_API Event {
@@ -23,18 +31,31 @@ class DC_API Event {
   /// `KernelError` or `DeviceError` for a failure that no wait has reported yet, in the queue or in work that it
   /// was ordered after.
   void wait() const;
-  /// Whether that work is done. Never blocks.
+  /// The same, but throws `CancelledError` if a stop is requested first. The work goes on.
+  void wait(const std::stop_token& stop) const;
+  /// The same, but returns false if the time runs out first.
+  bool wait_for(detail::Timeout timeout) const;
+  /// Whether that work is done, or lost with its device. Never blocks.
   bool ready() const;
+
+  /// Calls `callback` in a thread of the library once the work is done, with what `wait` would throw, or null. The
+  /// callbacks of one queue run one at a time, in the order of their events. They may call the library.
+  void then(std::function<void(std::exception_ptr)> callback) const;
+  /// Its `get` ends as `wait(stop)` would.
+  Future<void> future(const std::stop_token& stop = {}) const;
+  Future<void> operator co_await() const { return future(); }
+
+  /// Waits, and tells how long the device took over the command and the transfers for it on its queue. Throws
+  /// `ArgumentError` unless that queue has `QueueOptions::timing`.
+  Milliseconds duration() const;
 
  private:
   friend struct detail::Internals;
 
   std::shared_ptr<detail::QueueState> queue_;
   std::uint64_t sequence_ = 0;
+  std::shared_ptr<const detail::Timing> timing_;
 };
-
-/// `count()` is a `double`.
-using Milliseconds = std::chrono::duration<double, std::milli>;
 
 /// When a queue reached a point, on the device's own clock. Made by `Queue::timestamp`.
 class DC_API Timestamp {

@@ -2,11 +2,13 @@
 
 #include <dotcompute/api.hpp>
 #include <dotcompute/device.hpp>
+#include <dotcompute/future.hpp>
 #include <dotcompute/handle.hpp>
 #include <dotcompute/signature.hpp>
 
 #include <cstdint>
 #include <memory>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -38,7 +40,8 @@ class DC_API Kernel {
   const Signature& signature() const;
   Module module() const;
   /// Builds and loads the kernel for a device, which its first launch there would otherwise do.
-  KernelBuild build(const Device& device) const;
+  KernelBuild build(const Device& device, const std::stop_token& stop = {}) const;
+  Future<KernelBuild> build_async(const Device& device, const std::stop_token& stop = {}) const;
 
  private:
   friend struct detail::Internals;

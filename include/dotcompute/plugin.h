@@ -23,12 +23,32 @@ typedef struct dc_kernel dc_kernel;
 typedef struct dc_queue dc_queue;
 typedef struct dc_timestamp dc_timestamp;
 
+/* A call that fails has done nothing, unless it returns one of the last two. The runtime relies on that when it makes
+ * a call again, or gives the work to another device. */
 typedef enum dc_status {
   DC_OK = 0,
   DC_FAILED = 1,
   DC_OUT_OF_MEMORY = 2,
-  DC_UNSUPPORTED = 3 /* Only where a function says so. The runtime then takes another way. */
+  DC_UNSUPPORTED = 3, /* Only where a function says so. The runtime then takes another way. */
+  DC_BUSY = 4,        /* The same call may succeed a little later. */
+  DC_BAD_CODE = 5,    /* The device refuses this code, and may take code that is built afresh. */
+  DC_INTERRUPTED = 6, /* Of a command: a part of it may run, and its number is used up. */
+  /* The dc_device has stopped for good. Its memory is gone, and none of its commands will touch the host's again.
+   * Everything made from it must still be releasable. */
+  DC_DEVICE_LOST = 7
 } dc_status;
+
+enum { DC_PRIORITY_LOW = -1, DC_PRIORITY_NORMAL = 0, DC_PRIORITY_HIGH = 1 };
+
+/* How on-chip memory that serves as either is divided. */
+enum { DC_PREFER_NOTHING = 0, DC_PREFER_SHARED_MEMORY = 1, DC_PREFER_L1 = 2 };
+
+/* Wishes, which a device without the ability ignores. Members may be added at the end. */
+typedef struct dc_device_options {
+  uint32_t size;             /* sizeof(dc_device_options) */
+  uint32_t cache_preference; /* DC_PREFER_* */
+  uint32_t vendor_libraries; /* 0 forbids opening libraries such as cuBLAS. */
+} dc_device_options;
 
 enum { DC_DEVICE_CPU = 0, DC_DEVICE_GPU = 1, DC_DEVICE_OTHER = 2 };
 
@@ -68,7 +88,8 @@ typedef struct dc_launch {
   dc_kernel* kernel;
   int64_t grid_size[3];
   int64_t group_size[3];
-  int64_t grid_offset[3]; /* Only the items from here up to grid_size run. A group's corner, inside the grid. */
+  int64_t grid_offset[3]; /* Only the items from here up to grid_end run. A group's corner, inside the grid. */
+  int64_t grid_end[3];    /* Beyond grid_offset. A group's corner, or grid_size. */
   const dc_binding* bindings;
   uint32_t binding_count;
   uint32_t scalar_size;
@@ -82,26 +103,29 @@ typedef struct dc_launch {
 typedef struct dc_plugin {
   uint32_t version;           /* DC_PLUGIN_VERSION */
   uint32_t size;              /* sizeof(dc_plugin) */
+  const char* id;             /* The same in every release, such as "dotcompute.cuda". */
+  const char* title;          /* For people. */
+  const char* release;        /* The plugin's own version. */
   const char* format;         /* The code that module_load takes: a DC_FORMAT_*. */
   const char* const* targets; /* Every target that a device could list, on any machine. Ends with NULL. */
 
   /* Why the calling thread's last call did not return DC_OK. */
   const char* (*last_error)(void);
-  /* An optional table of further functions, or NULL. */
+  /* An optional table of further functions, or NULL. See plugin_extensions.h. */
   const void* (*extension)(const char* name);
 
-  /* Opens the driver, which nothing does before. Called once by each runtime in the process. Fails with the reason if
-   * there is no device. */
+  /* Opens the driver, which nothing does before. Called each time that a runtime loads the plugin. Fails with the
+   * reason if there is no device. */
   dc_status (*start)(uint32_t* device_count);
   dc_status (*device_info)(uint32_t index, dc_device_info* info);
   /* A device may be open several times at once. It is closed after everything made from it has been released. */
-  dc_status (*device_open)(uint32_t index, dc_device** device);
+  dc_status (*device_open)(uint32_t index, const dc_device_options* options, dc_device** device);
   void (*device_close)(dc_device* device);
 
   /* The runtime releases nothing that unfinished work uses. Releases cannot fail, and may come while the process
    * exits, after the driver has shut down. */
   dc_status (*memory_available)(dc_device* device, uint64_t* bytes);
-  /* Aligned to at least 64 bytes. Never called for a device whose memory_import always succeeds. */
+  /* Aligned to at least 64 bytes. */
   dc_status (*memory_allocate)(dc_device* device, uint64_t bytes, dc_allocation** allocation);
   /* Lets the device work in host memory, which stays the caller's. May be DC_UNSUPPORTED. */
   dc_status (*memory_import)(dc_device* device, void* host, uint64_t bytes, dc_allocation** allocation);
@@ -112,11 +136,13 @@ typedef struct dc_plugin {
   dc_status (*module_kernel)(dc_module* module, const char* symbol, dc_kernel** kernel, int64_t* max_group_size);
   void (*module_release)(dc_module* module);
 
-  /* `fault` is a zeroed record for the queue's launches, which the host can read and write. */
-  dc_status (*queue_create)(dc_device* device, dc_queue** queue, dc_fault** fault);
+  /* `fault` is a zeroed record for the queue's launches, which the host can read and write, also after the device is
+   * lost. `priority` is a DC_PRIORITY_*. */
+  dc_status (*queue_create)(dc_device* device, int32_t priority, dc_queue** queue, dc_fault** fault);
   void (*queue_release)(dc_queue* queue);
   /* Both give the number of the last command known to be done, and may be called at any time by several threads.
-   * queue_wait blocks until that is at least `sequence`. Repeated polls must see every command finish. */
+   * queue_wait blocks until that is at least `sequence`. Repeated polls must see every command finish. Any failure
+   * of these two counts as DC_DEVICE_LOST, and must keep its promise. */
   dc_status (*queue_poll)(dc_queue* queue, uint64_t* done);
   dc_status (*queue_wait)(dc_queue* queue, uint64_t sequence, uint64_t* done);
 
@@ -140,7 +166,10 @@ typedef struct dc_plugin {
   void (*timestamp_release)(dc_device* device, dc_timestamp* timestamp);
 } dc_plugin;
 
-/* Starts nothing. A plugin that does not speak `runtime_version` returns a table of the version that it does. */
+/* A plugin is unloaded once everything made from it is released. One that cannot bear that, for example because it
+ * has threads of its own, is linked with `-z nodelete`.
+ *
+ * Starts nothing. A plugin that does not speak `runtime_version` returns a table of the version that it does. */
 __attribute__((visibility("default"))) const dc_plugin* dc_get_plugin(uint32_t runtime_version);
 
 #ifdef __cplusplus

@@ -5,11 +5,20 @@
 #include <dotcompute/event.hpp>
 #include <dotcompute/recorder.hpp>
 
+#include <array>
 #include <concepts>
+#include <functional>
 #include <span>
 #include <utility>
 
 namespace dc {
+
+/// Where `Queue::buffer` puts a new buffer.
+enum class Memory : std::uint8_t {
+  Device,   ///< In the memory that the device works in.
+  Pinned,   ///< In host memory that the device copies from and to at full speed, without blocking.
+  Unified,  ///< At one address for host and device, whose driver moves the pages: CUDA's managed memory.
+};
 
 /// Runs work on one device, in order, while the host goes on. Made by `Device::queue`; copies refer to the same queue.
 /// Dropping a queue cancels nothing and does not wait, unless its device has many dropped queues that are still busy.
@@ -18,6 +27,8 @@ class DC_API Queue : public Recorder {
  public:
   /// Blocks until all work so far is done. Throws as `Event::wait` does.
   void wait() const;
+  /// An event for all work so far.
+  Event mark() const;
   /// Makes later work wait for an event of any queue. Work that shares a buffer is ordered without this. For an event
   /// of another device, it is the calling thread that waits.
   void after(const Event& event) const;
@@ -30,6 +41,50 @@ class DC_API Queue : public Recorder {
   template <HostRange Range>
   auto buffer(Range&& elements) const {
     return buffer<std::remove_const_t<detail::HostElement<Range>>, Range&>(elements);
+  }
+
+  /// As `Runtime::buffer`, but the memory is allocated now. `Unified` is an `ArgumentError` on a device that has none.
+  template <Element T>
+  Buffer<T> buffer(detail::Integer count, Memory memory = Memory::Device) const {
+    return Buffer<T>{allocate(count.value, sizeof(T), true, memory)};
+  }
+  template <Element T>
+  Buffer<T> buffer(detail::Integer count, Uninitialized, Memory memory = Memory::Device) const {
+    return Buffer<T>{allocate(count.value, sizeof(T), false, memory)};
+  }
+  /// Memory that the application has allocated on this device, as `Runtime::wrap` takes the host's. Work of other
+  /// libraries on it must be done, or have gone to `native_handle()`.
+  template <Element T>
+  auto wrap(T* device_pointer, detail::Integer count) const {
+    using Wrapped = std::conditional_t<std::is_const_v<T>, View<T>, Buffer<std::remove_const_t<T>>>;
+    return Wrapped{borrow(device_pointer, count.value, sizeof(T))};
+  }
+
+  /// Starts to move the elements to this device, or to the host, ahead of their use.
+  template <BufferRange B>
+  Event prefetch(const B& buffer) const {
+    return move_ahead(buffer.region(), false);
+  }
+  template <BufferRange B>
+  Event prefetch_to_host(const B& buffer) const {
+    return move_ahead(buffer.region(), true);
+  }
+
+  /// The vendor's queue, such as a `cudaStream_t`, for as long as this one lives. Null if the device has none. Waits
+  /// know nothing of work that is given to it outside `native`.
+  void* native_handle() const;
+  /// Makes work of another library a command of this queue: calls `enqueue(native_handle(), pointer...)` with each
+  /// buffer's address on the device. A const buffer is read and any other written. `enqueue` must not call DotCompute.
+  template <class Enqueue, BufferRange... B>
+    requires std::invocable<Enqueue&, void*, detail::BufferElement<B>*...>
+  Event native(Enqueue&& enqueue, B&&... buffers) const {
+    const std::array<NativeOperand, sizeof...(B)> operands{
+        NativeOperand{&buffers.region(), !std::is_const_v<detail::BufferElement<B>>}...};
+    return run_native(operands, [&](void* handle, void* const* pointers) {
+      [&]<std::size_t... Place>(std::index_sequence<Place...>) {
+        enqueue(handle, static_cast<detail::BufferElement<B>*>(pointers[Place])...);
+      }(std::index_sequence_for<B...>{});
+    });
   }
 
   /// Enqueues a reading of the device's clock.
@@ -46,7 +101,17 @@ class DC_API Queue : public Recorder {
   friend struct detail::Internals;
   explicit Queue(std::shared_ptr<detail::RecorderState> state) : Recorder(std::move(state)) {}
 
+  struct NativeOperand {
+    const detail::Region* region;
+    bool written;
+  };
+
   detail::Region upload_new(std::span<const std::byte> bytes) const;
+  detail::Region allocate(Index count, std::size_t element_size, bool zeroed, Memory memory) const;
+  detail::Region borrow(const void* pointer, Index count, std::size_t element_size) const;
+  Event move_ahead(const detail::Region& region, bool to_host) const;
+  Event run_native(std::span<const NativeOperand> operands,
+                   const std::function<void(void*, void* const*)>& enqueue) const;
 };
 
 }  // namespace dc

@@ -4,13 +4,16 @@
 #include <dotcompute/buffer.hpp>
 #include <dotcompute/compile_options.hpp>
 #include <dotcompute/device.hpp>
+#include <dotcompute/future.hpp>
 #include <dotcompute/handle.hpp>
 #include <dotcompute/module.hpp>
 #include <dotcompute/options.hpp>
+#include <dotcompute/statistics.hpp>
 
 #include <initializer_list>
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +29,12 @@ struct BackendInfo {
   std::string path;
   std::size_t device_count = 0;
   std::string error;  ///< Why it has no devices; else empty.
+  /// As the plugin gives them; empty if it cannot be loaded.
+  std::string id{};  ///< "dotcompute.cuda"
+  std::string title{};
+  std::string version{};
+
+  bool available() const { return device_count != 0; }
 };
 
 struct Validation {
@@ -56,6 +65,20 @@ class DC_API Runtime {
   /// Best first. Starts every back end, as `backends` does.
   std::vector<Device> devices() const;
   std::vector<BackendInfo> backends() const;
+  /// Starts only this one. Throws `PluginError` if there is none of the name, as the next three do.
+  BackendInfo backend(std::string_view name) const;
+
+  /// Adds the plugin in a file named dotcompute-<name>.so, and starts it. Throws `PluginError` if it is not one for
+  /// this runtime, or if the name is taken.
+  BackendInfo load_backend(const std::string& path) const;
+  /// Forgets a plugin, and moves buffers off its devices, which waits for their work. Devices and queues that are held
+  /// go on working, and the library is closed after the last.
+  void unload_backend(std::string_view name) const;
+  /// Replaces a plugin by what its file now holds, with new devices. If that cannot be loaded, or has no device where
+  /// the old one had, this throws and the old one stays.
+  BackendInfo reload_backend(std::string_view name) const;
+  /// Adds the plugins that have appeared in the folders, or were unloaded, and returns their names.
+  std::vector<std::string> discover_backends() const;
 
   /// `count` elements whose bytes are all zero.
   template <Element T>
@@ -80,14 +103,39 @@ class DC_API Runtime {
     return Buffer<T>{duplicate(std::as_bytes(detail::host_span(elements)))};
   }
 
-  /// Throws `CompilationError`.
-  Module compile(std::string_view source, const CompileOptions& options = {}) const;
+  /// The application's own elements as a buffer, without a copy: a `Buffer`, or a `View` if they are const. They must
+  /// outlive it, and meanwhile be accessed only through it. Dropping its last handle waits for its work, and leaves the
+  /// results in the range.
+  template <HostRange Range>
+    requires std::ranges::borrowed_range<Range>
+  auto wrap(Range&& elements) const {
+    using T = detail::HostElement<Range>;
+    using Wrapped = std::conditional_t<std::is_const_v<T>, View<T>, Buffer<std::remove_const_t<T>>>;
+    return Wrapped{borrow(std::as_bytes(detail::host_span(elements)))};
+  }
+  /// Of the host's memory, as for a `Device`.
+  PoolStatistics pool_statistics() const;
+  std::uint64_t trim(std::uint64_t keep_bytes = 0) const;
+
+  /// Throws `CompilationError`. The same source and options come from the cache, unless an included file has changed.
+  Module compile(std::string_view source, const CompileOptions& options = {}, const std::stop_token& stop = {}) const;
+  Future<Module> compile_async(std::string source, CompileOptions options = {}, const std::stop_token& stop = {}) const;
   /// Checks source without building it. Throws only if the compiler itself is absent or fails.
   Validation validate(std::string_view source, const CompileOptions& options = {}) const;
   /// From the bytes of a bundle, as `dotcompute compile` writes it. A bundle holds code that will be run, so it must
   /// be as trusted as a shared library. Throws `ArgumentError` for anything else, or for a damaged one.
   Module load(std::span<const std::byte> bundle) const;
   Module load(std::string_view bundle) const { return load(std::as_bytes(std::span{bundle})); }
+  /// From the code of a vendor's compiler, such as PTX or a cubin, with a `dc::foreign_kernel` for each kernel to use.
+  Module load(std::span<const std::byte> code, std::vector<Signature> kernels) const;
+  Module load(std::string_view code, std::vector<Signature> kernels) const {
+    return load(std::as_bytes(std::span{code}), std::move(kernels));
+  }
+
+  CacheStatistics cache_statistics() const;
+  DiskCacheInfo disk_cache() const;
+  /// Empties the cache in memory and on disk. Modules that are held stay usable.
+  void clear_cache() const;
 
   /// Every generated kernel that is linked into the program, or into a library that it has loaded.
   std::vector<Kernel> kernels() const;
@@ -103,6 +151,7 @@ class DC_API Runtime {
  private:
   detail::Region allocate(Index count, std::size_t element_size, bool zeroed) const;
   detail::Region duplicate(std::span<const std::byte> bytes) const;
+  detail::Region borrow(std::span<const std::byte> bytes) const;
   Kernel find(const detail::KernelChoice& choice) const;
 
   std::shared_ptr<detail::RuntimeState> state_;

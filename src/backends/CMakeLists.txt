@@ -6,8 +6,10 @@ function(dotcompute_add_plugin target name folder)
   set(root "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
   add_library(${target} MODULE ${ARGN})
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/include" "${root}")
+  target_compile_definitions(${target} PRIVATE DOTCOMPUTE_VERSION="${PROJECT_VERSION}")
   target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
-  target_link_options(${target} PRIVATE "LINKER:--version-script=${root}/exports.map" "LINKER:--no-undefined")
+  target_link_options(${target} PRIVATE "LINKER:--version-script=${root}/exports.map" "LINKER:--no-undefined"
+                                        "LINKER:-z,nodelete")
   set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME dotcompute-${name} SUFFIX .so
                                              LIBRARY_OUTPUT_DIRECTORY "${folder}")
 endfunction()

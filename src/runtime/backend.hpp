@@ -10,6 +10,7 @@
 namespace dc::detail {
 
 class DeviceState;
+class PluginLibrary;
 class Services;
 
 /// One plugin file. Its failures are kept as a reason and never thrown. Not thread-safe.
@@ -28,6 +29,7 @@ class Backend {
   void start(const std::shared_ptr<Services>& services);
 
   BackendInfo info_;
+  std::shared_ptr<const PluginLibrary> library_;
   const dc_plugin* plugin_ = nullptr;
   bool started_ = false;
   std::vector<std::shared_ptr<DeviceState>> devices_;

@@ -107,7 +107,7 @@ int spawn_worker(const std::string& program, int socket, int errors, pid_t& work
 
 }  // namespace
 
-CompilerProcess::CompilerProcess(std::string program, std::chrono::milliseconds timeout)
+CompilerProcess::CompilerProcess(std::string program, std::chrono::milliseconds timeout, std::uint64_t /*memory_limit*/)
     : program_(std::move(program)), timeout_(timeout) {
   if (program_.empty()) program_ = std::filesystem::path{own_folder()}.parent_path() / "bin" / "dotcompute-compiler";
 }

@@ -15,7 +15,8 @@ namespace dc::detail {
 class CompilerProcess {
  public:
   /// An empty `program` is the compiler installed with this code. A `timeout` of zero is no limit.
-  explicit CompilerProcess(std::string program = {}, std::chrono::milliseconds timeout = {});
+  explicit CompilerProcess(std::string program = {}, std::chrono::milliseconds timeout = {},
+                           std::uint64_t memory_limit = 0);
   CompilerProcess(const CompilerProcess&) = delete;
   CompilerProcess& operator=(const CompilerProcess&) = delete;
   ~CompilerProcess();

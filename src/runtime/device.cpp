@@ -12,7 +12,8 @@ const DeviceInfo& Device::info() const { return state_->info; }
 std::uint64_t Device::available_memory() const {
   const std::shared_ptr<detail::Driver> driver = state_->driver();
   std::uint64_t bytes = 0;
-  driver->check(driver->plugin.memory_available(driver->device(), &bytes), "tell how much memory is free");
+  driver->call("tell how much memory is free",
+               [&] { return driver->plugin.memory_available(driver->device(), &bytes); });
   return bytes;
 }
 

@@ -45,12 +45,14 @@ DeviceInfo describe(const Services& services, const dc_plugin& plugin, const std
 
 }  // namespace
 
-DeviceState::DeviceState(std::shared_ptr<Services> shared, const dc_plugin& table, const std::string& backend,
-                         std::uint32_t index, const dc_device_info& described)
+DeviceState::DeviceState(std::shared_ptr<Services> shared, std::shared_ptr<const PluginLibrary> opened,
+                         const std::string& backend, std::uint32_t index, const dc_device_info& described)
     : services(std::move(shared)),
-      plugin(table),
+      library(std::move(opened)),
+      plugin(library->table),
       native(described),
-      info(describe(*services, table, backend, index, described)),
+      info(describe(*services, plugin, backend, index, described)),
+      health(std::make_shared<HealthRecord>(info.id, services->options.recovery, services->log)),
       index_(index) {}
 
 void DeviceState::check_targets() const {
@@ -65,7 +67,7 @@ void DeviceState::check_targets() const {
 std::shared_ptr<Driver> DeviceState::driver() {
   services->fork_guard.check();
   const std::lock_guard lock{mutex_};
-  if (!driver_) driver_ = std::make_shared<Driver>(plugin, index_, info.id);
+  if (!driver_) driver_ = std::make_shared<Driver>(library, index_, info.id, services->options, health);
   return driver_;
 }
 
@@ -109,7 +111,7 @@ Owned<dc_allocation> DeviceState::import(void* host, std::size_t bytes) {
   dc_allocation* allocation = nullptr;
   const dc_status status = plugin.memory_import(open->device(), host, bytes, &allocation);
   if (status == DC_UNSUPPORTED) return nullptr;
-  open->check(status, "use host memory");
+  if (status != DC_OK) open->fail(status, "use host memory");
   return {allocation, Release{open}};
 }
 

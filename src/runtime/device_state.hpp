@@ -10,6 +10,7 @@
 
 #include "runtime/driver.hpp"
 #include "runtime/dropped_queues.hpp"
+#include "runtime/loaded_code.hpp"
 
 namespace dc::detail {
 
@@ -19,8 +20,8 @@ class Services;
 /// What a `Device` refers to. The device is opened only when it is first used, so that listing is cheap.
 class DeviceState : public std::enable_shared_from_this<DeviceState> {
  public:
-  DeviceState(std::shared_ptr<Services> shared, const dc_plugin& table, const std::string& backend, std::uint32_t index,
-              const dc_device_info& described);
+  DeviceState(std::shared_ptr<Services> shared, std::shared_ptr<const PluginLibrary> opened, const std::string& backend,
+              std::uint32_t index, const dc_device_info& described);
 
   /// Throws `ArgumentError` if `Options::targets` leaves the device nothing that it can run.
   void check_targets() const;
@@ -36,10 +37,13 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   Owned<dc_allocation> import(void* host, std::size_t bytes);
 
   const std::shared_ptr<Services> services;
+  const std::shared_ptr<const PluginLibrary> library;
   const dc_plugin& plugin;
   const dc_device_info native;
   const DeviceInfo info;
+  const std::shared_ptr<HealthRecord> health;
   const std::shared_ptr<std::mutex> collecting_traps = std::make_shared<std::mutex>();
+  LoadedCode loaded_code;  ///< Outlasts the queues, whose work may use it.
   DroppedQueues dropped_queues;
 
  private:

@@ -2,29 +2,58 @@
 
 #include <dotcompute/error.hpp>
 
+#include <algorithm>
+#include <cmath>
+#include <thread>
+
 #include "runtime/text.hpp"
 
 namespace dc::detail {
 
-std::string last_error(const dc_plugin& plugin) {
-  const char* reason = plugin.last_error();
-  return reason != nullptr && *reason != '\0' ? reason : "the back end gave no reason";
-}
-
-Driver::Driver(const dc_plugin& table, std::uint32_t index, std::string device_id)
-    : plugin(table), id(std::move(device_id)) {
-  dc_device* opened = nullptr;
-  check(plugin.device_open(index, &opened), "open the device");
-  device_ = opened;
+Driver::Driver(std::shared_ptr<const PluginLibrary> opened, std::uint32_t index, std::string device_id,
+               const Options& options, std::shared_ptr<HealthRecord> record)
+    : library(std::move(opened)), plugin(library->table), id(std::move(device_id)), health(std::move(record)) {
+  const dc_device_options wishes{.size = sizeof wishes,
+                                 .cache_preference = static_cast<std::uint32_t>(options.cache_preference),
+                                 .vendor_libraries = options.vendor_libraries ? 1U : 0U};
+  dc_device* device = nullptr;
+  call("open the device", [&] { return plugin.device_open(index, &wishes, &device); });
+  device_ = device;
 }
 
 Driver::~Driver() {
   if (!fork_guard.inherited()) plugin.device_close(device_);
 }
 
+bool Driver::back_off(std::uint32_t retries) const {
+  const RecoveryPolicy& policy = health->policy;
+  if (retries >= policy.retries) return false;
+  using Delay = std::chrono::duration<double, std::milli>;
+  const Delay delay = std::min<Delay>(policy.first_delay * std::exp2(std::min(retries, 62U)), policy.max_delay);
+  health->failed(text(id, " is busy: ", library->last_error()));
+  health->recovered(&DeviceHealth::retries, text("trying again in ", delay.count(), " ms"));
+  std::this_thread::sleep_for(delay);
+  return true;
+}
+
 void Driver::fail(dc_status status, std::string_view action, std::uint64_t requested_bytes) const {
-  std::string message = text(id, ": cannot ", action, ": ", last_error(plugin));
-  if (status != DC_OUT_OF_MEMORY) throw DeviceError{message};
+  if (health->is_lost()) {
+    throw DeviceLostError{text(id, ": cannot ", action, ": the device is lost (", health->snapshot().last_error, ")"),
+                          Recovery::FallBackToCpu};
+  }
+  std::string message = text(id, ": cannot ", action, ": ", library->last_error());
+  if (status == DC_DEVICE_LOST) {
+    health->lose(message);
+    throw DeviceLostError{message + "; the device is lost", Recovery::FallBackToCpu};
+  }
+  health->failed(message);
+  switch (status) {
+    case DC_OUT_OF_MEMORY: break;
+    case DC_BUSY: throw DeviceError{message, Recovery::Retry};
+    case DC_BAD_CODE: throw DeviceError{message, Recovery::Recompile};
+    case DC_INTERRUPTED: throw DeviceError{message};
+    default: throw DeviceError{message, Recovery::FallBackToCpu};
+  }
   std::uint64_t available = 0;
   if (device_ != nullptr && plugin.memory_available(device_, &available) == DC_OK) {
     message += text("; ", available, " bytes are available");

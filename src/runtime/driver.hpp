@@ -8,31 +8,48 @@
 #include <string_view>
 
 #include "runtime/fork_guard.hpp"
+#include "runtime/health.hpp"
+#include "runtime/plugin_library.hpp"
 
 namespace dc::detail {
 
 /// An open device of a plugin. Everything made from it shares it, so that it is closed last.
 class Driver {
  public:
-  Driver(const dc_plugin& table, std::uint32_t index, std::string device_id);
+  Driver(std::shared_ptr<const PluginLibrary> opened, std::uint32_t index, std::string device_id,
+         const Options& options, std::shared_ptr<HealthRecord> record);
   Driver(const Driver&) = delete;
   Driver& operator=(const Driver&) = delete;
   ~Driver();
 
-  /// Throws unless `status` is `DC_OK`. `action` completes "cannot ...".
-  void check(dc_status status, std::string_view action) const {
-    if (status != DC_OK) fail(status, action);
+  /// Makes a call of the plugin, and again while the device is busy, as the policy allows. A lost device is not asked.
+  template <class Call>
+  dc_status attempt(Call call) const {
+    for (std::uint32_t retries = 0;; ++retries) {
+      const dc_status status = health->is_lost() ? DC_DEVICE_LOST : call();
+      if (status != DC_BUSY || !back_off(retries)) return status;
+    }
   }
-  /// Throws `OutOfMemoryError` or `DeviceError`, with the plugin's reason.
+  /// The same, and throws if it fails. `action` completes "cannot ...".
+  template <class Call>
+  void call(std::string_view action, Call call) const {
+    if (const dc_status status = attempt(call); status != DC_OK) fail(status, action);
+  }
+  /// Records the failure, and throws `OutOfMemoryError`, `DeviceLostError` or `DeviceError` with the plugin's reason.
   [[noreturn]] void fail(dc_status status, std::string_view action, std::uint64_t requested_bytes = 0) const;
 
   dc_device* device() const { return device_; }
 
+  const std::shared_ptr<const PluginLibrary> library;
   const dc_plugin& plugin;
   const std::string id;
+  const std::shared_ptr<HealthRecord> health;
   const ForkGuard fork_guard;
 
  private:
+  /// Sleeps, unless the retries are used up.
+  bool back_off(std::uint32_t retries) const;
+
   dc_device* device_ = nullptr;
 };
 
@@ -48,8 +65,5 @@ struct Release {
 
 template <class Object>
 using Owned = std::unique_ptr<Object, Release>;
-
-/// The plugin's reason for the calling thread's last failure.
-std::string last_error(const dc_plugin& plugin);
 
 }  // namespace dc::detail

@@ -5,72 +5,195 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
+#include <limits>
 #include <string_view>
 
+#include "runtime/log.hpp"
 #include "runtime/text.hpp"
 
 namespace dc::detail {
 namespace {
 
-/// Some of these name code to run, so a program with raised privileges sees none.
-std::string_view variable(const char* name) {
-  const char* value = secure_getenv(name);
-  return value != nullptr ? value : "";
+std::string_view trimmed(std::string_view value) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  value.remove_prefix(std::min(value.find_first_not_of(kSpace), value.size()));
+  return value.substr(0, value.find_last_not_of(kSpace) + 1);
+}
+
+std::string lower_case(std::string_view value) {
+  std::string lower{trimmed(value)};
+  for (char& letter : lower) letter = letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+  return lower;
 }
 
 std::vector<std::string> split(std::string_view list, char separator) {
   std::vector<std::string> parts;
   while (!list.empty()) {
-    std::string_view part = list.substr(0, list.find(separator));
+    const std::string_view part = list.substr(0, list.find(separator));
     list.remove_prefix(std::min(part.size() + 1, list.size()));
-    while (part.starts_with(' ')) part.remove_prefix(1);
-    while (part.ends_with(' ')) part.remove_suffix(1);
-    if (!part.empty()) parts.emplace_back(part);
+    if (!trimmed(part).empty()) parts.emplace_back(trimmed(part));
   }
   return parts;
 }
 
-LogLevel parse_level(std::string_view value) {
-  constexpr std::string_view kNames[] = {"trace", "debug", "info", "warning", "error", "off"};
-  std::string name{value};
-  for (char& letter : name) letter = letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-  const auto* found = std::ranges::find(kNames, name == "warn" ? "warning" : name);
-  if (found == std::end(kNames)) {
-    throw ArgumentError{text("DOTCOMPUTE_LOG_LEVEL is '", value, "'; it must be one of ", listed(kNames))};
+/// Each `read` leaves its member alone if the variable is not set.
+class Variable {
+ public:
+  /// Some of these name code to run, so a program with raised privileges sees none.
+  explicit Variable(const char* name) : name_(name) {
+    if (const char* value = secure_getenv(name)) value_ = trimmed(value);
   }
-  return static_cast<LogLevel>(found - kNames);
+
+  std::string_view value() const { return value_; }
+
+  void read(std::string& member) const {
+    if (!value_.empty()) member = value_;
+  }
+  void read(bool& member) const {
+    if (value_.empty()) return;
+    const std::string word = lower_case(value_);
+    member = word == "1" || word == "true" || word == "on";
+    if (!member && word != "0" && word != "false" && word != "off") refuse("1 or 0");
+  }
+  void read(std::uint32_t& member) const {
+    if (!value_.empty()) member = number(value_, std::numeric_limits<std::uint32_t>::max(), "a count");
+  }
+  void read(std::chrono::milliseconds& member) const {
+    if (!value_.empty()) member = std::chrono::milliseconds{number(value_, kLongest, "a count of milliseconds")};
+  }
+  void read(std::chrono::seconds& member) const {
+    if (!value_.empty()) member = std::chrono::seconds{number(value_, kLongest, "a count of seconds")};
+  }
+  template <class Size>
+  void read_bytes(Size& member) const {
+    if (value_.empty()) return;
+    const std::size_t unit = std::string_view{"kmg"}.find(lower_case(value_).back()) + 1;
+    member = number(value_.substr(0, value_.size() - (unit != 0 ? 1 : 0)),
+                    std::numeric_limits<Size>::max() >> (10 * unit), "a count of bytes, which may end in K, M or G")
+             << (10 * unit);
+  }
+
+  /// The position of `word` among `names`.
+  template <class Names>
+  std::size_t choice(std::string_view word, const Names& names) const {
+    const auto found = std::ranges::find(names, lower_case(word));
+    if (found == std::end(names)) {
+      refuse(text(word == value_ ? "" : text("made so that '", word, "' is "), "one of ", listed(names)));
+    }
+    return found - std::begin(names);
+  }
+
+ private:
+  static constexpr std::uint64_t kLongest = std::numeric_limits<std::uint32_t>::max();
+
+  std::uint64_t number(std::string_view digits, std::uint64_t most, std::string_view what) const {
+    std::uint64_t count = 0;
+    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), count);
+    if (error == std::errc::invalid_argument || end != digits.end()) refuse(what);
+    if (error != std::errc{} || count > most) refuse(text(what, ", at most ", most));
+    return count;
+  }
+  [[noreturn]] void refuse(std::string_view needed) const {
+    throw ArgumentError{text(name_, " is '", value_, "'; it must be ", needed)};
+  }
+
+  std::string_view name_;
+  std::string_view value_;
+};
+
+template <class Enumeration>
+Enumeration named(const Variable& variable, std::string_view word, Enumeration last) {
+  std::vector<std::string_view> names;
+  for (int i = 0; i <= static_cast<int>(last); ++i) names.push_back(to_string(static_cast<Enumeration>(i)));
+  return static_cast<Enumeration>(variable.choice(word, names));
 }
 
-std::uint32_t parse_count(std::string_view name, std::string_view value, std::string_view unit) {
-  std::uint32_t count = 0;
-  const auto [end, error] = std::from_chars(value.begin(), value.end(), count);
-  if (error != std::errc{} || end != value.end()) {
-    throw ArgumentError{text(name, " is '", value, "'; it must be a count of ", unit)};
+/// "info", or "warning,cache=debug". A level for all replaces the program's levels for components too.
+void read_log_levels(Options& options) {
+  const Variable variable{"DOTCOMPUTE_LOG_LEVEL"};
+  std::vector<std::pair<LogComponent, LogLevel>> levels;
+  for (const std::string& item : split(variable.value(), ',')) {
+    const std::size_t equals = item.find('=');
+    const std::string word = item.substr(equals + 1);
+    const LogLevel level = lower_case(word) == "warn" ? LogLevel::Warning : named(variable, word, LogLevel::Off);
+    if (equals == std::string::npos) {
+      options.log_level = level;
+      options.log_levels.clear();
+    } else {
+      levels.emplace_back(named(variable, item.substr(0, equals), LogComponent{kLogComponents - 1}), level);
+    }
   }
-  return count;
+  options.log_levels.insert(options.log_levels.end(), levels.begin(), levels.end());
+}
+
+void read_environment(Options& options) {
+  Variable{"DOTCOMPUTE_DEVICE"}.read(options.device);
+  const std::vector<std::string> folders = split(Variable{"DOTCOMPUTE_PLUGIN_PATH"}.value(), ':');
+  options.plugin_paths.insert(options.plugin_paths.begin(), folders.begin(), folders.end());
+  if (const Variable targets{"DOTCOMPUTE_TARGETS"}; !targets.value().empty()) {
+    options.targets = split(targets.value(), ',');
+  }
+  Variable{"DOTCOMPUTE_COMPILER"}.read(options.compiler);
+  Variable{"DOTCOMPUTE_COMPILE_TIMEOUT_MS"}.read(options.compile_timeout);
+  Variable{"DOTCOMPUTE_COMPILE_MEMORY_LIMIT"}.read_bytes(options.compile_memory_limit);
+  read_log_levels(options);
+  Variable{"DOTCOMPUTE_CHECK"}.read(options.check);
+  Variable{"DOTCOMPUTE_PRINT_CAPACITY"}.read_bytes(options.print_capacity);
+
+  Variable{"DOTCOMPUTE_POOL"}.read(options.pool.enabled);
+  Variable{"DOTCOMPUTE_POOL_SIZE_CLASSES"}.read(options.pool.size_classes);
+  Variable{"DOTCOMPUTE_POOL_MAX_BYTES"}.read_bytes(options.pool.max_bytes);
+  Variable{"DOTCOMPUTE_POOL_RETENTION_MS"}.read(options.pool.retention);
+
+  Variable{"DOTCOMPUTE_CACHE_MEMORY_ENTRIES"}.read(options.cache.memory_entries);
+  Variable{"DOTCOMPUTE_CACHE_DIR"}.read(options.cache.directory);
+  Variable{"DOTCOMPUTE_CACHE_DISK_ENTRIES"}.read(options.cache.disk_entries);
+  Variable{"DOTCOMPUTE_CACHE_DISK_BYTES"}.read_bytes(options.cache.disk_bytes);
+  Variable{"DOTCOMPUTE_CACHE_MAX_AGE_S"}.read(options.cache.max_age);
+
+  Variable{"DOTCOMPUTE_RETRIES"}.read(options.recovery.retries);
+  Variable{"DOTCOMPUTE_REDUCE_MEMORY"}.read(options.recovery.reduce_memory);
+  Variable{"DOTCOMPUTE_RECOMPILE"}.read(options.recovery.recompile);
+  Variable{"DOTCOMPUTE_FALLBACK_DEVICE"}.read(options.recovery.fallback_device);
+
+  Variable{"DOTCOMPUTE_ZERO_COPY"}.read(options.zero_copy);
+  Variable{"DOTCOMPUTE_PEER_ACCESS"}.read(options.peer_access);
+  Variable{"DOTCOMPUTE_STAGING_BYTES"}.read_bytes(options.staging_bytes);
+  Variable{"DOTCOMPUTE_POOLED_QUEUES"}.read(options.pooled_queues);
+  Variable{"DOTCOMPUTE_MAX_GROUP_SIZE"}.read(options.max_group_size);
+  if (const Variable preference{"DOTCOMPUTE_CACHE_PREFERENCE"}; !preference.value().empty()) {
+    constexpr std::string_view kNames[] = {"none", "shared", "l1"};
+    options.cache_preference = static_cast<CachePreference>(preference.choice(preference.value(), kNames));
+  }
+  Variable{"DOTCOMPUTE_VENDOR_LIBRARIES"}.read(options.vendor_libraries);
+  Variable{"DOTCOMPUTE_PROFILING"}.read(options.profiling);
+}
+
+template <class Duration>
+void check_time(std::string_view name, Duration time) {
+  if (time.count() < 0)
+    throw ArgumentError{text("Options::", name, " is ", time.count(), ", but it cannot be negative")};
+}
+
+void check(const Options& options) {
+  constexpr std::uint32_t kMostSizeClasses = 48;
+  if (options.pool.size_classes < 1 || options.pool.size_classes > kMostSizeClasses) {
+    throw ArgumentError{text("Options::pool.size_classes or DOTCOMPUTE_POOL_SIZE_CLASSES is ",
+                             options.pool.size_classes, "; it must be 1 to ", kMostSizeClasses)};
+  }
+  check_time("compile_timeout", options.compile_timeout);
+  check_time("pool.retention", options.pool.retention);
+  check_time("cache.max_age", options.cache.max_age);
+  check_time("recovery.first_delay", options.recovery.first_delay);
+  check_time("recovery.max_delay", options.recovery.max_delay);
+  check_time("recovery.degraded_time", options.recovery.degraded_time);
 }
 
 }  // namespace
 
 Options with_environment(Options options) {
-  if (!options.use_environment) return options;
-  if (const auto value = variable("DOTCOMPUTE_DEVICE"); !value.empty()) options.device = value;
-  if (const auto value = variable("DOTCOMPUTE_COMPILER"); !value.empty()) options.compiler = value;
-  if (const auto value = variable("DOTCOMPUTE_TARGETS"); !value.empty()) options.targets = split(value, ',');
-  if (const auto value = variable("DOTCOMPUTE_LOG_LEVEL"); !value.empty()) options.log_level = parse_level(value);
-  if (const auto value = variable("DOTCOMPUTE_COMPILE_TIMEOUT_MS"); !value.empty()) {
-    options.compile_timeout =
-        std::chrono::milliseconds{parse_count("DOTCOMPUTE_COMPILE_TIMEOUT_MS", value, "milliseconds")};
-  }
-  if (const auto value = variable("DOTCOMPUTE_PRINT_CAPACITY"); !value.empty()) {
-    options.print_capacity = parse_count("DOTCOMPUTE_PRINT_CAPACITY", value, "bytes");
-  }
-  if (const auto value = variable("DOTCOMPUTE_CHECK"); !value.empty()) {
-    if (value != "0" && value != "1") throw ArgumentError{text("DOTCOMPUTE_CHECK is '", value, "'; it must be 1 or 0")};
-    options.check = value == "1";
-  }
-  const std::vector<std::string> folders = split(variable("DOTCOMPUTE_PLUGIN_PATH"), ':');
-  options.plugin_paths.insert(options.plugin_paths.begin(), folders.begin(), folders.end());
+  if (options.use_environment) read_environment(options);
+  check(options);
   return options;
 }
 

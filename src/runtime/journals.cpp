@@ -105,17 +105,18 @@ void Journals::move(const Journal& journal, std::size_t offset, std::size_t byte
   if (!transfers_) {
     dc_queue* queue = nullptr;
     dc_fault* unused = nullptr;
-    driver_->check(plugin.queue_create(driver_->device(), &queue, &unused), kAction);
+    driver_->call(kAction, [&] { return plugin.queue_create(driver_->device(), DC_PRIORITY_NORMAL, &queue, &unused); });
     transfers_ = {queue, Release{driver_}};
   }
   std::byte* host = journal.host.get() + offset;
   const bool to_host = direction == Direction::ToHost;
   const dc_binding there{journal.allocation.get(), offset, bytes, to_host ? DC_ACCESS_READ : DC_ACCESS_WRITE};
-  driver_->check(to_host ? plugin.download(transfers_.get(), transfer_count_ + 1, &there, host)
-                         : plugin.upload(transfers_.get(), transfer_count_ + 1, host, &there),
-                 kAction);
+  driver_->call(kAction, [&] {
+    return to_host ? plugin.download(transfers_.get(), transfer_count_ + 1, &there, host)
+                   : plugin.upload(transfers_.get(), transfer_count_ + 1, host, &there);
+  });
   std::uint64_t done = 0;
-  driver_->check(plugin.queue_wait(transfers_.get(), ++transfer_count_, &done), kAction);
+  if (plugin.queue_wait(transfers_.get(), ++transfer_count_, &done) != DC_OK) driver_->fail(DC_DEVICE_LOST, kAction);
 }
 
 void Journals::print(const Journal& journal) {
@@ -139,7 +140,7 @@ void Journals::print(const Journal& journal) {
     }
   } catch (const std::exception& error) {
     // The caller may be any call that finds the launch done, even a destructor.
-    services_->log(LogLevel::Error, "cannot print for kernel '", name, "': ", error.what());
+    services_->log(LogComponent::Kernel, LogLevel::Error, "cannot print for kernel '", name, "': ", error.what());
   }
   if (!sink) std::fflush(stdout);
 }

@@ -2,33 +2,37 @@
 
 #include <dotcompute/options.hpp>
 
+#include <array>
 #include <memory>
 #include <string>
 
 #include "runtime/text.hpp"
 
-namespace spdlog {
-class logger;
-}  // namespace spdlog
-
 namespace dc::detail {
 
-/// One runtime's log. It shares nothing with the application's own use of spdlog.
+inline constexpr std::size_t kLogComponents = static_cast<std::size_t>(LogComponent::Recovery) + 1;
+
+/// One runtime's log; copies write to the same place. It shares nothing with the application's own use of spdlog.
 class Log {
  public:
-  explicit Log(LogLevel level);
+  explicit Log(const Options& options);
 
+  bool wants(LogComponent component, LogLevel level) const {
+    return level >= levels_[static_cast<std::size_t>(component)];
+  }
   /// Formats nothing unless the message will be written.
   template <class... Parts>
-  void operator()(LogLevel level, const Parts&... parts) const {
-    if (level >= level_) write(level, text(parts...));
+  void operator()(LogComponent component, LogLevel level, const Parts&... parts) const {
+    if (wants(component, level)) write(component, level, text(parts...));
   }
 
  private:
-  void write(LogLevel level, const std::string& message) const;
+  struct Output;
 
-  LogLevel level_;
-  std::shared_ptr<spdlog::logger> logger_;
+  void write(LogComponent component, LogLevel level, const std::string& message) const;
+
+  std::array<LogLevel, kLogComponents> levels_;
+  std::shared_ptr<Output> output_;
 };
 
 }  // namespace dc::detail

@@ -17,7 +17,7 @@ const Signature& Kernel::signature() const { return module_->kernel(index_).sign
 
 Module Kernel::module() const { return Internals::make<Module>(module_); }
 
-KernelBuild Kernel::build(const Device& device) const {
+KernelBuild Kernel::build(const Device& device, const std::stop_token& /*stop*/) const {
   detail::DeviceState& state = Internals::state(device);
   detail::check_backend(signature(), state);
   return module_->load(index_, state, state.driver().get()).build;

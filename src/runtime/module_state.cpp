@@ -52,11 +52,13 @@ const LoadedKernel& ModuleState::load_first(std::uint32_t index, DeviceState& de
   Index max_group_size = 0;
   const dc_status status =
       device.plugin.module_kernel(load_image(*image, driver), entry.symbol.c_str(), &handle, &max_group_size);
-  driver->check(status, text("load kernel '", name, "'"));
+  if (status != DC_OK) driver->fail(status, text("load kernel '", name, "'"));
 
   const Log& log = device.services->log;
-  log(LogLevel::Debug, "loaded '", name, "' on ", device.info.id, " as ", image->target, ", width ", entry.width);
-  if (!entry.remark.empty()) log(LogLevel::Warning, "'", name, "' is not vectorised: ", entry.remark);
+  log(LogComponent::Kernel, LogLevel::Debug, "loaded '", name, "' on ", device.info.id, " as ", image->target,
+      ", width ", entry.width);
+  if (!entry.remark.empty())
+    log(LogComponent::Kernel, LogLevel::Warning, "'", name, "' is not vectorised: ", entry.remark);
   max_group_size = std::min(max_group_size, device.info.max_group_size);
   return loaded_[index].add(driver.get(), {handle,
                                            {image->target, entry.width, entry.remark, max_group_size},
@@ -77,7 +79,7 @@ const bundle::Image* ModuleState::best_image(const std::string& kernel, const De
 void ModuleState::lower(const std::string& kernel, DeviceState& device) {
   if (device.info.targets.empty()) throw DeviceError{text(device.info.id, " lists no target to build kernels for")};
   const std::string& target = device.info.targets.front();
-  device.services->log(LogLevel::Debug, "building '", kernel, "' for ", target);
+  device.services->log(LogComponent::Compiler, LogLevel::Debug, "building '", kernel, "' for ", target);
 
   bundle::Request request;
   request.action = bundle::Request::Action::Lower;
@@ -111,7 +113,7 @@ dc_module* ModuleState::load_image(const bundle::Image& image, const std::shared
   }
   dc_module* module = nullptr;
   const dc_status status = driver->plugin.module_load(driver->device(), image.code.data(), image.code.size(), &module);
-  driver->check(status, text("load the ", image.target, " code of '", bundle_.name, "'"));
+  if (status != DC_OK) driver->fail(status, text("load the ", image.target, " code of '", bundle_.name, "'"));
   loaded_images_.push_back({&image, {module, Release{driver}}});
   return module;
 }

@@ -37,7 +37,8 @@ class ModuleState {
 
   /// The kernel on a device, whose open driver is `driver`. The first call takes the best ready code, or else asks the
   /// compiler; later ones take no lock.
-  const LoadedKernel& load(std::uint32_t index, DeviceState& device, const Driver* driver) {
+  const LoadedKernel& load(std::uint32_t index, DeviceState& device, const Driver* driver,
+                           const std::stop_token& /*stop*/ = {}) {
     const LoadedKernel* loaded = loaded_[index].find(driver);
     return loaded != nullptr ? *loaded : load_first(index, device);
   }

@@ -65,8 +65,9 @@ Milliseconds Timestamp::since(const Timestamp& earlier) const {
   state_->queue->wait(state_->sequence);
   from.queue->wait(from.sequence);
   double milliseconds = 0;
-  driver.check(driver.plugin.timestamp_elapsed(driver.device(), from.handle.get(), state_->handle.get(), &milliseconds),
-               "read the clock");
+  driver.call("read the clock", [&] {
+    return driver.plugin.timestamp_elapsed(driver.device(), from.handle.get(), state_->handle.get(), &milliseconds);
+  });
   return Milliseconds{milliseconds};
 }
 

@@ -98,6 +98,7 @@ Event QueueState::launch(const BoundLaunch& launch) {
                    .grid_size = {grid.x, grid.y, grid.z},
                    .group_size = {group.x, group.y, group.z},
                    .grid_offset = {},
+                   .grid_end = {grid.x, grid.y, grid.z},
                    .bindings = bindings.data(),
                    .binding_count = kernel.signature.binding_count,
                    .scalar_size = kernel.signature.scalar_size,

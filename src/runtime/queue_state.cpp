@@ -35,7 +35,8 @@ QueueState::QueueState(std::shared_ptr<DeviceState> device, Role role)
       role_(role),
       journals_(services_, driver_) {
   dc_queue* queue = nullptr;
-  driver_->check(driver_->plugin.queue_create(driver_->device(), &queue, &fault_), "create a queue");
+  driver_->call("create a queue",
+                [&] { return driver_->plugin.queue_create(driver_->device(), DC_PRIORITY_NORMAL, &queue, &fault_); });
   queue_ = {queue, Release{driver_}};
 }
 
@@ -49,7 +50,7 @@ void QueueState::finish() noexcept {
     release_finished();
   } catch (const std::exception& error) {
     // Usual while the process exits, if the driver has shut down first.
-    services_->log(LogLevel::Debug, "while dropping a queue: ", error.what());
+    services_->log(LogComponent::Device, LogLevel::Debug, "while dropping a queue: ", error.what());
     const std::lock_guard collecting{*collecting_};
     std::deque<Source> sources;  // Queues that follow each other would otherwise keep each other.
     const std::lock_guard lock{mutex_};
@@ -62,8 +63,7 @@ std::uint64_t QueueState::submit(std::string_view action, Command command) {
   driver_->fork_guard.check();
   const std::lock_guard lock{mutex_};
   const std::uint64_t sequence = submitted() + 1;
-  const dc_status status = command(sequence);
-  driver_->check(status, action);
+  driver_->call(action, [&] { return command(sequence); });
   submitted_.store(sequence, std::memory_order_release);
   return sequence;
 }
@@ -167,7 +167,8 @@ void QueueState::follow(QueueState& other, std::uint64_t sequence) {
   const auto recent = static_cast<std::ptrdiff_t>(std::min(sources_.size(), kLongList));
   if (std::any_of(sources_.end() - recent, sources_.end(), covers)) return;
   const std::uint64_t command = submitted() + 1;
-  driver_->check(driver_->plugin.follow(queue_.get(), command, other.queue_.get(), sequence), "order two queues");
+  driver_->call("order two queues",
+                [&] { return driver_->plugin.follow(queue_.get(), command, other.queue_.get(), sequence); });
   has_upstream_.store(true, std::memory_order_release);
   ++submitted_;
   sources_.push_back({{other.self_.lock(), sequence}, command});
@@ -208,7 +209,7 @@ void QueueState::try_settle(std::uint64_t sequence) noexcept {
   try {
     settle(sequence);
   } catch (const std::exception& error) {
-    services_->log(LogLevel::Debug, "while dropping a buffer: ", error.what());
+    services_->log(LogComponent::Device, LogLevel::Debug, "while dropping a buffer: ", error.what());
   }
 }
 

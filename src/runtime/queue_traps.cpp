@@ -40,7 +40,7 @@ struct QueueState::Trap {
   Trap& operator=(const Trap&) = delete;
   ~Trap() {
     if (reported || services->fork_guard.inherited()) return;
-    services->log(LogLevel::Error,
+    services->log(LogComponent::Kernel, LogLevel::Error,
                   "nothing waited for this failure: ", report ? report->close().what() : error->what());
   }
 
@@ -182,7 +182,8 @@ void QueueState::clear_fault(const Trap& trap) {
 void QueueState::wait_until_idle() {
   if (is_done(submitted())) return;
   std::uint64_t done = 0;
-  driver_->check(driver_->plugin.queue_wait(queue_.get(), submitted(), &done), "finish a kernel that trapped");
+  driver_->call("finish a kernel that trapped",
+                [&] { return driver_->plugin.queue_wait(queue_.get(), submitted(), &done); });
   advance(done);
 }
 

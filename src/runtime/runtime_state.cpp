@@ -42,7 +42,7 @@ void RuntimeState::check_target_names() {
         text("no back end has a target '", name, "', which DOTCOMPUTE_TARGETS or Options::targets names; they have ",
              listed(known));
     if (all_loaded) throw ArgumentError{message};
-    services->log(LogLevel::Warning, message);
+    services->log(LogComponent::Device, LogLevel::Warning, message);
   }
 }
 

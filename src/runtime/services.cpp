@@ -19,7 +19,10 @@ std::uint64_t stated_checksum(const EmbeddedBundle& embedded) {
 }  // namespace
 
 Services::Services(Options settings)
-    : options(std::move(settings)), log(options.log_level), compiler(options.compiler, options.compile_timeout) {}
+    : options(std::move(settings)),
+      log(options),
+      compiler(options.compiler, options.compile_timeout, options.compile_memory_limit),
+      cache(options, log) {}
 
 const std::shared_ptr<ModuleState>& Services::embedded(const EmbeddedBundle& bundle) {
   fork_guard.check();

@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "runtime/append_only_map.hpp"
+#include "runtime/cache/kernel_cache.hpp"
 #include "runtime/compiler_process.hpp"
 #include "runtime/fork_guard.hpp"
 #include "runtime/log.hpp"
@@ -30,6 +31,7 @@ class Services {
   const Log log;
   const ForkGuard fork_guard;
   CompilerProcess compiler;
+  KernelCache cache;
   std::mutex printing;  ///< Held while the text of a launch goes out.
 
  private:

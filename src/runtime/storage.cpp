@@ -238,8 +238,8 @@ Storage::Piece Storage::locate(Range range) {
 
 std::uint64_t Storage::download(Placement& from, Range range, std::byte* to) {
   if (!from.transfers) from.transfers = from.device->transfer_queue();
-  from.device->services->log(LogLevel::Trace, "moving ", range.size(), " bytes of ", description(), " from ",
-                             from.device->info.id);
+  from.device->services->log(LogComponent::Transfer, LogLevel::Trace, "moving ", range.size(), " bytes of ",
+                             description(), " from ", from.device->info.id);
   from.own.uses.order(*from.transfers, range, false);
   const std::uint64_t sequence = from.transfers->submit_download(binding(from.allocation, range, DC_ACCESS_READ), to);
   from.own.uses.add(*from.transfers, sequence, range, false);
@@ -284,8 +284,8 @@ void Storage::bring(QueueState& queue, Placement& placement, Range range) {
       constexpr std::byte kZero[1] = {};
       sequence = queue.submit_fill(to, kZero);
     } else {
-      placement.device->services->log(LogLevel::Trace, "moving ", to.length, " bytes of ", description(), " to ",
-                                      placement.device->info.id);
+      placement.device->services->log(LogComponent::Transfer, LogLevel::Trace, "moving ", to.length, " bytes of ",
+                                      description(), " to ", placement.device->info.id);
       host_.uses.order(queue, piece.range, false);
       sequence = queue.submit_upload(host_data_ + piece.range.begin, to);
       host_.uses.add(queue, sequence, piece.range, false);

@@ -19,6 +19,7 @@ dc_launch launch_of(Size grid, Size group, Size offset = {}) {
     launch.grid_size[axis] = grid[axis];
     launch.group_size[axis] = group[axis];
     launch.grid_offset[axis] = offset[axis];
+    launch.grid_end[axis] = launch.grid_size[axis];
   }
   return launch;
 }

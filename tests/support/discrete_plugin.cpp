@@ -118,7 +118,9 @@ void describe(std::uint32_t /*index*/, dc_device_info* info) {
   info->preferred_group_width = 32;
 }
 
-void device_open(std::uint32_t /*index*/, dc_device** device) { *device = new dc_device; }
+void device_open(std::uint32_t /*index*/, const dc_device_options* /*options*/, dc_device** device) {
+  *device = new dc_device;
+}
 
 void memory_available(dc_device* device, std::uint64_t* bytes) {
   *bytes = dc::test::kDiscreteMemory - device->allocated;
@@ -149,7 +151,7 @@ void module_kernel(dc_module* module, const char* symbol, dc_kernel** kernel, st
   *max_group_size = 1024;
 }
 
-void queue_create(dc_device* device, dc_queue** queue, dc_fault** fault) {
+void queue_create(dc_device* device, std::int32_t /*priority*/, dc_queue** queue, dc_fault** fault) {
   *queue = new dc_queue{device};
   *fault = &(*queue)->stream->fault;
   ++counters.queues;
@@ -188,7 +190,8 @@ void launch(dc_queue* queue, std::uint64_t sequence, const dc_launch* given) {
     dc_cpu_launch native{{}, {}, {}, addresses.data(), scalars.data(), fault, launch.tag, launch.shared_bytes};
     dc_cpu_box box;
     for (int axis = 0; axis < 3; ++axis) {
-      native.grid_size[axis] = box.end[axis] = launch.grid_size[axis];
+      native.grid_size[axis] = launch.grid_size[axis];
+      box.end[axis] = launch.grid_end[axis];
       native.group_size[axis] = launch.group_size[axis];
       native.group_count[axis] = (launch.grid_size[axis] - 1) / launch.group_size[axis] + 1;
       box.begin[axis] = launch.grid_offset[axis];
@@ -241,6 +244,9 @@ void timestamp_elapsed(dc_device* /*device*/, dc_timestamp* from, dc_timestamp* 
 const dc_plugin kPlugin = {
     .version = DC_PLUGIN_VERSION,
     .size = sizeof(dc_plugin),
+    .id = "dotcompute.test.discrete",
+    .title = "Simulated discrete devices",
+    .release = DOTCOMPUTE_VERSION,
     .format = DC_FORMAT_CPU,
     .targets = dc::cpu::kAllTargets,
     .last_error = dc::backend::last_error,

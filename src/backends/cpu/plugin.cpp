@@ -36,7 +36,9 @@ void start(std::uint32_t* device_count) {
 
 void describe(std::uint32_t /*index*/, dc_device_info* info) { *info = device_info(); }
 
-void device_open(std::uint32_t /*index*/, dc_device** device) { *device = &the_device; }
+void device_open(std::uint32_t /*index*/, const dc_device_options* /*options*/, dc_device** device) {
+  *device = &the_device;
+}
 
 void memory_available(dc_device* /*device*/, std::uint64_t* bytes) { *bytes = available_memory(); }
 
@@ -57,7 +59,7 @@ void module_kernel(dc_module* module, const char* symbol, dc_kernel** kernel, st
   *max_group_size = device_info().max_group_size;
 }
 
-void queue_create(dc_device* /*device*/, dc_queue** queue, dc_fault** fault) {
+void queue_create(dc_device* /*device*/, std::int32_t /*priority*/, dc_queue** queue, dc_fault** fault) {
   *queue = new dc_queue;
   *fault = (*queue)->queue->fault();
 }
@@ -108,6 +110,9 @@ void timestamp_elapsed(dc_device* /*device*/, dc_timestamp* from, dc_timestamp* 
 const dc_plugin kPlugin = {
     .version = DC_PLUGIN_VERSION,
     .size = sizeof(dc_plugin),
+    .id = "dotcompute.cpu",
+    .title = "CPU",
+    .release = DOTCOMPUTE_VERSION,
     .format = DC_FORMAT_CPU,
     .targets = kAllTargets,
     .last_error = backend::last_error,

@@ -17,7 +17,7 @@ Tiling::Tiling(const dc_launch& launch, int threads) {
   std::int64_t size[3];
   for (int axis = 0; axis < 3; ++axis) {
     begin_[axis] = launch.grid_offset[axis];
-    end_[axis] = launch.grid_size[axis];
+    end_[axis] = launch.grid_end[axis];
     size[axis] = end_[axis] - begin_[axis];
     step_[axis] = size[axis];
     count_[axis] = 1;

@@ -35,7 +35,9 @@ void start(std::uint32_t* device_count) {
 
 void describe(std::uint32_t index, dc_device_info* info) { *info = device_info(static_cast<int>(index)); }
 
-void device_open(std::uint32_t index, dc_device** device) { *device = new dc_device{static_cast<int>(index)}; }
+void device_open(std::uint32_t index, const dc_device_options* /*options*/, dc_device** device) {
+  *device = new dc_device{static_cast<int>(index)};
+}
 
 void memory_available(dc_device* device, std::uint64_t* bytes) {
   const InContext current{*device};
@@ -69,7 +71,7 @@ void module_kernel(dc_module* module, const char* symbol, dc_kernel** kernel, st
   *kernel = reinterpret_cast<dc_kernel*>(module->function(symbol, *max_group_size));
 }
 
-void queue_create(dc_device* device, dc_queue** queue, dc_fault** fault) {
+void queue_create(dc_device* device, std::int32_t /*priority*/, dc_queue** queue, dc_fault** fault) {
   *queue = new dc_queue{*device};
   *fault = (*queue)->fault().host;
 }
@@ -156,6 +158,9 @@ void timestamp_release(dc_device* device, dc_timestamp* timestamp) {
 const dc_plugin kPlugin = {
     .version = DC_PLUGIN_VERSION,
     .size = sizeof(dc_plugin),
+    .id = "dotcompute.cuda",
+    .title = "NVIDIA CUDA",
+    .release = DOTCOMPUTE_VERSION,
     .format = DC_FORMAT_PTX,
     .targets = kAllTargets,
     .last_error = backend::last_error,

@@ -1,0 +1,87 @@
+/* The optional tables that dc_plugin::extension may return. A table never changes; a new one gets a new name. All of
+ * its members must be set. Statuses, commands and threads are as in plugin.h. */
+#ifndef DOTCOMPUTE_PLUGIN_EXTENSIONS_H
+#define DOTCOMPUTE_PLUGIN_EXTENSIONS_H
+
+#include <dotcompute/plugin.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Host memory that the device can copy from and to at full speed. With this the runtime stages large transfers. */
+#define DC_EXTENSION_PINNING "pinning-1"
+typedef struct dc_pinning_extension {
+  /* Whole pages, which stay the caller's. The result is never bound; memory_release undoes it. May be
+   * DC_UNSUPPORTED. */
+  dc_status (*pin)(dc_device* device, void* host, uint64_t bytes, dc_allocation** pinned);
+  /* Whether staging would gain nothing for this address, whoever pinned it. */
+  uint32_t (*is_pinned)(dc_device* device, const void* host);
+} dc_pinning_extension;
+
+/* Memory with one address on the host and the device, whose pages the driver moves. The host may use some of it while
+ * kernels use the rest. */
+#define DC_EXTENSION_UNIFIED "unified-1"
+typedef struct dc_unified_extension {
+  /* memory_release frees it. May be DC_UNSUPPORTED. */
+  dc_status (*allocate)(dc_device* device, uint64_t bytes, void** host, dc_allocation** allocation);
+  /* A command that moves the pages ahead of their use. */
+  dc_status (*prefetch)(dc_queue* queue, uint64_t sequence, const dc_binding* range, uint32_t to_host);
+} dc_unified_extension;
+
+/* Copies between two devices of one plugin that do not pass through the host. */
+#define DC_EXTENSION_PEER "peer-1"
+typedef struct dc_peer_extension {
+  /* Lets `device` copy from `source`, which may be the same hardware opened twice. May be DC_UNSUPPORTED. */
+  dc_status (*connect)(dc_device* device, dc_device* source);
+  /* A command of a queue of the destination's device, after `connect`. The source's earlier writes are done. */
+  dc_status (*copy)(dc_queue* queue, uint64_t sequence, dc_device* source, const dc_binding* from,
+                    const dc_binding* to);
+} dc_peer_extension;
+
+/* The vendor's own objects, for use with other libraries. */
+#define DC_EXTENSION_NATIVE "native-1"
+typedef struct dc_native_extension {
+  /* Such as a CUstream. NULL if the device has no such thing. */
+  void* (*queue_handle)(dc_queue* queue);
+  /* The device's address of a binding that is not empty. */
+  void* (*pointer)(const dc_binding* binding);
+  /* Memory that the application has allocated on this device and that stays its own. `pointer` is a multiple of 64.
+   * Fails if the device can tell that the range is no such memory. */
+  dc_status (*wrap)(dc_device* device, void* pointer, uint64_t bytes, dc_allocation** allocation);
+  /* A command. Calls `enqueue` once before it returns, and is done when what that gave to the handle is. A device
+   * without queue handles first finishes the queue's earlier commands. */
+  dc_status (*run)(dc_queue* queue, uint64_t sequence, void (*enqueue)(void* queue_handle, void* user), void* user);
+} dc_native_extension;
+
+/* For a driver that compiles the plugin's format further, so that the runtime can cache the result. */
+#define DC_EXTENSION_BINARY "binary-1"
+typedef struct dc_binary_extension {
+  /* Differs whenever `build` could give other bytes: the hardware, the driver's version. Lasts as the device does. */
+  const char* (*identity)(dc_device* device);
+  /* Calls `take` once with what module_load accepts in place of `code`. */
+  dc_status (*build)(dc_device* device, const void* code, size_t size,
+                     void (*take)(const void* binary, size_t size, void* user), void* user);
+} dc_binary_extension;
+
+/* Where a kernel of another compiler gets one of its parameters. */
+typedef struct dc_foreign_parameter {
+  uint32_t is_pointer;
+  uint32_t place; /* The index of its binding, or its offset in the scalar block. */
+  uint32_t size;
+} dc_foreign_parameter;
+
+/* Code from the vendor's own compiler, such as PTX or a cubin, which module_load takes as it is. */
+#define DC_EXTENSION_FOREIGN "foreign-1"
+typedef struct dc_foreign_extension {
+  /* As module_kernel. Fails if it can tell that the kernel takes other parameters. A launch of the result is in whole
+   * groups and covers its whole grid, and fails if that is beyond the device's limits. */
+  dc_status (*module_kernel)(dc_module* module, const char* symbol, const dc_foreign_parameter* parameters,
+                             uint32_t count, dc_kernel** kernel, int64_t* max_group_size);
+} dc_foreign_extension;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
