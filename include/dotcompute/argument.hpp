@@ -11,12 +11,25 @@
 #include <cstddef>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <type_traits>
 #include <utility>
 
 namespace dc {
+
+/// For `dc::part`. A grid is split along its outermost axis that is longer than 1, and a *slice* is the items at one
+/// place on that axis.
+struct PartOptions {
+  /// Elements for each slice. Zero for a view's row or plane, or for one element an item.
+  Index step = 0;
+  /// Makes that so many elements for every `per` slices, as for one result a group.
+  Index per = 1;
+  /// How many steps on either side are read too. Only for an argument that is not written.
+  Index halo = 0;
+};
+
 namespace detail {
 
 template <class T>
@@ -35,10 +48,9 @@ struct ArgumentData {
   std::span<const std::byte> host;
   /// A struct or a raw value. Also set for a host range such as `std::array`, which a kernel may take by value.
   std::span<const std::byte> object;
-  std::uint64_t number = 0;  ///< Starts with the bytes of a scalar value.
-  Shape shape;               ///< Of a view of rank 2 or 3. For shared memory, `size.x` is the count.
-  Index part_step = -1;      ///< From `dc::part`, or else -1.
-  Index part_halo = 0;
+  std::uint64_t number = 0;           ///< Starts with the bytes of a scalar value.
+  Shape shape;                        ///< Of a view of rank 2 or 3. For shared memory, `size.x` is the count.
+  std::optional<PartOptions> part;    ///< From `dc::part`.
   std::string name;                   ///< Of its parameter; empty if it goes by position.
   std::shared_ptr<const void> owned;  ///< A temporary that `host` or `object` refers to.
 };

@@ -18,7 +18,7 @@ using DeviceLease = std::shared_ptr<const Device>;
 class DC_API DevicePool {
  public:
   /// Each device has at most `leases_each` leases at a time.
-  explicit DevicePool(std::vector<Device> devices, std::size_t leases_each = 1);
+  explicit DevicePool(const std::vector<Device>& devices, std::size_t leases_each = 1);
   DevicePool(const DevicePool&) = default;
   DevicePool& operator=(const DevicePool&) = default;
 

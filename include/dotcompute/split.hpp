@@ -14,24 +14,17 @@
 
 namespace dc {
 
-/// A grid is split along its outermost axis that is longer than 1, and a *slice* is the items at one place on it.
-struct PartOptions {
-  /// Elements for each slice. Zero for a view's row or plane if it has that axis, and else one for each item.
-  Index step = 0;
-  /// How many slices' elements on either side are read too. Only for an argument that is not written.
-  Index halo = 0;
-};
-
 /// Promises that the items of slice `i` touch only the elements from `i * step` up to `(i + 1) * step`, so that each
 /// device of a `Splitter` gets only its part. Any other launch takes it as the plain argument.
 template <class Given>
 Argument part(Given&& elements, PartOptions options = {}) {
   static_assert(std::is_lvalue_reference_v<Given> || !HostRange<Given> || std::ranges::borrowed_range<Given>,
                 "part: a temporary would be gone before it is used");
-  if (options.step < 0 || options.halo < 0) throw ArgumentError{"part: the step and the halo cannot be negative"};
+  if (options.step < 0 || options.halo < 0 || options.per < 1) {
+    throw ArgumentError{"part: the step and the halo cannot be negative, and `per` must be at least 1"};
+  }
   Argument argument = detail::untyped_argument(elements);
-  argument.data().part_step = options.step;
-  argument.data().part_halo = options.halo;
+  argument.data().part = options;
   return argument;
 }
 

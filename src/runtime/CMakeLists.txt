@@ -15,8 +15,9 @@ target_include_directories(dotcompute PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE
                                              "$<INSTALL_INTERFACE:include>")
 target_link_libraries(dotcompute PRIVATE dotcompute_compiler_client spdlog::spdlog nlohmann_json::nlohmann_json
                                          Threads::Threads ${CMAKE_DL_LIBS})
+# It is never unmapped, since its threads may outlast their last task by a second.
 target_link_options(dotcompute PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
-                                       "LINKER:--no-undefined")
+                                       "LINKER:--no-undefined" "LINKER:-z,nodelete")
 set_target_properties(dotcompute PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                             LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 add_dependencies(dotcompute dotcompute_cpu dotcompute_cuda)

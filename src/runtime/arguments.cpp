@@ -8,9 +8,9 @@
 
 #include "bundle/declaration.hpp"
 #include "runtime/internals.hpp"
+#include "runtime/memory/storage.hpp"
 #include "runtime/numbers.hpp"
-#include "runtime/queue_state.hpp"
-#include "runtime/storage.hpp"
+#include "runtime/queues/queue_state.hpp"
 #include "runtime/text.hpp"
 
 namespace dc::detail {
@@ -209,14 +209,25 @@ void BoundArguments::borrow_host_ranges() {
   }
 }
 
-void BoundArguments::bring_back(const Event& launch) {
-  Internals::queue(launch)->settle(Internals::sequence(launch));
-  for (const HostRange& host : host_ranges_) {
-    const Operand& operand = operands_[host.binding];
-    if (operand.access != Access::Read && !operand.range.empty()) operand.storage->return_to_host(operand.range);
+void BoundArguments::bring_back(std::span<const Event> launches) {
+  // The kernel has run, so no error from here may invite the caller to launch it again.
+  const auto after_launch = [&](const Error& error) {
+    return text("launch '", signature_.name, "' may have run, but its results did not reach the host: ", error.what());
+  };
+  try {
+    for (const Event& launch : launches) Internals::queue(launch)->settle(Internals::sequence(launch));
+    for (const HostRange& host : host_ranges_) {
+      const Operand& operand = operands_[host.binding];
+      if (operand.access != Access::Read && !operand.range.empty()) operand.storage->return_to_host(operand.range);
+    }
+  } catch (const DeviceLostError& error) {
+    throw DeviceLostError{after_launch(error)};
+  } catch (const Error& error) {
+    if (error.recovery() == Recovery::Unrecoverable) throw;
+    throw DeviceError{after_launch(error)};
   }
   borrowed_.clear();
-  launch.wait();
+  for (const Event& launch : launches) launch.wait();
 }
 
 void BoundArguments::refuse(const Parameter& parameter, const std::string& problem) const {

@@ -15,8 +15,6 @@
 
 namespace dc::detail {
 
-inline constexpr std::size_t kMaxBindings = DC_MAX_ARGUMENT_BYTES / 8;
-
 /// Where shared memory that follows `bytes` of it begins.
 constexpr std::uint64_t shared_start(std::uint64_t bytes) {
   return (bytes + DC_SHARED_ALIGNMENT - 1) / DC_SHARED_ALIGNMENT * DC_SHARED_ALIGNMENT;
@@ -37,8 +35,9 @@ class BoundArguments {
 
   /// Whether a host range was passed, so that the launch must end with `bring_back`.
   bool uses_host() const { return !host_ranges_.empty(); }
-  /// Waits for the launch, and returns its results to the host ranges. A trap is reported only after that.
-  void bring_back(const Event& launch);
+  /// Waits for the launch, or its pieces, and returns the results to the host ranges. A trap is reported only after
+  /// that.
+  void bring_back(std::span<const Event> launches);
 
  private:
   struct HostRange {

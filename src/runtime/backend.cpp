@@ -22,10 +22,14 @@ const dc_plugin* Backend::load() {
   } catch (const PluginError& error) {
     info_.error = error.what();
   }
-  return plugin_ = library_ ? &library_->table : nullptr;
+  if (!library_) return nullptr;
+  info_.id = library_->table.id;
+  info_.title = library_->table.title;
+  info_.version = library_->table.release;
+  return &library_->table;
 }
 
-const std::vector<std::shared_ptr<DeviceState>>& Backend::devices(const std::shared_ptr<Services>& services) {
+const Backend::Devices& Backend::devices(const std::shared_ptr<Services>& services) {
   if (!started_) {
     start(services);
     started_ = true;
@@ -37,16 +41,17 @@ const std::vector<std::shared_ptr<DeviceState>>& Backend::devices(const std::sha
 }
 
 void Backend::start(const std::shared_ptr<Services>& services) {
-  if (load() == nullptr) return;
+  const dc_plugin* plugin = load();
+  if (plugin == nullptr) return;
   std::uint32_t count = 0;
-  if (plugin_->start(&count) != DC_OK) {
+  if (plugin->start(&count) != DC_OK) {
     info_.error = library_->last_error();
     return;
   }
   std::string failure = "it has no devices";
   for (std::uint32_t index = 0; index < count; ++index) {
     dc_device_info native{};
-    if (plugin_->device_info(index, &native) != DC_OK) {
+    if (plugin->device_info(index, &native) != DC_OK) {
       failure = library_->last_error();
       services->log(LogComponent::Plugin, LogLevel::Warning, info_.name, ":", index, " is left out: ", failure);
       continue;
@@ -57,6 +62,14 @@ void Backend::start(const std::shared_ptr<Services>& services) {
   }
   info_.device_count = devices_.size();
   if (devices_.empty()) info_.error = failure;
+}
+
+std::string backend_name(const std::string& path) {
+  const std::filesystem::path file{path};
+  const std::string stem = file.stem();
+  // A colon would end the name in a device's id.
+  const bool fits = file.extension() == ".so" && stem.starts_with(kPrefix) && stem.find(':') == std::string::npos;
+  return fits ? stem.substr(kPrefix.size()) : "";
 }
 
 std::string own_plugin_folder() { return own_folder() + "/dotcompute/plugins"; }
@@ -79,9 +92,8 @@ std::vector<Backend> find_backends(const Services& services) {
                    "': ", error.message());
     std::ranges::sort(files);
     for (const fs::path& file : files) {
-      const std::string stem = file.stem();
-      if (file.extension() != ".so" || !stem.starts_with(kPrefix)) continue;
-      const std::string name = stem.substr(kPrefix.size());
+      const std::string name = backend_name(file);
+      if (name.empty()) continue;
       if (std::ranges::none_of(backends, [&](const Backend& other) { return other.info().name == name; })) {
         backends.emplace_back(name, file);
       }

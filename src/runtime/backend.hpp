@@ -16,12 +16,16 @@ class Services;
 /// One plugin file. Its failures are kept as a reason and never thrown. Not thread-safe.
 class Backend {
  public:
+  using Devices = std::vector<std::shared_ptr<DeviceState>>;
+
   Backend(std::string name, std::string path) : info_{std::move(name), std::move(path), 0, {}} {}
 
-  /// Loads the library, without starting its driver. Null if that fails. The library is never unloaded.
+  /// Loads the library, without starting its driver. Null if that fails.
   const dc_plugin* load();
   /// Starts the driver the first time.
-  const std::vector<std::shared_ptr<DeviceState>>& devices(const std::shared_ptr<Services>& services);
+  const Devices& devices(const std::shared_ptr<Services>& services);
+  /// None unless it has started.
+  const Devices& started_devices() const { return devices_; }
 
   const BackendInfo& info() const { return info_; }
 
@@ -30,10 +34,12 @@ class Backend {
 
   BackendInfo info_;
   std::shared_ptr<const PluginLibrary> library_;
-  const dc_plugin* plugin_ = nullptr;
   bool started_ = false;
-  std::vector<std::shared_ptr<DeviceState>> devices_;
+  Devices devices_;
 };
+
+/// The name of the back end in a file dotcompute-<name>.so. Empty for any other file.
+std::string backend_name(const std::string& path);
 
 /// Where the library's own plugins are.
 std::string own_plugin_folder();

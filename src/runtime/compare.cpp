@@ -11,8 +11,8 @@
 #include "runtime/differences.hpp"
 #include "runtime/group_size.hpp"
 #include "runtime/internals.hpp"
+#include "runtime/memory/storage.hpp"
 #include "runtime/registry.hpp"
-#include "runtime/storage.hpp"
 #include "runtime/text.hpp"
 
 namespace dc {
@@ -66,19 +66,6 @@ void copy_operands(std::span<const Operand> operands, Sides& sides) {
   }
 }
 
-/// A kernel may depend on its group, so both sides must have the same.
-Grid with_common_group(const Grid& grid, const Sides& sides) {
-  if (grid.has_group() || grid.empty()) return grid;
-  dc_device_info limits = Internals::state(sides[0].queue.device()).native;
-  const dc_device_info& other = Internals::state(sides[1].queue.device()).native;
-  for (const int axis : {0, 1, 2}) {
-    limits.max_group_extent[axis] = std::min(limits.max_group_extent[axis], other.max_group_extent[axis]);
-  }
-  const Index max_items = std::min(sides[0].build.max_group_size, sides[1].build.max_group_size);
-  const Index3 group = pick_group(grid.size(), limits, max_items, sides[0].kernel.signature());
-  return grid.group(group.x, group.y, group.z);
-}
-
 void run(const Side& side, const Grid& grid, std::span<const Argument* const> originals) {
   std::vector<Argument> arguments;
   for (const Parameter& parameter : side.kernel.signature().parameters) {
@@ -103,7 +90,9 @@ Comparison compare_list(const Device& first, const Device& second, const Toleran
   const Signature& signature = sides[0].kernel.signature();
   const BoundArguments bound{signature, arguments};
   const std::vector<const Argument*> originals = match_arguments(signature, arguments);
-  const Grid common = with_common_group(settle_grid(grid, signature), sides);
+  const Runner runners[] = {{&Internals::state(first), sides[0].build.max_group_size},
+                            {&Internals::state(second), sides[1].build.max_group_size}};
+  const Grid common = with_common_group(settle_grid(grid, signature), runners, signature);
   copy_operands(bound.operands(), sides);
   for (const Side& side : sides) run(side, common, originals);
 

@@ -3,7 +3,9 @@
 
 #include "runtime/device_state.hpp"
 #include "runtime/internals.hpp"
-#include "runtime/queue_state.hpp"
+#include "runtime/queues/queue_state.hpp"
+#include "runtime/recovery.hpp"
+#include "runtime/services.hpp"
 
 namespace dc {
 
@@ -17,6 +19,31 @@ std::uint64_t Device::available_memory() const {
   return bytes;
 }
 
-Queue Device::queue() const { return detail::Internals::make<Queue>(state_->new_queue()); }
+Queue Device::queue() const { return queue({}); }
+
+Queue Device::queue(const QueueOptions& options) const {
+  if (options.priority < Priority::Low || options.priority > Priority::High) {
+    throw ArgumentError{"queue: the priority is none of Low, Normal and High"};
+  }
+  try {
+    return detail::Internals::make<Queue>(
+        detail::with_recovery(*state_, {}, [&] { return state_->new_queue(options); }));
+  } catch (const Error& error) {
+    const auto spare = detail::fall_back(*state_, error);
+    if (!spare) throw;
+    return detail::Internals::make<Queue>(spare->new_queue(options));
+  }
+}
+
+QueuePoolStatistics Device::queue_statistics() const { return state_->queue_statistics(); }
+
+PoolStatistics Device::pool_statistics() const { return state_->pool_statistics(); }
+
+std::uint64_t Device::trim(std::uint64_t keep_bytes) const { return state_->trim(keep_bytes); }
+
+DeviceHealth Device::health() const {
+  state_->services->fork_guard.check();
+  return state_->health->snapshot();
+}
 
 }  // namespace dc

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "runtime/queue_state.hpp"
+#include "runtime/queues/queue_state.hpp"
 #include "runtime/services.hpp"
 #include "runtime/targets.hpp"
 
@@ -35,13 +35,39 @@ DeviceInfo describe(const Services& services, const dc_plugin& plugin, const std
   if (native.kind == DC_DEVICE_GPU) info.kind = DeviceKind::Gpu;
   info.compute_units = native.compute_units;
   info.memory_bytes = native.memory_bytes;
-  info.shares_host_memory = native.shares_host_memory != 0;
+  info.shares_host_memory = native.shares_host_memory != 0 && services.options.zero_copy;
   info.max_group_size = native.max_group_size;
   info.max_group_extent = {native.max_group_extent[0], native.max_group_extent[1], native.max_group_extent[2]};
   info.max_shared_bytes = native.max_shared_bytes;
   info.targets = allowed_targets(services, plugin, native);
   return info;
 }
+
+dc_device_info limited(dc_device_info info, const Options& options) {
+  if (options.max_group_size == 0) return info;
+  info.max_group_size = std::min<Index>(info.max_group_size, options.max_group_size);
+  for (std::int64_t& side : info.max_group_extent) side = std::min(side, info.max_group_size);
+  return info;
+}
+
+class DeviceSource final : public MemoryPool::Source {
+ public:
+  explicit DeviceSource(std::shared_ptr<Driver> driver) : release_{std::move(driver)} {}
+
+ private:
+  void* allocate(std::size_t bytes) override {
+    const Driver& driver = *release_.driver;
+    dc_allocation* allocation = nullptr;
+    const dc_status status =
+        driver.attempt([&] { return driver.plugin.memory_allocate(driver.device(), bytes, &allocation); });
+    if (status == DC_OUT_OF_MEMORY) return nullptr;
+    if (status != DC_OK) driver.fail(status, text("allocate ", bytes, " bytes"));
+    return allocation;
+  }
+  void release(void* handle) noexcept override { release_(static_cast<dc_allocation*>(handle)); }
+
+  Release release_;
+};
 
 }  // namespace
 
@@ -50,9 +76,10 @@ DeviceState::DeviceState(std::shared_ptr<Services> shared, std::shared_ptr<const
     : services(std::move(shared)),
       library(std::move(opened)),
       plugin(library->table),
-      native(described),
-      info(describe(*services, plugin, backend, index, described)),
+      native(limited(described, services->options)),
+      info(describe(*services, plugin, backend, index, native)),
       health(std::make_shared<HealthRecord>(info.id, services->options.recovery, services->log)),
+      staging(services->options.staging_bytes),
       index_(index) {}
 
 void DeviceState::check_targets() const {
@@ -64,16 +91,29 @@ void DeviceState::check_targets() const {
                            listed(target_list(native.targets)))};
 }
 
-std::shared_ptr<Driver> DeviceState::driver() {
+const DeviceState::Opened& DeviceState::open() {
   services->fork_guard.check();
-  const std::lock_guard lock{mutex_};
-  if (!driver_) driver_ = std::make_shared<Driver>(library, index_, info.id, services->options, health);
-  return driver_;
+  if (is_open_.load(std::memory_order_acquire)) return *opened_;
+  const std::lock_guard lock{opening_};
+  if (opened_) return *opened_;
+  const Options& options = services->options;
+  const auto driver = std::make_shared<Driver>(library, index_, info.id, options, health);
+  background::outlast_exit_handlers();
+  opened_ = {driver,
+             std::make_shared<MemoryPool>(std::make_unique<DeviceSource>(driver), info.id, options.pool, services->log),
+             std::make_shared<QueuePool>(driver, options.pooled_queues)};
+  is_open_.store(true, std::memory_order_release);
+  return *opened_;
 }
 
-std::shared_ptr<QueueState> DeviceState::new_queue() {
+std::shared_ptr<QueueState> DeviceState::new_queue(QueueOptions options) {
   check_targets();
-  return track(QueueState::create(shared_from_this(), QueueState::Role::Commands));
+  options.timing = options.timing || services->options.profiling;
+  return track(QueueState::create(shared_from_this(), QueueState::Role::Commands, options));
+}
+
+QueuePoolStatistics DeviceState::queue_statistics() {
+  return is_open_.load(std::memory_order_acquire) ? queue_pool()->statistics() : QueuePoolStatistics{};
 }
 
 std::shared_ptr<QueueState> DeviceState::track(std::shared_ptr<QueueState> queue) {
@@ -88,41 +128,107 @@ std::shared_ptr<QueueState> DeviceState::transfer_queue() {
     const std::lock_guard lock{mutex_};
     if (auto queue = transfer_queue_.lock()) return queue;
   }
-  auto queue = track(QueueState::create(shared_from_this(), QueueState::Role::Transfers));
+  auto queue = track(QueueState::create(shared_from_this(), QueueState::Role::Transfers, {}));
   const std::lock_guard lock{mutex_};
   transfer_queue_ = queue;
   return queue;
 }
 
-Owned<dc_allocation> DeviceState::allocate(std::size_t bytes, const std::string& owner) {
-  const std::shared_ptr<Driver> open = driver();
-  dc_allocation* allocation = nullptr;
-  dc_status status = plugin.memory_allocate(open->device(), bytes, &allocation);
-  if (status == DC_OUT_OF_MEMORY) {
-    reclaim();
-    status = plugin.memory_allocate(open->device(), bytes, &allocation);
+Block DeviceState::allocate(std::size_t bytes, const std::string& owner, QueueState* queue, std::uint64_t* last_use) {
+  MemoryPool& pool = *open().memory;
+  const auto fail = [&](dc_status status) {
+    driver()->fail(status, text("allocate ", bytes, " bytes for ", owner), bytes);
+  };
+  if (health->is_lost()) fail(DC_DEVICE_LOST);
+  if (Block block = pool.take(bytes)) return block;
+  if (Block block = queue != nullptr ? queue->take_retired(pool, bytes, *last_use) : Block{}) return block;
+  for (const auto get_back : {&DeviceState::collect, &DeviceState::reclaim}) {
+    (this->*get_back)();
+    if (Block block = pool.take(bytes)) return block;
+    if (Block block = pool.allocate(bytes)) return block;
   }
-  if (status != DC_OK) open->fail(status, text("allocate ", bytes, " bytes for ", owner), bytes);
-  return {allocation, Release{open}};
+  fail(DC_OUT_OF_MEMORY);
+  return {};
 }
 
 Owned<dc_allocation> DeviceState::import(void* host, std::size_t bytes) {
-  const std::shared_ptr<Driver> open = driver();
+  const std::shared_ptr<Driver>& opened = driver();
   dc_allocation* allocation = nullptr;
-  const dc_status status = plugin.memory_import(open->device(), host, bytes, &allocation);
+  const dc_status status =
+      opened->attempt([&] { return plugin.memory_import(opened->device(), host, bytes, &allocation); });
   if (status == DC_UNSUPPORTED) return nullptr;
-  if (status != DC_OK) open->fail(status, "use host memory");
-  return {allocation, Release{open}};
+  if (status != DC_OK) opened->fail(status, "use host memory");
+  return {allocation, Release{opened}};
+}
+
+std::vector<std::shared_ptr<QueueState>> DeviceState::queues_with_memory() {
+  std::vector<std::shared_ptr<QueueState>> queues;
+  {
+    const std::lock_guard lock{mutex_};
+    queues.reserve(queues_.size());
+    for (const auto& weak : queues_) queues.push_back(weak.lock());
+  }
+  std::erase_if(queues, [](const auto& queue) { return !queue || queue->retired_bytes() == 0; });
+  return queues;
+}
+
+void DeviceState::collect() {
+  for (const auto& queue : queues_with_memory()) queue->release_what_is_done();
+  dropped_queues.release_idle();
 }
 
 void DeviceState::reclaim() {
-  std::unique_lock lock{mutex_};
-  const std::vector<std::weak_ptr<QueueState>> queues = queues_;
-  lock.unlock();
-  for (const auto& weak : queues) {
-    if (const auto queue = weak.lock()) queue->release_retired();
-  }
+  for (const auto& queue : queues_with_memory()) queue->release_retired();
   dropped_queues.finish_all();
+}
+
+MemoryPool* DeviceState::working_pool() {
+  services->fork_guard.check();
+  collect();
+  if (info.shares_host_memory) return services->host_pool.get();
+  return is_open_.load(std::memory_order_acquire) ? opened_->memory.get() : nullptr;
+}
+
+PoolStatistics DeviceState::pool_statistics() {
+  MemoryPool* pool = working_pool();
+  return pool != nullptr ? pool->statistics() : PoolStatistics{};
+}
+
+std::uint64_t DeviceState::trim(std::uint64_t keep_bytes) {
+  MemoryPool* pool = working_pool();
+  return pool != nullptr ? pool->trim(keep_bytes) : 0;
+}
+
+bool DeviceState::can_copy_from(DeviceState& source) {
+  if (library->peer == nullptr || &source.plugin != &plugin || !services->options.peer_access) return false;
+  const std::weak_ptr<DeviceState> wanted = source.weak_from_this();
+  {
+    const std::lock_guard lock{mutex_};
+    std::erase_if(peers_, [](const Peer& peer) { return peer.device.expired(); });
+    for (const Peer& peer : peers_) {
+      if (!peer.device.owner_before(wanted) && !wanted.owner_before(peer.device)) return peer.is_connected;
+    }
+  }
+  const Driver& own = *driver();
+  const dc_status status = own.attempt([&] { return library->peer->connect(own.device(), source.driver()->device()); });
+  if (status == DC_DEVICE_LOST) own.fail(status, text("reach ", source.info.id));
+  if (status != DC_OK && status != DC_UNSUPPORTED) {
+    health->failed(text(info.id, ": cannot reach ", source.info.id, " directly: ", library->last_error()));
+    return false;
+  }
+  const std::lock_guard lock{mutex_};
+  return peers_.emplace_back(Peer{wanted, status == DC_OK}).is_connected;
+}
+
+std::shared_ptr<DeviceState> DeviceState::fallback() {
+  const std::lock_guard lock{mutex_};
+  return fallback_;
+}
+
+void DeviceState::set_fallback(std::shared_ptr<DeviceState> device) {
+  if (device.get() == this) device = nullptr;
+  const std::lock_guard lock{mutex_};
+  fallback_.swap(device);
 }
 
 }  // namespace dc::detail

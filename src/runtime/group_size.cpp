@@ -6,6 +6,7 @@
 #include <bit>
 #include <tuple>
 
+#include "runtime/arguments.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/text.hpp"
 
@@ -95,6 +96,15 @@ void check_backend(const Signature& kernel, const DeviceState& device) {
                            listed(allowed), "); use such a device, or add ", device.info.backend, " to the list")};
 }
 
+void check_shared_memory(const Signature& signature, std::uint64_t launch_sized, const DeviceInfo& device) {
+  const std::uint64_t own = shared_start(signature.shared_bytes);
+  if (own + launch_sized <= device.max_shared_bytes) return;
+  throw ArgumentError{text("launch '", signature.name, "': a group needs ", own + launch_sized,
+                           " bytes of shared memory (", own, " for DC_SHARED variables and ", launch_sized,
+                           " for dc::shared arguments) but ", device.id, " has ", device.max_shared_bytes,
+                           "; use smaller tiles")};
+}
+
 Grid settle_grid(const Grid& grid, const Signature& kernel) {
   const Grid settled = with_declared_group(grid, kernel);
   if (!settled.has_group()) {
@@ -116,6 +126,21 @@ Grid settle_grid(const Grid& grid, const Signature& kernel) {
 
 Index3 pick_group(Index3 grid, const dc_device_info& device, Index max_items, const Signature& kernel) {
   return kernel.needs_whole_groups ? whole_group(grid, device, max_items) : default_group(grid, device, max_items);
+}
+
+Grid with_common_group(const Grid& grid, std::span<const Runner> runners, const Signature& kernel) {
+  if (grid.has_group() || grid.empty()) return grid;
+  dc_device_info limits = runners.front().device->native;
+  Index max_items = runners.front().max_items;
+  for (const Runner& runner : runners) {
+    max_items = std::min(max_items, runner.max_items);
+    for (const int axis : {0, 1, 2}) {
+      limits.max_group_extent[axis] =
+          std::min(limits.max_group_extent[axis], runner.device->native.max_group_extent[axis]);
+    }
+  }
+  const Index3 group = pick_group(grid.size(), limits, max_items, kernel);
+  return grid.group(group.x, group.y, group.z);
 }
 
 Index3 group_size(const Grid& grid, const DeviceState& device, Index max_items, const Signature& kernel) {

@@ -10,9 +10,11 @@
 #include <string_view>
 #include <utility>
 
-#include "runtime/range_set.hpp"
+#include "runtime/memory/range_set.hpp"
 
 namespace dc::detail {
+
+class Services;
 
 struct Internals {
   template <class Public, class... Parts>
@@ -20,8 +22,10 @@ struct Internals {
     return Public{std::forward<Parts>(parts)...};
   }
 
-  static Event event(std::shared_ptr<QueueState> queue, std::uint64_t sequence) {
+  static Event event(std::shared_ptr<QueueState> queue, std::uint64_t sequence,
+                     std::shared_ptr<const Timing> timing = nullptr) {
     Event event;
+    event.timing_ = std::move(timing);
     event.queue_ = std::move(queue);
     event.sequence_ = sequence;
     return event;
@@ -31,11 +35,20 @@ struct Internals {
   static auto& state(const Recorder& recorder) { return *recorder.state_; }
   static QueueState* queue(const Event& event) { return event.queue_.get(); }
   static std::uint64_t sequence(const Event& event) { return event.sequence_; }
+  static const Timing* timing(const Event& event) { return event.timing_.get(); }
   static const std::shared_ptr<ModuleState>& module(const Kernel& kernel) { return kernel.module_; }
   static std::uint32_t index(const Kernel& kernel) { return kernel.index_; }
 };
 
 inline Range range_of(const Region& region) { return {region.offset, region.offset + region.size}; }
+
+/// Throws `ArgumentError` if the count is negative, or the bytes are too many to count.
+std::size_t byte_count(std::string_view operation, Index count, std::size_t element_size);
+
+/// All of a new buffer: one that has no memory yet, one with a copy of the bytes, and one that wraps them.
+Region new_region(const Services& services, Index count, std::size_t element_size, bool zeroed);
+Region copied_region(const Services& services, std::span<const std::byte> bytes);
+Region borrowed_region(std::span<const std::byte> bytes);
 
 /// The buffer's name in quotes, or `unnamed`.
 std::string label(const Region& region, std::string_view unnamed);

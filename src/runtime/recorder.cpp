@@ -15,15 +15,6 @@
 namespace dc::detail {
 namespace {
 
-void check_shared_memory(const Signature& signature, std::uint64_t launch_sized, const DeviceInfo& device) {
-  const std::uint64_t own = shared_start(signature.shared_bytes);
-  if (own + launch_sized <= device.max_shared_bytes) return;
-  throw ArgumentError{text("launch '", signature.name, "': a group needs ", own + launch_sized,
-                           " bytes of shared memory (", own, " for DC_SHARED variables and ", launch_sized,
-                           " for dc::shared arguments) but ", device.id, " has ", device.max_shared_bytes,
-                           "; use smaller tiles")};
-}
-
 Event bind_and_launch(RecorderState& recorder, const std::shared_ptr<ModuleState>& module, std::uint32_t index,
                       const Grid& grid, std::span<const Argument> arguments) {
   const Signature& signature = module->kernel(index).signature;
@@ -32,7 +23,7 @@ Event bind_and_launch(RecorderState& recorder, const std::shared_ptr<ModuleState
   check_shared_memory(signature, bound.shared_bytes(), recorder.device()->info);
   Event event = recorder.launch(
       {module, index, settle_grid(grid, signature), bound.operands(), bound.scalars(), bound.shared_bytes()});
-  if (bound.uses_host()) bound.bring_back(event);
+  if (bound.uses_host()) bound.bring_back({&event, 1});
   return event;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <dotcompute/code_abi.h>
 #include <dotcompute/event.hpp>
 #include <dotcompute/grid.hpp>
 #include <dotcompute/signature.hpp>
@@ -8,7 +9,7 @@
 #include <memory>
 #include <span>
 
-#include "runtime/range_set.hpp"
+#include "runtime/memory/range_set.hpp"
 
 namespace dc::detail {
 
@@ -16,11 +17,20 @@ class DeviceState;
 class ModuleState;
 class Storage;
 
+inline constexpr std::size_t kMaxBindings = DC_MAX_ARGUMENT_BYTES / 8;
+
 /// What a command does with a buffer. If the range is empty, the storage may be null.
 struct Operand {
   Storage* storage;
   Range range;
   Access access;
+};
+
+/// The items of a launch that one device runs.
+struct LaunchPiece {
+  Index3 begin;
+  Index3 end;
+  std::span<const Operand> whole;  ///< What the kernel sees, of which the launch's operands are the parts that it uses.
 };
 
 /// A launch whose arguments have been checked against the signature, and packed.
@@ -31,6 +41,7 @@ struct BoundLaunch {
   std::span<const Operand> operands;  ///< By binding.
   std::span<const std::byte> scalars;
   std::uint64_t shared_bytes;  ///< Launch-sized.
+  const LaunchPiece* piece = nullptr;
 };
 
 /// What a `Recorder` refers to. It gets only commands that are valid in themselves, and whose operands are of one size.

@@ -1,21 +1,12 @@
-#include <dotcompute/error.hpp>
 #include <dotcompute/runtime.hpp>
 
-#include <cstring>
-
 #include "runtime/internals.hpp"
-#include "runtime/module_state.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/runtime_state.hpp"
-#include "runtime/storage.hpp"
 
 namespace dc {
-namespace {
 
 using detail::Internals;
-using detail::text;
-
-}  // namespace
 
 Runtime::Runtime(Options options) : state_(std::make_shared<detail::RuntimeState>(std::move(options))) {}
 
@@ -31,24 +22,32 @@ std::vector<Device> Runtime::devices() const {
 
 std::vector<BackendInfo> Runtime::backends() const { return state_->backends(); }
 
+BackendInfo Runtime::backend(std::string_view name) const { return state_->backend(name); }
+
+BackendInfo Runtime::load_backend(const std::string& path) const { return state_->load(path); }
+
+void Runtime::unload_backend(std::string_view name) const { state_->unload(name); }
+
+BackendInfo Runtime::reload_backend(std::string_view name) const { return state_->reload(name); }
+
+std::vector<std::string> Runtime::discover_backends() const { return state_->discover(); }
+
 detail::Region Runtime::allocate(Index count, std::size_t element_size, bool zeroed) const {
-  state_->services->fork_guard.check();
-  if (count < 0) throw ArgumentError{text("buffer: the count is ", count, ", but it cannot be negative")};
-  Index bytes = 0;
-  if (__builtin_mul_overflow(count, element_size, &bytes)) {
-    throw ArgumentError{text("buffer: ", count, " elements of ", element_size, " bytes are more than 2^63 - 1 bytes")};
-  }
-  return {std::make_shared<detail::Storage>(bytes, zeroed), 0, static_cast<std::size_t>(bytes)};
+  return detail::new_region(*state_->services, count, element_size, zeroed);
 }
 
 detail::Region Runtime::duplicate(std::span<const std::byte> bytes) const {
-  detail::Region region = allocate(static_cast<Index>(bytes.size()), 1, false);
-  if (!bytes.empty()) {
-    std::memcpy(region.open(true), bytes.data(), bytes.size());
-    region.close(true);
-  }
-  return region;
+  return detail::copied_region(*state_->services, bytes);
 }
+
+detail::Region Runtime::borrow(std::span<const std::byte> bytes) const {
+  state_->services->fork_guard.check();
+  return detail::borrowed_region(bytes);
+}
+
+PoolStatistics Runtime::pool_statistics() const { return state_->services->host_pool->statistics(); }
+
+std::uint64_t Runtime::trim(std::uint64_t keep_bytes) const { return state_->services->host_pool->trim(keep_bytes); }
 
 std::vector<Kernel> Runtime::kernels() const { return detail::linked_kernels(*state_->services); }
 

@@ -3,15 +3,24 @@
 #include <dotcompute/error.hpp>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "runtime/device_state.hpp"
 #include "runtime/environment.hpp"
+#include "runtime/recovery.hpp"
 #include "runtime/targets.hpp"
 
 namespace dc::detail {
 namespace {
 
-std::uint32_t rank(const std::shared_ptr<DeviceState>& device) { return device->native.rank; }
+std::int64_t rank(const std::shared_ptr<DeviceState>& device) {
+  return device->health->is_lost() ? std::int64_t{-1} : device->native.rank;
+}
+
+/// May wait, so the runtime should not be locked.
+void retire(const Backend& backend) {
+  for (const auto& device : backend.started_devices()) evacuate(*device);
+}
 
 }  // namespace
 
@@ -58,7 +67,9 @@ RuntimeState::Devices RuntimeState::start_all() {
 
 RuntimeState::Devices RuntimeState::devices() {
   const auto held = lock();
-  return start_all();
+  Devices all = start_all();
+  for (const auto& device : all) give_fallback(*device);
+  return all;
 }
 
 std::vector<BackendInfo> RuntimeState::backends() {
@@ -69,10 +80,96 @@ std::vector<BackendInfo> RuntimeState::backends() {
   return all;
 }
 
+std::vector<Backend>::iterator RuntimeState::find_backend(std::string_view name) {
+  return std::ranges::find_if(backends_, [&](const Backend& each) { return each.info().name == name; });
+}
+
+Backend& RuntimeState::known_backend(std::string_view name) {
+  if (const auto backend = find_backend(name); backend != backends_.end()) return *backend;
+  std::vector<std::string> names;
+  std::ranges::transform(backends_, std::back_inserter(names), [](const Backend& each) { return each.info().name; });
+  throw PluginError{text("there is no back end named '", name, "'; there are ", listed(names))};
+}
+
+BackendInfo RuntimeState::backend(std::string_view name) {
+  const auto held = lock();
+  Backend& backend = known_backend(name);
+  backend.devices(services);
+  return backend.info();
+}
+
+Backend RuntimeState::start_backend(const std::string& name, const std::string& path) {
+  Backend backend{name, path};
+  if (backend.load() == nullptr) throw PluginError{backend.info().error};
+  backend.devices(services);
+  services->log(LogComponent::Plugin, LogLevel::Info, "loaded '", name, "' ", backend.info().version, " from ", path);
+  return backend;
+}
+
+BackendInfo RuntimeState::load(const std::string& path) {
+  const std::string name = backend_name(path);
+  if (name.empty()) throw PluginError{text("'", path, "' is not a plugin: its name is not dotcompute-<name>.so")};
+  const auto held = lock();
+  if (const auto taken = find_backend(name); taken != backends_.end()) {
+    throw PluginError{text("cannot load '", path, "': '", name, "' is already loaded from '", taken->info().path,
+                           "'; unload or reload that")};
+  }
+  std::error_code ignored;
+  return backends_.emplace_back(start_backend(name, std::filesystem::absolute(path, ignored))).info();
+}
+
+void RuntimeState::unload(std::string_view name) {
+  auto held = lock();
+  const Backend gone = known_backend(name);
+  backends_.erase(find_backend(name));
+  held.unlock();
+  retire(gone);
+  services->log(LogComponent::Plugin, LogLevel::Info, "unloaded '", gone.info().name, "'");
+}
+
+BackendInfo RuntimeState::reload(std::string_view name) {
+  auto held = lock();
+  Backend& slot = known_backend(name);
+  Backend fresh = start_backend(slot.info().name, slot.info().path);
+  if (slot.info().available() && !fresh.info().available()) {
+    throw PluginError{text("'", name, "' is not reloaded, since it would have no device: ", fresh.info().error)};
+  }
+  const Backend gone = std::exchange(slot, std::move(fresh));
+  BackendInfo info = slot.info();
+  held.unlock();
+  retire(gone);
+  return info;
+}
+
+std::vector<std::string> RuntimeState::discover() {
+  const auto held = lock();
+  std::vector<std::string> names;
+  for (Backend& found : find_backends(*services)) {
+    if (find_backend(found.info().name) != backends_.end()) continue;
+    names.push_back(found.info().name);
+    backends_.push_back(std::move(found));
+  }
+  return names;
+}
+
+void RuntimeState::give_fallback(DeviceState& device) {
+  const std::string& spec = services->options.recovery.fallback_device;
+  if (spec.empty()) return;
+  try {
+    // The fallback has none of its own, so that no two devices can hold each other.
+    const std::shared_ptr<DeviceState> spare = find_device(spec);
+    spare->set_fallback(nullptr);
+    device.set_fallback(spare);
+  } catch (const DeviceNotFoundError& error) {
+    throw ArgumentError{text("RecoveryPolicy::fallback_device or DOTCOMPUTE_FALLBACK_DEVICE: ", error.what())};
+  }
+}
+
 std::shared_ptr<DeviceState> RuntimeState::device(std::string_view spec) {
   const auto held = lock();
   std::shared_ptr<DeviceState> found = find_device(spec);
   found->check_targets();
+  give_fallback(*found);
   return found;
 }
 
@@ -89,7 +186,7 @@ std::shared_ptr<DeviceState> RuntimeState::find_device(std::string_view spec) {
   }
 
   const std::string_view name = spec.substr(0, spec.find(':'));
-  const auto backend = std::ranges::find_if(backends_, [&](const Backend& each) { return each.info().name == name; });
+  const auto backend = find_backend(name);
   if (backend == backends_.end()) refuse(spec, text("there is no back end named '", name, "'"));
   const Devices& devices = backend->devices(services);
   if (devices.empty()) refuse(spec, backend->info().error);

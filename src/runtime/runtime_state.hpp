@@ -23,6 +23,12 @@ class RuntimeState {
   /// Best first.
   Devices devices();
   std::vector<BackendInfo> backends();
+  BackendInfo backend(std::string_view name);
+
+  BackendInfo load(const std::string& path);
+  void unload(std::string_view name);
+  BackendInfo reload(std::string_view name);
+  std::vector<std::string> discover();
 
   const std::shared_ptr<Services> services;
 
@@ -30,6 +36,12 @@ class RuntimeState {
   std::unique_lock<std::mutex> lock();
   void check_target_names();
   Devices start_all();
+  std::vector<Backend>::iterator find_backend(std::string_view name);
+  /// Throws `PluginError` if there is none.
+  Backend& known_backend(std::string_view name);
+  /// Starts a plugin that is not in the list. Throws `PluginError` if it cannot be loaded.
+  Backend start_backend(const std::string& name, const std::string& path);
+  void give_fallback(DeviceState& device);
   std::shared_ptr<DeviceState> find_device(std::string_view spec);
   [[noreturn]] void refuse(std::string_view spec, const std::string& reason);
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "bundle/container.hpp"
+#include "runtime/memory/host_memory.hpp"
 #include "runtime/module_state.hpp"
 
 namespace dc::detail {
@@ -22,7 +23,8 @@ Services::Services(Options settings)
     : options(std::move(settings)),
       log(options),
       compiler(options.compiler, options.compile_timeout, options.compile_memory_limit),
-      cache(options, log) {}
+      cache(options, log),
+      host_pool(make_host_pool(options.pool, log)) {}
 
 const std::shared_ptr<ModuleState>& Services::embedded(const EmbeddedBundle& bundle) {
   fork_guard.check();

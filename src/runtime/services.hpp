@@ -9,10 +9,12 @@
 #include <mutex>
 
 #include "runtime/append_only_map.hpp"
+#include "runtime/background.hpp"
 #include "runtime/cache/kernel_cache.hpp"
 #include "runtime/compiler_process.hpp"
 #include "runtime/fork_guard.hpp"
 #include "runtime/log.hpp"
+#include "runtime/memory/pool.hpp"
 
 namespace dc::detail {
 
@@ -32,6 +34,8 @@ class Services {
   const ForkGuard fork_guard;
   CompilerProcess compiler;
   KernelCache cache;
+  const std::shared_ptr<MemoryPool> host_pool;
+  const std::shared_ptr<background::Strand> compiles = std::make_shared<background::Strand>();
   std::mutex printing;  ///< Held while the text of a launch goes out.
 
  private:

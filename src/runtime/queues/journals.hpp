@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "runtime/driver.hpp"
-#include "runtime/host_memory.hpp"
+#include "runtime/memory/host_memory.hpp"
 
 namespace dc::bundle {
 struct Checks;
@@ -27,9 +27,9 @@ class Services;
 /// A `dc_journal` and its words, on a device.
 struct Journal {
   std::size_t bytes = 0;
-  HostMemory host;  ///< The journal itself if the device shares the host's memory, else a copy.
-  Owned<dc_allocation> allocation;
-  bool is_on_host = false;
+  HostMemory host;                ///< The journal itself if the device shares the host's memory, else a copy.
+  Owned<dc_allocation> imported;  ///< One of these two.
+  Block block;
 
   /// Of the launch that uses it.
   std::shared_ptr<ModuleState> module;
@@ -37,6 +37,7 @@ struct Journal {
   const bundle::Checks* checks = nullptr;  ///< Null unless it is checked.
   std::uint64_t sequence = 0;
 
+  dc_allocation* allocation() const { return imported ? imported.get() : static_cast<dc_allocation*>(block.handle()); }
   dc_journal& header() const { return *reinterpret_cast<dc_journal*>(host.get()); }
 };
 

@@ -1,4 +1,4 @@
-#include "runtime/range_set.hpp"
+#include "runtime/memory/range_set.hpp"
 
 #include <algorithm>
 

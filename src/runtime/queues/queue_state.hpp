@@ -1,11 +1,14 @@
 #pragma once
 
 #include <dotcompute/plugin.h>
+#include <dotcompute/device.hpp>
+#include <dotcompute/error.hpp>
 
 #include <atomic>
 #include <bit>
 #include <cstdint>
-#include <deque>
+#include <functional>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -14,7 +17,10 @@
 #include <vector>
 
 #include "runtime/driver.hpp"
-#include "runtime/journals.hpp"
+#include "runtime/memory/pool.hpp"
+#include "runtime/queues/journals.hpp"
+#include "runtime/queues/queue_pool.hpp"
+#include "runtime/queues/timing.hpp"
 #include "runtime/recorder_state.hpp"
 
 namespace dc::bundle {
@@ -23,12 +29,22 @@ struct Kernel;
 
 namespace dc::detail {
 
+class Completions;
 class Services;
+
+/// A command failed after a part of it was enqueued. That part has ended.
+class InterruptedError : public DeviceError {
+ public:
+  explicit InterruptedError(const std::string& cause) : DeviceError(cause + "; a part of it may have run") {}
+};
 
 /// How much of dropped buffers' memory may wait for one queue's work before the next drop waits too.
 inline constexpr std::size_t kMostRetiredBytes = std::size_t{256} << 20;
 
-/// What a `Queue` refers to: a plugin's queue, with its commands numbered from 1.
+/// Lists of this length are cleaned before they grow.
+inline constexpr std::size_t kLongQueueList = 32;
+
+/// What a `Queue` refers to: a plugin's queue, with its commands numbered in order.
 ///
 /// Queues, events and buffers hold a handle to it, and keep the device alive. When the last handle goes, the state
 /// passes to the device until its work is done, and lives on while a queue that follows it has to learn of its traps.
@@ -40,8 +56,10 @@ class QueueState final : public RecorderState {
   };
 
   /// Returns the first handle.
-  static std::shared_ptr<QueueState> create(std::shared_ptr<DeviceState> device, Role role);
-  QueueState(std::shared_ptr<DeviceState> device, Role role);
+  static std::shared_ptr<QueueState> create(std::shared_ptr<DeviceState> device, Role role,
+                                            const QueueOptions& options);
+  QueueState(std::shared_ptr<DeviceState> device, Role role, const QueueOptions& options);
+  ~QueueState() override;
 
   /// Another handle, for a caller that has one.
   std::shared_ptr<QueueState> handle() const { return handle_.lock(); }
@@ -54,27 +72,45 @@ class QueueState final : public RecorderState {
   Event fill(Operand to, std::span<const std::byte> element) override;
   Event upload(const std::byte* from, Operand to) override;
   Event download(Operand from, std::byte* to) override;
+  Event prefetch(Operand what, bool to_host);
+  /// These need the plugin's native extension, except that there may be no handle.
+  Event native(std::span<const Operand> operands, const std::function<void(void*, void* const*)>& enqueue);
+  void* native_handle() const;
 
   /// Commands on device memory. Each returns its number.
   std::uint64_t submit_copy(const dc_binding& from, const dc_binding& to);
   std::uint64_t submit_fill(const dc_binding& to, std::span<const std::byte> pattern);
+  /// These two may stage the transfer, and then wait for it.
   std::uint64_t submit_upload(const std::byte* from, const dc_binding& to);
   std::uint64_t submit_download(const dc_binding& from, std::byte* to);
-  std::uint64_t submit_timestamp(std::shared_ptr<dc_timestamp>& timestamp);
+  std::uint64_t submit_direct_upload(const std::byte* from, const dc_binding& to);
+  std::uint64_t submit_direct_download(const dc_binding& from, std::byte* to);
+  std::uint64_t submit_peer_copy(const Driver& source, const dc_binding& from, const dc_binding& to);
+  TimestampState submit_timestamp();
+  /// Makes one command of several. `steps` keeps the number of the latest in its argument, and that is returned. A
+  /// failure after the first is an `InterruptedError`.
+  std::uint64_t in_steps(const std::function<void(std::uint64_t&)>& steps);
   /// Holds later commands until one of `other` is done: on the device if it is the same one, else by waiting now.
   /// This queue then owes the report of any trap up to that command.
   void follow(QueueState& other, std::uint64_t sequence);
 
   const Driver& driver() const { return *driver_; }
+  const Log& log() const { return driver_->health->log; }
+  Completions& completions();
   std::uint64_t submitted() const { return submitted_.load(std::memory_order_acquire); }
   /// Asks nobody, so it may lag behind.
   bool is_done(std::uint64_t sequence) const { return done() >= sequence; }
+  /// This and `settle` throw `DeviceLostError` for a command that never will be done.
   bool poll(std::uint64_t sequence);
   /// Waits, and leaves a trap for `report_trap`.
   void settle(std::uint64_t sequence);
-  /// For clean-up: a device that has failed counts as done with everything.
+  /// For clean-up: a device that is lost counts as done with everything.
   bool try_poll(std::uint64_t sequence) noexcept;
   void try_settle(std::uint64_t sequence) noexcept;
+  /// Of a lost device: why, and which kernels this queue had not finished.
+  std::string describe_loss();
+  /// True the first time.
+  bool claim_loss() { return !loss_reported_.exchange(true); }
 
   /// False if no command that is done has an unreported trap in it or before it, in any queue. Takes no lock.
   bool may_owe_report() const {
@@ -94,7 +130,12 @@ class QueueState final : public RecorderState {
   /// Keeps `object`, which holds `bytes`, until a command is done. Its destructor must not touch a queue or a buffer.
   /// First waits until what was retired earlier is within `kMostRetiredBytes`.
   void retire(std::uint64_t sequence, std::shared_ptr<const void> object, std::size_t bytes = 0);
+  /// The same for memory of this device that no other queue uses.
+  void retire(std::uint64_t sequence, Block block);
+  /// Such a block, if one can serve the request, which this queue may use at once and others after `last_use`.
+  Block take_retired(MemoryPool& pool, std::size_t bytes, std::uint64_t& last_use);
   std::size_t retired_bytes() const { return retired_bytes_.load(std::memory_order_relaxed); }
+  void release_what_is_done() noexcept;
   /// Waits until all that was retired can go.
   void release_retired();
 
@@ -103,6 +144,7 @@ class QueueState final : public RecorderState {
     std::uint64_t sequence;
     std::shared_ptr<const void> object;
     std::size_t bytes;
+    Block block;
   };
   /// A kernel that may be running, or whose trap has not been reported.
   struct Running {
@@ -135,8 +177,13 @@ class QueueState final : public RecorderState {
     std::uint64_t command;  ///< The first of this queue that comes after the trap.
   };
 
+  /// Calls `command(sequence)` with `mutex_` held. Returns 0 if that is `DC_UNSUPPORTED` and `is_optional`.
   template <class Command>
-  std::uint64_t submit(std::string_view action, Command command);
+  std::uint64_t submit(std::string_view action, Command command, bool is_optional = false);
+  /// Throws for a command that has failed, and releases `lock`.
+  [[noreturn]] void refuse(std::unique_lock<std::mutex>& lock, dc_status status, std::string_view action);
+  std::uint64_t submit_prefetch(const dc_binding& range, bool to_host);
+  std::uint64_t submit_native(const std::function<void(void*)>& enqueue);
   /// `bindings` are the launch's, with room for that of `journal`, which may be null.
   std::uint64_t submit_launch(dc_launch& launch, std::span<dc_binding> bindings,
                               const std::shared_ptr<ModuleState>& module, const bundle::Kernel& kernel,
@@ -144,11 +191,20 @@ class QueueState final : public RecorderState {
   std::uint64_t fill_by_doubling(const dc_binding& to, std::span<const std::byte> pattern);
   template <class Describe, class Submit>
   Event run(std::span<const Operand> operands, std::span<dc_binding> bindings, Describe describe, Submit submit);
+  Event launch_here(const BoundLaunch& launch);
+  /// Calls `command` with this queue, and recovers from its failures, if need be with a queue of the fallback device.
+  template <class Command>
+  Event anywhere(std::span<const Operand> operands, Command command);
+  void check_not_stopped() const;
+  void keep(Retired retired);
 
   std::uint64_t done() const { return done_.load(std::memory_order_acquire); }
   /// Reads the journals first, so that a launch which is known to be done has printed, and its findings are owed.
   void advance(std::uint64_t done);
-  [[noreturn]] void fail(dc_status status);
+  /// A poll or a wait has failed.
+  [[noreturn]] void lose_device();
+  /// With `mutex_` held: "'a', 'b'", or empty.
+  std::string running_kernels() const;
 
   bool has_fault() const { return __atomic_load_n(&fault_->claimed, __ATOMIC_ACQUIRE) != 0; }
   /// The oldest source, unless its command comes after `done`. If there is none, lets go of what is finished.
@@ -172,20 +228,26 @@ class QueueState final : public RecorderState {
   /// Shared by the device's queues, and held while one collects traps. Taken after buffers' locks, before queues'.
   const std::shared_ptr<std::mutex> collecting_;
   const Role role_;
+  const QueueOptions options_;
+  const std::shared_ptr<QueuePool> pool_;
   std::weak_ptr<QueueState> self_;
   std::weak_ptr<QueueState> handle_;
-  dc_fault* fault_ = nullptr;
   Journals journals_;
-  Owned<dc_queue> queue_;
-  std::atomic<std::uint64_t> submitted_ = 0;
-  std::atomic<std::uint64_t> done_ = 0;
+  NativeQueue native_;
+  dc_queue* const queue_ = native_.handle.get();
+  dc_fault* const fault_ = native_.fault;
+  std::atomic<std::uint64_t> submitted_ = native_.commands;
+  std::atomic<std::uint64_t> done_ = native_.commands;
+  std::atomic<bool> loss_reported_ = false;
+  std::once_flag watched_;
+  std::shared_ptr<Completions> completions_;
 
   std::mutex mutex_;  ///< Over submission, and changes to the members below.
   std::vector<Running> running_;
   std::uint32_t last_kernel_number_ = 0;
   std::vector<Retired> retired_;
   std::atomic<std::size_t> retired_bytes_ = 0;
-  std::deque<Source> sources_;  ///< Oldest first.
+  std::list<Source> sources_;  ///< Oldest first.
   std::vector<Inherited> inherited_;
   std::atomic<bool> has_upstream_ = false;  ///< There is a source or an inherited trap.
   std::shared_ptr<Trap> trap_;              ///< What the fault record holds, once it has been read.

@@ -1,9 +1,9 @@
-#include "runtime/dropped_queues.hpp"
+#include "runtime/queues/dropped_queues.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "runtime/queue_state.hpp"
+#include "runtime/queues/queue_state.hpp"
 
 namespace dc::detail {
 namespace {
@@ -20,6 +20,10 @@ void DroppedQueues::add(std::shared_ptr<QueueState> queue) {
     const std::lock_guard lock{mutex_};
     queues_.push_back(std::move(queue));
   }
+  release_idle();
+}
+
+void DroppedQueues::release_idle() {
   while (const auto surplus = take_surplus()) surplus->finish();
 }
 

@@ -5,7 +5,7 @@
 
 #include "bundle/bundle.hpp"
 #include "runtime/findings.hpp"
-#include "runtime/queue_state.hpp"
+#include "runtime/queues/queue_state.hpp"
 #include "runtime/services.hpp"
 
 namespace dc::detail {
@@ -180,10 +180,11 @@ void QueueState::clear_fault(const Trap& trap) {
 }
 
 void QueueState::wait_until_idle() {
-  if (is_done(submitted())) return;
+  if (is_done(submitted()) || driver_->health->is_lost()) return;
   std::uint64_t done = 0;
-  driver_->call("finish a kernel that trapped",
-                [&] { return driver_->plugin.queue_wait(queue_.get(), submitted(), &done); });
+  if (driver_->plugin.queue_wait(queue_, submitted(), &done) != DC_OK) {
+    driver_->fail(DC_DEVICE_LOST, "finish a kernel that trapped");
+  }
   advance(done);
 }
 

@@ -2,9 +2,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
-#include "runtime/range_set.hpp"
+#include "runtime/memory/range_set.hpp"
 
 namespace dc::detail {
 
@@ -20,6 +21,9 @@ struct Use {
   bool conflicts(Range other, bool other_writes) const { return (write || other_writes) && range.overlaps(other); }
 };
 
+/// Waits for them, and leaves their traps to be reported.
+void settle(std::span<const Use> uses);
+
 /// The commands that may still be using one block of memory, or whose trap has not been reported. It stays short: an
 /// entry may stand for several commands, and so claim more bytes or a later finish than any of them.
 class UseList {
@@ -30,6 +34,13 @@ class UseList {
   std::vector<Use> unfinished(Range range, bool write) const;
   /// The command has been put in `order` with the same arguments.
   void add(QueueState& queue, std::uint64_t sequence, Range range, bool write);
+
+  /// Takes over a use of other memory, which is done but may owe the report of a trap.
+  void adopt(const Use& use) { uses_.push_back(use); }
+  template <class Predicate>
+  void remove_if(Predicate predicate) {
+    std::erase_if(uses_, predicate);
+  }
 
   auto begin() const { return uses_.begin(); }
   auto end() const { return uses_.end(); }

@@ -1,4 +1,4 @@
-#include "runtime/journals.hpp"
+#include "runtime/queues/journals.hpp"
 
 #include <algorithm>
 #include <cstdio>
@@ -17,6 +17,10 @@ constexpr std::size_t kMostPrintBytes = std::size_t{1} << 30;
 constexpr std::size_t kMostUnreadBytes = std::size_t{16} << 20;
 
 std::size_t capacity_of(const Journal& journal) { return (journal.bytes - sizeof(dc_journal)) / kWord; }
+
+std::size_t used_words(const Journal& journal) {
+  return std::min<std::size_t>(journal.header().used, capacity_of(journal));
+}
 
 }  // namespace
 
@@ -45,9 +49,8 @@ std::unique_ptr<Journal> Journals::take(DeviceState& device, std::shared_ptr<Mod
     journal = std::make_unique<Journal>();
     journal->bytes = bytes;
     journal->host = allocate_host_memory(bytes, owner);
-    if (device.info.shares_host_memory) journal->allocation = device.import(journal->host.get(), bytes);
-    journal->is_on_host = journal->allocation != nullptr;
-    if (!journal->is_on_host) journal->allocation = device.allocate(bytes, owner);
+    if (device.info.shares_host_memory) journal->imported = device.import(journal->host.get(), bytes);
+    if (!journal->imported) journal->block = device.allocate(bytes, owner);
   }
   journal->module = std::move(module);
   journal->kernel = &kernel;
@@ -62,7 +65,7 @@ dc_binding Journals::begin(std::unique_ptr<Journal> journal, std::uint64_t seque
   header = {};
   header.capacity = capacity_of(*journal);
   std::ranges::transform(bindings, header.lengths, &dc_binding::length);
-  const dc_binding binding{journal->allocation.get(), 0, journal->bytes, DC_ACCESS_READ | DC_ACCESS_WRITE};
+  const dc_binding binding{journal->allocation(), 0, journal->bytes, DC_ACCESS_READ | DC_ACCESS_WRITE};
 
   const std::lock_guard lock{mutex_};
   move(*journal, 0, sizeof header, Direction::ToDevice);
@@ -86,9 +89,12 @@ bool Journals::may_print_up_to(std::uint64_t sequence) {
 void Journals::read_unread(std::uint64_t done) {
   const std::lock_guard lock{mutex_};
   while (!unread_.empty() && unread_.front()->sequence <= done) {
+    // It stays in the list until it is here, so that the next wait tries again after a failure.
+    const Journal& first = *unread_.front();
+    move(first, 0, sizeof(dc_journal), Direction::ToHost);
+    move(first, sizeof(dc_journal), used_words(first) * kWord, Direction::ToHost);
     std::unique_ptr<Journal> journal = std::move(unread_.front());
     unread_.erase(unread_.begin());
-    move(*journal, 0, sizeof(dc_journal), Direction::ToHost);
     if (journal->checks != nullptr) keep_findings(*journal);
     if (journal->header().used != 0 || journal->header().dropped != 0) print(*journal);
     journal->module.reset();
@@ -99,7 +105,7 @@ void Journals::read_unread(std::uint64_t done) {
 }
 
 void Journals::move(const Journal& journal, std::size_t offset, std::size_t bytes, Direction direction) {
-  if (journal.is_on_host || bytes == 0) return;
+  if (journal.imported || bytes == 0) return;
   constexpr std::string_view kAction = "move what a kernel reports";
   const dc_plugin& plugin = driver_->plugin;
   if (!transfers_) {
@@ -110,20 +116,21 @@ void Journals::move(const Journal& journal, std::size_t offset, std::size_t byte
   }
   std::byte* host = journal.host.get() + offset;
   const bool to_host = direction == Direction::ToHost;
-  const dc_binding there{journal.allocation.get(), offset, bytes, to_host ? DC_ACCESS_READ : DC_ACCESS_WRITE};
-  driver_->call(kAction, [&] {
+  const dc_binding there{journal.allocation(), offset, bytes, to_host ? DC_ACCESS_READ : DC_ACCESS_WRITE};
+  const dc_status status = driver_->attempt([&] {
     return to_host ? plugin.download(transfers_.get(), transfer_count_ + 1, &there, host)
                    : plugin.upload(transfers_.get(), transfer_count_ + 1, host, &there);
   });
   std::uint64_t done = 0;
-  if (plugin.queue_wait(transfers_.get(), ++transfer_count_, &done) != DC_OK) driver_->fail(DC_DEVICE_LOST, kAction);
+  if ((status == DC_OK || status == DC_INTERRUPTED) &&
+      plugin.queue_wait(transfers_.get(), ++transfer_count_, &done) != DC_OK) {
+    driver_->fail(DC_DEVICE_LOST, kAction);
+  }
+  if (status != DC_OK) driver_->fail(status, kAction);
 }
 
 void Journals::print(const Journal& journal) {
   const dc_journal& header = journal.header();
-  const std::size_t words = std::min<std::size_t>(header.used, capacity_of(journal));
-  move(journal, sizeof header, words * kWord, Direction::ToHost);
-
   const auto& sink = services_->options.print;
   const auto emit = [&](std::string_view line) {
     if (sink) return sink(line);
@@ -132,7 +139,8 @@ void Journals::print(const Journal& journal) {
   const std::string& name = journal.kernel->signature.name;
   const std::lock_guard lock{services_->printing};
   try {
-    format_calls({reinterpret_cast<const std::uint64_t*>(&header + 1), words}, journal.kernel->formats, emit);
+    format_calls({reinterpret_cast<const std::uint64_t*>(&header + 1), used_words(journal)}, journal.kernel->formats,
+                 emit);
     if (header.dropped != 0) {
       emit(text("dotcompute: kernel '", name, "' dropped ", header.dropped >> 31 != 0 ? "at least " : "",
                 counted(header.dropped, "printf call"), " beyond the ", capacity_of(journal) * kWord,

@@ -24,6 +24,8 @@ class DroppedQueues {
   /// Releases the queues that have become idle. Waits for the oldest only while there are more than `kMost`, or the
   /// earlier ones hold more than `kMostRetiredBytes`.
   void add(std::shared_ptr<QueueState> queue);
+  /// Releases the oldest for as long as they are idle.
+  void release_idle();
   /// Waits for them all.
   void finish_all();
 

@@ -1,8 +1,8 @@
-#include "runtime/use_list.hpp"
+#include "runtime/memory/use_list.hpp"
 
 #include <algorithm>
 
-#include "runtime/queue_state.hpp"
+#include "runtime/queues/queue_state.hpp"
 
 namespace dc::detail {
 namespace {
@@ -10,6 +10,10 @@ namespace {
 bool is_over(const Use& use) { return use.queue->is_done(use.sequence) && !use.queue->may_owe_report(); }
 
 }  // namespace
+
+void settle(std::span<const Use> uses) {
+  for (const Use& use : uses) use.queue->settle(use.sequence);
+}
 
 void UseList::order(QueueState& queue, Range range, bool write) const {
   for (const Use& use : uses_) {

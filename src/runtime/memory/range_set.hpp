@@ -26,6 +26,9 @@ class RangeSet {
   Range first_run(Range range) const;
   Range first_gap(Range range) const;
 
+  auto begin() const { return runs_.begin(); }
+  auto end() const { return runs_.end(); }
+
  private:
   std::vector<Range> runs_;  ///< In order; no two touch.
 };

@@ -1,0 +1,48 @@
+/// Compiles as futures.
+#include <dotcompute/error.hpp>
+#include <dotcompute/runtime.hpp>
+
+#include "runtime/device_state.hpp"
+#include "runtime/future_state.hpp"
+#include "runtime/internals.hpp"
+#include "runtime/runtime_state.hpp"
+
+namespace dc {
+namespace {
+
+using detail::FutureState;
+
+/// The compiler takes one request at a time, so more threads would only wait.
+template <class Work>
+auto in_turn(detail::Services& services, const std::stop_token& stop, Work work) {
+  using Result = std::invoke_result_t<Work&>;
+  services.fork_guard.check();
+  const auto state = std::make_shared<FutureState>(services.log);
+  const auto on_stop = std::make_shared<std::stop_callback<std::function<void()>>>(
+      stop, [state] { state->fail(std::make_exception_ptr(CancelledError{"the compile was cancelled"})); });
+  services.compiles->post([state, on_stop, work = std::move(work)] {
+    if (state->wait_for({})) return;
+    try {
+      state->complete([result = std::make_shared<const Result>(work())] { return result; });
+    } catch (...) {
+      state->fail(std::current_exception());
+    }
+  });
+  return detail::Internals::make<Future<Result>>(state);
+}
+
+}  // namespace
+
+Future<Module> Runtime::compile_async(std::string source, CompileOptions options, const std::stop_token& stop) const {
+  return in_turn(*state_->services, stop,
+                 [self = *this, source = std::move(source), options = std::move(options), stop] {
+                   return self.compile(source, options, stop);
+                 });
+}
+
+Future<KernelBuild> Kernel::build_async(const Device& device, const std::stop_token& stop) const {
+  return in_turn(*detail::Internals::state(device).services, stop,
+                 [self = *this, device, stop] { return self.build(device, stop); });
+}
+
+}  // namespace dc

@@ -1,0 +1,83 @@
+#include "runtime/future_state.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/background.hpp"
+
+namespace dc::detail {
+
+void call_back(const Log& log, const std::function<void()>& callback) noexcept {
+  try {
+    callback();
+  } catch (const std::exception& error) {
+    log(LogComponent::Device, LogLevel::Error, "a callback threw: ", error.what());
+  } catch (...) {
+    log(LogComponent::Device, LogLevel::Error, "a callback threw something that is no std::exception");
+  }
+}
+
+std::chrono::nanoseconds bounded(Timeout timeout) {
+  if (!(timeout.count() > 0)) return {};
+  return std::chrono::ceil<std::chrono::nanoseconds>(std::min<Timeout>(timeout, std::chrono::years{100}));
+}
+
+void FutureState::complete(Outcome outcome) {
+  std::unique_lock lock{mutex_};
+  if (std::exchange(is_ready_, true)) return;
+  outcome_ = std::move(outcome);
+  auto waiting = std::exchange(waiting_, {});
+  lock.unlock();
+  completed_.notify_all();
+  for (auto& action : waiting) start(std::move(action));
+}
+
+void FutureState::fail(const std::exception_ptr& failure) {
+  complete([failure]() -> std::shared_ptr<const void> { std::rethrow_exception(failure); });
+}
+
+bool FutureState::wait_for(Timeout timeout) {
+  fork_guard_.check();
+  std::unique_lock lock{mutex_};
+  return is_ready_ || (timeout.count() > 0 && completed_.wait_for(lock, bounded(timeout), [&] { return is_ready_; }));
+}
+
+const void* FutureState::value() {
+  wait_for(Timeout::max());
+  const std::lock_guard lock{resolving_};
+  try {
+    if (const Outcome outcome = std::exchange(outcome_, nullptr)) value_ = outcome();
+  } catch (...) {
+    failure_ = std::current_exception();
+  }
+  if (failure_) std::rethrow_exception(failure_);
+  return value_.get();
+}
+
+void FutureState::when_ready(std::function<void()> action) {
+  fork_guard_.check();
+  std::unique_lock lock{mutex_};
+  if (!is_ready_) return waiting_.push_back(std::move(action));
+  lock.unlock();
+  start(std::move(action));
+}
+
+void FutureState::start(std::function<void()> action) const {
+  background::post([log = log_, action = std::move(action)] { call_back(log, action); });
+}
+
+bool AnyFuture::ready() const { return state_->wait_for({}); }
+
+void AnyFuture::wait() const { state_->wait_for(Timeout::max()); }
+
+bool AnyFuture::wait_for(Timeout timeout) const { return state_->wait_for(timeout); }
+
+const void* AnyFuture::value() const { return state_->value(); }
+
+void AnyFuture::when_ready(std::function<void()> action) const {
+  // A coroutine may be resumed, and destroy this future, before the call returns.
+  const std::shared_ptr<FutureState> state = state_;
+  state->when_ready(std::move(action));
+}
+
+}  // namespace dc::detail

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <dotcompute/future.hpp>
+
+#include <condition_variable>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "runtime/fork_guard.hpp"
+#include "runtime/log.hpp"
+
+namespace dc::detail {
+
+/// What a `Future` refers to.
+class FutureState {
+ public:
+  using Outcome = std::function<std::shared_ptr<const void>()>;
+
+  explicit FutureState(Log log) : log_(std::move(log)) {}
+
+  /// Only the first call counts. `outcome` runs at the first `value`, so that a failure which is reported once is not
+  /// used up by a future that nobody asks.
+  void complete(Outcome outcome);
+  void fail(const std::exception_ptr& failure);
+
+  bool wait_for(Timeout timeout);
+  const void* value();
+  void when_ready(std::function<void()> action);
+
+ private:
+  void start(std::function<void()> action) const;
+
+  const Log log_;
+  const ForkGuard fork_guard_;
+  std::mutex mutex_;
+  std::condition_variable completed_;
+  bool is_ready_ = false;
+  std::vector<std::function<void()>> waiting_;
+
+  std::mutex resolving_;
+  Outcome outcome_;
+  std::shared_ptr<const void> value_;
+  std::exception_ptr failure_;
+};
+
+/// Calls the application's code where nobody can catch what it throws, and logs that.
+void call_back(const Log& log, const std::function<void()>& callback) noexcept;
+
+/// Within what the clocks can add up. NaN and negative times are zero.
+std::chrono::nanoseconds bounded(Timeout timeout);
+
+}  // namespace dc::detail

@@ -1,0 +1,96 @@
+#include "runtime/memory/host_memory.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdint>
+#include <cstdlib>
+
+#include "runtime/text.hpp"
+
+namespace dc::detail {
+namespace {
+
+constexpr std::size_t kHugePage = 2 << 20;
+
+constexpr std::size_t round_up(std::size_t value, std::size_t step) { return (value + step - 1) / step * step; }
+
+/// Blocks that all began on a huge page would have their i-th elements compete for one cache set.
+std::size_t next_stagger() {
+  static std::atomic<std::size_t> count = 0;
+  return count++ % 8 * (4096 + 8 * kHostAlignment);
+}
+
+HostMemory map_pages(std::size_t bytes, std::size_t stagger) {
+  const std::size_t size = stagger + bytes + kHugePage;
+  void* mapping = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) return nullptr;
+  auto* start = reinterpret_cast<std::byte*>(round_up(reinterpret_cast<std::uintptr_t>(mapping), kHugePage));
+  madvise(start, stagger + bytes, MADV_HUGEPAGE);
+  return {start + stagger, FreeHostMemory{static_cast<std::byte*>(mapping), size}};
+}
+
+HostMemory try_allocate(std::size_t bytes) {
+  if (bytes >= kHugePage) return map_pages(bytes, next_stagger());
+  return HostMemory{static_cast<std::byte*>(std::aligned_alloc(kHostAlignment, round_up(bytes, kHostAlignment)))};
+}
+
+[[noreturn]] void refuse(std::size_t bytes, const std::string& owner) {
+  const auto available = static_cast<std::uint64_t>(sysconf(_SC_AVPHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  throw HostFullError{
+      text("cannot allocate ", bytes, " bytes of host memory for ", owner, "; ", available, " bytes are available"),
+      bytes, available};
+}
+
+class HostSource final : public MemoryPool::Source {
+  void* allocate(std::size_t bytes) override {
+    HostMemory memory = try_allocate(bytes);
+    return memory ? new HostMemory{std::move(memory)} : nullptr;
+  }
+  void release(void* handle) noexcept override { delete static_cast<HostMemory*>(handle); }
+};
+
+const HostMemory& memory_of(const Block& block) { return *static_cast<const HostMemory*>(block.handle()); }
+
+}  // namespace
+
+void FreeHostMemory::operator()(std::byte* data) const {
+  if (mapping != nullptr) {
+    munmap(mapping, mapping_size);
+  } else {
+    std::free(data);
+  }
+}
+
+HostMemory allocate_host_memory(std::size_t bytes, const std::string& owner) {
+  HostMemory memory = try_allocate(bytes);
+  if (!memory) refuse(bytes, owner);
+  return memory;
+}
+
+HostMemory allocate_host_pages(std::size_t& bytes, const std::string& owner) {
+  bytes = round_up(bytes, sysconf(_SC_PAGESIZE));
+  HostMemory memory = map_pages(bytes, 0);
+  if (!memory) refuse(bytes, owner);
+  return memory;
+}
+
+std::shared_ptr<MemoryPool> make_host_pool(const PoolOptions& options, const Log& log) {
+  return std::make_shared<MemoryPool>(std::make_unique<HostSource>(), "the host", options, log);
+}
+
+Block take_host_block(MemoryPool& pool, std::size_t bytes, const std::string& owner) {
+  Block block = pool.take(bytes);
+  if (!block) block = pool.allocate(bytes);
+  if (!block) refuse(bytes, owner);
+  return block;
+}
+
+std::byte* host_address(const Block& block) { return memory_of(block).get(); }
+
+bool starts_as_zeros(const Block& block) {
+  return block.is_fresh() && memory_of(block).get_deleter().mapping != nullptr;
+}
+
+}  // namespace dc::detail

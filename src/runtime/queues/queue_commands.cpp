@@ -1,0 +1,261 @@
+/// The commands of a queue that work on buffers.
+#include <dotcompute/error.hpp>
+
+#include <algorithm>
+#include <array>
+#include <exception>
+
+#include "runtime/arguments.hpp"
+#include "runtime/device_state.hpp"
+#include "runtime/group_size.hpp"
+#include "runtime/internals.hpp"
+#include "runtime/memory/storage.hpp"
+#include "runtime/module_state.hpp"
+#include "runtime/queues/queue_state.hpp"
+#include "runtime/recovery.hpp"
+#include "runtime/text.hpp"
+
+namespace dc::detail {
+namespace {
+
+/// Holds the lock of each buffer among some operands.
+class OperandLocks {
+ public:
+  explicit OperandLocks(std::span<const Operand> operands) {
+    for (const Operand& operand : operands) {
+      if (!operand.range.empty()) storages_[count_++] = operand.storage;
+    }
+    std::sort(storages_.begin(), storages_.begin() + count_, std::less{});
+    count_ = std::unique(storages_.begin(), storages_.begin() + count_) - storages_.begin();
+    std::size_t locked = 0;
+    try {
+      for (; locked < count_; ++locked) storages_[locked]->lock();
+    } catch (...) {
+      unlock(locked);
+      throw;
+    }
+  }
+  OperandLocks(const OperandLocks&) = delete;
+  OperandLocks& operator=(const OperandLocks&) = delete;
+  ~OperandLocks() { unlock(count_); }
+
+ private:
+  void unlock(std::size_t count) {
+    while (count > 0) storages_[--count]->unlock();
+  }
+
+  std::array<Storage*, kMaxBindings> storages_;
+  std::size_t count_ = 0;
+};
+
+/// After a command that may have run in part. A lost device's own memory goes with it, so there it changed nothing.
+void spoil_outputs(std::span<const Operand> operands, const DeviceState& device, const DeviceError& cause) {
+  const bool only_on_host = dynamic_cast<const DeviceLostError*>(&cause) != nullptr;
+  for (const auto& [storage, range, access] : operands) {
+    if (range.empty() || access == Access::Read) continue;
+    if (!only_on_host || storage->is_on_host_for(device)) storage->spoil(range, cause.what());
+  }
+}
+
+std::string parameter_name(const Signature& signature, std::size_t binding) {
+  return std::ranges::find_if(signature.parameters,
+                              [&](const Parameter& parameter) {
+                                return parameter.kind == Parameter::Kind::Buffer && parameter.binding == binding;
+                              })
+      ->name;
+}
+
+}  // namespace
+
+void QueueState::check_not_stopped() const {
+  driver_->fork_guard.check();
+  if (options_.stop.stop_requested()) throw CancelledError{text("a queue of ", driver_->id, " has been cancelled")};
+}
+
+/// `describe(i)` starts an error about operand `i`. `submit()` enqueues the command once `bindings` are filled in.
+template <class Describe, class Submit>
+Event QueueState::run(std::span<const Operand> operands, std::span<dc_binding> bindings, Describe describe,
+                      Submit submit) {
+  if (driver_->health->is_lost()) driver_->fail(DC_DEVICE_LOST, "take more work");
+  const OperandLocks locks{operands};
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const auto& [storage, range, access] = operands[i];
+    if (range.empty()) continue;
+    const std::string conflict = storage->view_conflict(range, access);
+    if (!conflict.empty()) throw ArgumentError{text(describe(i), ": ", conflict)};
+  }
+  std::shared_ptr<Timing> timing;
+  if (options_.timing) timing = std::make_shared<Timing>(Timing{submit_timestamp(), {}});
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const auto& [storage, range, access] = operands[i];
+    bindings[i] = range.empty() ? dc_binding{} : storage->prepare(*this, range, access);
+  }
+  std::uint64_t sequence = 0;
+  try {
+    sequence = submit();
+  } catch (const InterruptedError& error) {
+    spoil_outputs(operands, *device(), error);
+    throw;
+  } catch (const DeviceLostError& error) {
+    spoil_outputs(operands, *device(), error);
+    throw;
+  }
+  for (const auto& [storage, range, access] : operands) {
+    if (!range.empty()) storage->commit(*this, sequence, range, access);
+  }
+  try {
+    if (timing) timing->end = submit_timestamp();
+  } catch (const Error&) {
+    timing.reset();  // The command stands, so it must not seem to have failed.
+  }
+  return Internals::event(handle(), sequence, std::move(timing));
+}
+
+template <class Command>
+Event QueueState::anywhere(std::span<const Operand> operands, Command command) {
+  check_not_stopped();
+  try {
+    return with_recovery(*device(), operands, [&] { return command(*this); });
+  } catch (const Error& error) {
+    const auto spare = role_ == Role::Commands ? fall_back(*device(), error) : nullptr;
+    if (!spare) throw;
+    // The two queues cannot follow each other, so it is this thread that keeps the command in its place.
+    try_settle(submitted());
+    const std::shared_ptr<QueueState> other = spare->new_queue(options_);
+    Event event = with_recovery(*spare, operands, [&] { return command(*other); });
+    other->settle(Internals::sequence(event));
+    inherit_traps(*other, Internals::sequence(event));
+    return event;
+  }
+}
+
+Event QueueState::launch(const BoundLaunch& launch) {
+  if (launch.piece != nullptr) return with_recovery(*device(), launch.operands, [&] { return launch_here(launch); });
+  return anywhere(launch.operands, [&](QueueState& queue) {
+    if (&queue != this) {
+      const Signature& signature = launch.module->kernel(launch.index).signature;
+      check_backend(signature, *queue.device());
+      check_shared_memory(signature, launch.shared_bytes, queue.device()->info);
+    }
+    return queue.launch_here(launch);
+  });
+}
+
+Event QueueState::launch_here(const BoundLaunch& launch) {
+  if (launch.grid.empty()) return run({}, {}, [](std::size_t) { return ""; }, [&] { return submitted(); });
+  const bundle::Kernel& kernel = launch.module->kernel(launch.index);
+  const LoadedKernel& loaded = launch.module->load(launch.index, *device(), driver_.get(), options_.stop);
+  const Index3 grid = launch.grid.size();
+  const Index3 group = group_size(launch.grid, *device(), loaded.build.max_group_size, kernel.signature);
+  const Index3 begin = launch.piece != nullptr ? launch.piece->begin : Index3{0, 0, 0};
+  const Index3 end = launch.piece != nullptr ? launch.piece->end : grid;
+
+  std::unique_ptr<Journal> journal;
+  if (loaded.checks != nullptr || !kernel.formats.empty()) {
+    settle(journals_.launch_to_wait_for());
+    journal = journals_.take(*device(), launch.module, kernel, loaded.checks);
+  }
+
+  std::array<dc_binding, kMaxBindings + 1> bindings;
+  dc_launch native{.kernel = loaded.handle,
+                   .grid_size = {grid.x, grid.y, grid.z},
+                   .group_size = {group.x, group.y, group.z},
+                   .grid_offset = {begin.x, begin.y, begin.z},
+                   .grid_end = {end.x, end.y, end.z},
+                   .bindings = bindings.data(),
+                   .binding_count = kernel.signature.binding_count,
+                   .scalar_size = kernel.signature.scalar_size,
+                   .scalars = launch.scalars.data(),
+                   .tag = 0,
+                   .shared_bytes = launch.shared_bytes,
+                   .checked = loaded.checks != nullptr ? 1U : 0U};
+  const auto describe = [&](std::size_t binding) {
+    return text("launch '", kernel.signature.name, "': parameter '", parameter_name(kernel.signature, binding), "'");
+  };
+  return run(launch.operands, bindings, describe, [&] {
+    for (std::size_t i = 0; launch.piece != nullptr && i < launch.operands.size(); ++i) {
+      bindings[i].offset = launch.piece->whole[i].range.begin;
+      bindings[i].length = launch.piece->whole[i].range.size();
+    }
+    return submit_launch(native, bindings, launch.module, kernel, std::move(journal));
+  });
+}
+
+Event QueueState::copy(Operand from, Operand to) {
+  const Operand operands[] = {from, to};
+  return anywhere(operands, [&](QueueState& queue) {
+    dc_binding bindings[2];
+    return queue.run(
+        operands, bindings, [](std::size_t) { return "copy"; },
+        [&] { return to.range.empty() ? queue.submitted() : queue.submit_copy(bindings[0], bindings[1]); });
+  });
+}
+
+Event QueueState::fill(Operand to, std::span<const std::byte> element) {
+  return anywhere({&to, 1}, [&](QueueState& queue) {
+    dc_binding binding;
+    return queue.run(
+        {&to, 1}, {&binding, 1}, [](std::size_t) { return "fill"; },
+        [&] { return to.range.empty() ? queue.submitted() : queue.submit_fill(binding, element); });
+  });
+}
+
+Event QueueState::upload(const std::byte* from, Operand to) {
+  return anywhere({&to, 1}, [&](QueueState& queue) {
+    log()(LogComponent::Transfer, LogLevel::Debug, "uploading ", to.range.size(), " bytes to ", queue.driver_->id);
+    dc_binding binding;
+    return queue.run(
+        {&to, 1}, {&binding, 1}, [](std::size_t) { return "upload"; },
+        [&] { return to.range.empty() ? queue.submitted() : queue.submit_upload(from, binding); });
+  });
+}
+
+Event QueueState::download(Operand from, std::byte* to) {
+  return anywhere({&from, 1}, [&](QueueState& queue) {
+    log()(LogComponent::Transfer, LogLevel::Debug, "downloading ", from.range.size(), " bytes from ",
+          queue.driver_->id);
+    dc_binding binding;
+    return queue.run(
+        {&from, 1}, {&binding, 1}, [](std::size_t) { return "download"; },
+        [&] { return from.range.empty() ? queue.submitted() : queue.submit_download(binding, to); });
+  });
+}
+
+Event QueueState::prefetch(Operand what, bool to_host) {
+  return anywhere({&what, 1}, [&](QueueState& queue) {
+    const bool is_unified = !what.range.empty() && what.storage->is_unified_with(*queue.device());
+    if (to_host && !is_unified) {
+      if (!what.range.empty()) what.storage->prefetch_to_host(queue, what.range);
+      return Internals::event(queue.handle(), queue.submitted());
+    }
+    dc_binding binding;
+    return queue.run(
+        {&what, 1}, {&binding, 1}, [](std::size_t) { return "prefetch"; },
+        [&] { return is_unified ? queue.submit_prefetch(binding, to_host) : queue.submitted(); });
+  });
+}
+
+Event QueueState::native(std::span<const Operand> operands, const std::function<void(void*, void* const*)>& enqueue) {
+  check_not_stopped();
+  std::vector<dc_binding> bindings(operands.size());
+  std::vector<void*> pointers(operands.size());
+  std::exception_ptr failure;  // The application's. It may have enqueued work first, so the command stands.
+  const auto submit = [&] {
+    std::ranges::transform(bindings, pointers.begin(), [&](const dc_binding& binding) {
+      return binding.length != 0 ? driver_->library->native->pointer(&binding) : nullptr;
+    });
+    return submit_native([&](void* handle) {
+      try {
+        enqueue(handle, pointers.data());
+      } catch (...) {
+        failure = std::current_exception();
+      }
+    });
+  };
+  Event event = with_recovery(*device(), operands,
+                              [&] { return run(operands, bindings, [](std::size_t) { return "native"; }, submit); });
+  if (failure) std::rethrow_exception(failure);
+  return event;
+}
+
+}  // namespace dc::detail

@@ -1,0 +1,47 @@
+#include "runtime/queues/queue_pool.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace dc::detail {
+
+NativeQueue QueuePool::take(Priority priority) {
+  std::unique_lock lock{mutex_};
+  std::vector<NativeQueue>& waiting = idle(priority);
+  if (!waiting.empty() && !driver_->health->is_lost()) {
+    NativeQueue queue = std::move(waiting.back());
+    waiting.pop_back();
+    ++statistics_.reused;
+    --statistics_.idle;
+    return queue;
+  }
+  // Room for every queue that can come back, so that giving one back cannot fail.
+  waiting.reserve(std::min<std::uint64_t>(most_idle_, std::bit_ceil(statistics_.created + 1)));
+  lock.unlock();
+
+  dc_queue* handle = nullptr;
+  dc_fault* fault = nullptr;
+  driver_->call("create a queue", [&] {
+    return driver_->plugin.queue_create(driver_->device(), static_cast<std::int32_t>(priority), &handle, &fault);
+  });
+  lock.lock();
+  ++statistics_.created;
+  return {{handle, Release{driver_}}, fault, priority, 0};
+}
+
+void QueuePool::give_back(NativeQueue queue) noexcept {
+  if (driver_->fork_guard.inherited() || driver_->health->is_lost()) return;
+  *queue.fault = {};
+  const std::lock_guard lock{mutex_};
+  std::vector<NativeQueue>& waiting = idle(queue.priority);
+  if (waiting.size() >= std::min<std::size_t>(most_idle_, waiting.capacity())) return;
+  waiting.push_back(std::move(queue));
+  ++statistics_.idle;
+}
+
+QueuePoolStatistics QueuePool::statistics() {
+  const std::lock_guard lock{mutex_};
+  return statistics_;
+}
+
+}  // namespace dc::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <dotcompute/device.hpp>
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "runtime/driver.hpp"
+
+namespace dc::detail {
+
+/// A plugin's queue. Its commands are numbered on from one user to the next.
+struct NativeQueue {
+  Owned<dc_queue> handle;
+  dc_fault* fault = nullptr;
+  Priority priority = Priority::Normal;
+  std::uint64_t commands = 0;
+};
+
+/// The idle native queues of one device.
+class QueuePool {
+ public:
+  QueuePool(std::shared_ptr<Driver> driver, std::uint32_t most_idle)
+      : driver_(std::move(driver)), most_idle_(most_idle) {}
+
+  NativeQueue take(Priority priority);
+  /// All its commands are done.
+  void give_back(NativeQueue queue) noexcept;
+  QueuePoolStatistics statistics();
+
+ private:
+  std::vector<NativeQueue>& idle(Priority priority) { return idle_.at(static_cast<int>(priority) + 1); }
+
+  const std::shared_ptr<Driver> driver_;
+  const std::uint32_t most_idle_;
+  std::mutex mutex_;
+  std::array<std::vector<NativeQueue>, 3> idle_;
+  QueuePoolStatistics statistics_;
+};
+
+}  // namespace dc::detail

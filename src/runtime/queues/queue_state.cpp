@@ -1,0 +1,198 @@
+/// A queue's life, and how far it has got.
+#include "runtime/queues/queue_state.hpp"
+
+#include <algorithm>
+
+#include "bundle/bundle.hpp"
+#include "runtime/device_state.hpp"
+#include "runtime/queues/completions.hpp"
+#include "runtime/services.hpp"
+
+namespace dc::detail {
+
+std::shared_ptr<QueueState> QueueState::create(std::shared_ptr<DeviceState> device, Role role,
+                                               const QueueOptions& options) {
+  const auto state = std::make_shared<QueueState>(std::move(device), role, options);
+  state->self_ = state;
+  std::shared_ptr<QueueState> handle{state.get(), [owner = state](QueueState* queue) mutable {
+                                       const std::shared_ptr<DeviceState> left = queue->leave_device();
+                                       left->dropped_queues.add(std::move(owner));
+                                     }};
+  state->handle_ = handle;
+  return handle;
+}
+
+QueueState::QueueState(std::shared_ptr<DeviceState> device, Role role, const QueueOptions& options)
+    : RecorderState(std::move(device)),
+      services_(this->device()->services),
+      driver_(this->device()->driver()),
+      collecting_(this->device()->collecting_traps),
+      role_(role),
+      options_(options),
+      pool_(this->device()->queue_pool()),
+      journals_(services_, driver_),
+      native_(pool_->take(options.priority)) {}
+
+QueueState::~QueueState() {
+  native_.commands = submitted();
+  if (is_done(native_.commands)) pool_->give_back(std::move(native_));
+}
+
+void QueueState::finish() noexcept {
+  try {
+    settle(submitted());
+    collect_traps();
+    const std::lock_guard lock{mutex_};
+    if (has_fault()) own_trap();  // Which logs itself if it goes unreported.
+    adopt_reports();
+    release_finished();
+  } catch (const std::exception& error) {
+    // Usual while the process exits, if the driver has shut down first.
+    services_->log(LogComponent::Device, LogLevel::Debug, "while dropping a queue: ", error.what());
+    const std::lock_guard collecting{*collecting_};
+    std::list<Source> sources;  // Queues that follow each other would otherwise keep each other.
+    const std::lock_guard lock{mutex_};
+    sources.swap(sources_);
+  }
+}
+
+Completions& QueueState::completions() {
+  driver_->fork_guard.check();
+  std::call_once(watched_, [&] { completions_ = std::make_shared<Completions>(); });
+  return *completions_;
+}
+
+bool QueueState::poll(std::uint64_t sequence) {
+  driver_->fork_guard.check();
+  if (is_done(sequence)) return true;
+  std::uint64_t done = 0;
+  if (driver_->health->is_lost() || driver_->plugin.queue_poll(queue_, &done) != DC_OK) lose_device();
+  advance(done);
+  if (const std::unique_lock lock{mutex_, std::try_to_lock}) release_finished();
+  return is_done(sequence);
+}
+
+void QueueState::settle(std::uint64_t sequence) {
+  driver_->fork_guard.check();
+  if (is_done(sequence)) return;
+  std::uint64_t done = 0;
+  if (driver_->health->is_lost() || driver_->plugin.queue_wait(queue_, sequence, &done) != DC_OK) lose_device();
+  advance(done);
+  if (const std::unique_lock lock{mutex_, std::try_to_lock}) release_finished();
+}
+
+bool QueueState::try_poll(std::uint64_t sequence) noexcept {
+  try {
+    return poll(sequence);
+  } catch (const std::exception&) {
+    return driver_->fork_guard.inherited() || driver_->health->is_lost() || is_done(sequence);
+  }
+}
+
+void QueueState::try_settle(std::uint64_t sequence) noexcept {
+  try {
+    settle(sequence);
+  } catch (const std::exception& error) {
+    services_->log(LogComponent::Device, LogLevel::Debug, "while waiting to release memory: ", error.what());
+  }
+}
+
+void QueueState::retire(std::uint64_t sequence, std::shared_ptr<const void> object, std::size_t bytes) {
+  keep({sequence, std::move(object), bytes, {}});
+}
+
+void QueueState::retire(std::uint64_t sequence, Block block) {
+  const std::size_t bytes = block.capacity();
+  keep({sequence, nullptr, bytes, std::move(block)});
+}
+
+void QueueState::keep(Retired retired) {
+  std::unique_lock lock{mutex_};
+  if (retired.bytes != 0 && retired_bytes() > kMostRetiredBytes) {
+    std::ranges::sort(retired_, {}, &Retired::sequence);
+    auto last = retired_.begin();
+    for (std::size_t left = retired_bytes() - last->bytes; left > kMostRetiredBytes; left -= last->bytes) ++last;
+    const std::uint64_t enough = last->sequence;
+    lock.unlock();
+    try_settle(enough);
+    lock.lock();
+    release_finished();
+  }
+  if (is_done(retired.sequence) || driver_->health->is_lost()) return;
+  retired_bytes_ += retired.bytes;
+  retired_.push_back(std::move(retired));
+  if (retired_.size() % kLongQueueList != 0) return;
+  lock.unlock();
+  try_poll(submitted());
+}
+
+Block QueueState::take_retired(MemoryPool& pool, std::size_t bytes, std::uint64_t& last_use) {
+  if (retired_bytes() == 0) return {};
+  const std::lock_guard lock{mutex_};
+  const auto oldest = retired_.rbegin() + static_cast<std::ptrdiff_t>(std::min(retired_.size(), 2 * kLongQueueList));
+  const auto found =
+      std::find_if(retired_.rbegin(), oldest, [&](Retired& each) { return pool.pass_on(each.block, bytes); });
+  if (found == oldest) return {};
+  last_use = found->sequence;
+  retired_bytes_ -= found->bytes;
+  Block block = std::move(found->block);
+  retired_.erase(std::next(found).base());
+  return block;
+}
+
+void QueueState::release_what_is_done() noexcept {
+  try_poll(submitted());
+  if (const std::unique_lock lock{mutex_, std::try_to_lock}) release_finished();
+}
+
+void QueueState::release_retired() {
+  std::unique_lock lock{mutex_};
+  std::uint64_t last = 0;
+  for (const Retired& retired : retired_) last = std::max(last, retired.sequence);
+  lock.unlock();
+  settle(last);
+  lock.lock();
+  release_finished();
+}
+
+void QueueState::advance(std::uint64_t done) {
+  journals_.read(done);
+  std::uint64_t known = done_.load(std::memory_order_relaxed);
+  while (known < done && !done_.compare_exchange_weak(known, done, std::memory_order_acq_rel)) {
+  }
+}
+
+void QueueState::release_finished() {
+  // Read before the fault, so that a kernel counted as done cannot trap unseen.
+  const std::uint64_t done = done_.load(std::memory_order_acquire);
+  if (!has_fault()) std::erase_if(running_, [&](const Running& running) { return running.sequence <= done; });
+  for (const Retired& retired : retired_) {
+    if (retired.sequence <= done) retired_bytes_ -= retired.bytes;
+  }
+  std::erase_if(retired_, [&](const Retired& retired) { return retired.sequence <= done; });
+}
+
+std::string QueueState::running_kernels() const {
+  std::vector<std::string> names;
+  for (const Running& running : running_) {
+    if (!is_done(running.sequence)) names.push_back(text("'", running.kernel->signature.name, "'"));
+  }
+  return names.empty() ? "" : listed(names);
+}
+
+void QueueState::lose_device() {
+  std::unique_lock lock{mutex_};
+  const std::string kernels = running_kernels();
+  lock.unlock();
+  driver_->fail(DC_DEVICE_LOST, kernels.empty() ? "finish its work" : "finish work that includes " + kernels);
+}
+
+std::string QueueState::describe_loss() {
+  try {
+    lose_device();
+  } catch (const DeviceLostError& error) {
+    return error.what();
+  }
+}
+
+}  // namespace dc::detail
