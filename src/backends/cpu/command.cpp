@@ -33,7 +33,8 @@ void Command::set_launch(const dc_launch& launch, dc_fault* fault) {
   if (launch.checked != 0) {
     kind_ = Kind::CheckedLaunch;
     checked_bindings_.assign(launch.bindings, launch.bindings + launch.binding_count);
-    std::ranges::copy(launch.grid_offset, first_item_.begin());
+    std::ranges::copy(launch.grid_offset, checked_part_.begin);
+    std::ranges::copy(launch.grid_end, checked_part_.end);
     chunks_ = 1;
     return;
   }
@@ -66,6 +67,11 @@ void Command::set_timestamp(Clock::time_point* timestamp) {
   chunks_ = 1;
 }
 
+void Command::set_nothing() {
+  kind_ = Kind::Nothing;
+  chunks_ = 1;
+}
+
 void Command::set_follow(std::shared_ptr<Queue> other, std::uint64_t sequence) {
   kind_ = Kind::Follow;
   followed = std::move(other);
@@ -86,10 +92,10 @@ void Command::run(std::int64_t first, std::int64_t count) const {
     }
   } else if (kind_ == Kind::CheckedLaunch) {
     const DefaultFloatMode mode;
-    run_checked(entry_, launch_, first_item_, checked_bindings_);
+    run_checked(entry_, launch_, checked_part_, checked_bindings_);
   } else if (kind_ == Kind::Timestamp) {
     *timestamp_ = Clock::now();
-  } else {
+  } else if (kind_ != Kind::Nothing) {
     const std::size_t offset = first * chunk_bytes_;
     const std::size_t bytes = std::min(count * chunk_bytes_, bytes_ - offset);
     if (kind_ == Kind::Copy) {

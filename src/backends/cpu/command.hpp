@@ -2,7 +2,6 @@
 
 #include <dotcompute/plugin.h>
 
-#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -10,17 +9,13 @@
 #include <span>
 #include <vector>
 
+#include "cpu/memory.hpp"
 #include "cpu/tiling.hpp"
 
 namespace dc::cpu {
 
 class Queue;
 using Clock = std::chrono::steady_clock;
-
-/// An allocation is its own address.
-inline std::byte* address(const dc_binding& binding) {
-  return reinterpret_cast<std::byte*>(binding.allocation) + binding.offset;
-}
 
 /// One piece of a queue's work, in chunks that any threads can run at once. It is set again and again, and keeps its
 /// storage, so that a steady stream of launches allocates nothing.
@@ -30,6 +25,8 @@ class Command {
   void set_copy(const void* from, void* to, std::size_t bytes);
   void set_fill(std::byte* to, std::size_t bytes, std::span<const std::byte> pattern);
   void set_timestamp(Clock::time_point* timestamp);
+  /// Only takes a number.
+  void set_nothing();
   /// Has no chunks: it is done when a command of `other` is.
   void set_follow(std::shared_ptr<Queue> other, std::uint64_t sequence);
 
@@ -43,7 +40,7 @@ class Command {
   std::unique_ptr<Command> next;
 
  private:
-  enum class Kind : std::uint8_t { Launch, CheckedLaunch, Copy, Fill, Timestamp, Follow };
+  enum class Kind : std::uint8_t { Launch, CheckedLaunch, Copy, Fill, Timestamp, Nothing, Follow };
   struct alignas(DC_SCALAR_ALIGNMENT) Block {
     std::byte bytes[DC_SCALAR_ALIGNMENT];
   };
@@ -60,7 +57,7 @@ class Command {
   Tiling tiling_;
   std::vector<void*> bindings_;
   std::vector<dc_binding> checked_bindings_;
-  std::array<std::int64_t, 3> first_item_{};
+  dc_cpu_box checked_part_{};
 
   const std::byte* from_ = nullptr;
   std::byte* to_ = nullptr;

@@ -1,9 +1,8 @@
 #include "cpu/device.hpp"
 
 #include <tbb/version.h>
-#include <unistd.h>
 
-#include <cstdlib>
+#include <cstdint>
 #include <fstream>
 #include <string>
 #include <string_view>
@@ -54,7 +53,7 @@ struct Description {
             .rank = DC_RANK_CPU,
             .compute_units = static_cast<std::uint32_t>(thread_count()),
             .shares_host_memory = 1,
-            .memory_bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE),
+            .memory_bytes = 0,
             .max_group_size = DC_MAX_GROUP_ITEMS,
             .max_group_extent = {1024, 1024, 1024},
             .preferred_group_size = 256,
@@ -74,13 +73,6 @@ struct Description {
 const dc_device_info& device_info() {
   static const auto* description = new Description;  // Never freed: destructors of globals may use the device.
   return description->info;
-}
-
-std::uint64_t available_memory() {
-  const std::uint64_t kibibytes =
-      std::strtoull(system_value("/proc/meminfo", "MemAvailable", "0").c_str(), nullptr, 10);
-  return kibibytes != 0 ? kibibytes * 1024
-                        : static_cast<std::uint64_t>(sysconf(_SC_AVPHYS_PAGES)) * sysconf(_SC_PAGESIZE);
 }
 
 }  // namespace dc::cpu

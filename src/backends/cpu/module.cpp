@@ -67,7 +67,7 @@ Module::Module(std::string_view code) {
     return;
   }
   close(file);
-  if (library_ == nullptr) throw Failure{dlerror()};
+  if (library_ == nullptr) throw Failure{dlerror(), DC_BAD_CODE};
 }
 
 Module::~Module() {
@@ -80,7 +80,7 @@ Module::~Module() {
 
 dc_cpu_entry Module::entry(const char* symbol) const {
   void* address = dlsym(library_, symbol);
-  if (address == nullptr) throw Failure{std::string{"the code has no symbol '"} + symbol + "'"};
+  if (address == nullptr) throw Failure{std::string{"the code has no symbol '"} + symbol + "'", DC_BAD_CODE};
   return reinterpret_cast<dc_cpu_entry>(address);
 }
 

@@ -1,9 +1,11 @@
-#include <dotcompute/plugin.h>
+#include <dotcompute/plugin_extensions.h>
 
 #include <memory>
+#include <string_view>
 
 #include "common/status.hpp"
 #include "cpu/device.hpp"
+#include "cpu/memory.hpp"
 #include "cpu/module.hpp"
 #include "cpu/queue.hpp"
 
@@ -15,7 +17,7 @@ struct dc_module : dc::cpu::Module {
 
 /// Workers, and queues that follow this one, may hold it a little longer than the runtime does.
 struct dc_queue {
-  std::shared_ptr<dc::cpu::Queue> queue = std::make_shared<dc::cpu::Queue>();
+  std::shared_ptr<dc::cpu::Queue> queue;
 };
 
 struct dc_timestamp {
@@ -34,20 +36,23 @@ void start(std::uint32_t* device_count) {
   *device_count = 1;
 }
 
-void describe(std::uint32_t /*index*/, dc_device_info* info) { *info = device_info(); }
+void describe(std::uint32_t /*index*/, dc_device_info* info) {
+  *info = device_info();
+  info->memory_bytes = memory_budget().total();
+}
 
 void device_open(std::uint32_t /*index*/, const dc_device_options* /*options*/, dc_device** device) {
   *device = &the_device;
 }
 
-void memory_available(dc_device* /*device*/, std::uint64_t* bytes) { *bytes = available_memory(); }
+void memory_available(dc_device* /*device*/, std::uint64_t* bytes) { *bytes = memory_budget().available(); }
 
-void memory_allocate(dc_device* /*device*/, std::uint64_t /*bytes*/, dc_allocation** /*allocation*/) {
-  throw backend::Failure{"the CPU has no memory of its own; it imports the host's"};
+void memory_allocate(dc_device* /*device*/, std::uint64_t bytes, dc_allocation** allocation) {
+  *allocation = allocate(bytes);
 }
 
 void memory_import(dc_device* /*device*/, void* host, std::uint64_t /*bytes*/, dc_allocation** allocation) {
-  *allocation = static_cast<dc_allocation*>(host);
+  *allocation = new dc_allocation{static_cast<std::byte*>(host)};
 }
 
 void module_load(dc_device* /*device*/, const void* code, std::size_t size, dc_module** module) {
@@ -59,8 +64,8 @@ void module_kernel(dc_module* module, const char* symbol, dc_kernel** kernel, st
   *max_group_size = device_info().max_group_size;
 }
 
-void queue_create(dc_device* /*device*/, std::int32_t /*priority*/, dc_queue** queue, dc_fault** fault) {
-  *queue = new dc_queue;
+void queue_create(dc_device* /*device*/, std::int32_t priority, dc_queue** queue, dc_fault** fault) {
+  *queue = new dc_queue{std::make_shared<Queue>(priority)};
   *fault = (*queue)->queue->fault();
 }
 
@@ -107,6 +112,22 @@ void timestamp_elapsed(dc_device* /*device*/, dc_timestamp* from, dc_timestamp* 
   *milliseconds = std::chrono::duration<double, std::milli>{to->time - from->time}.count();
 }
 
+void run_native(dc_queue* queue, std::uint64_t sequence, void (*enqueue)(void*, void*), void* user) {
+  queue->queue->wait(sequence - 1);
+  queue->queue->submit(sequence, [&](Command& command) {
+    enqueue(nullptr, user);
+    command.set_nothing();
+  });
+  queue->queue->wait(sequence);
+}
+
+const dc_native_extension kNative = {
+    .queue_handle = [](dc_queue*) -> void* { return nullptr; },
+    .pointer = [](const dc_binding* binding) -> void* { return address(*binding); },
+    .wrap = guarded<memory_import>,
+    .run = guarded<run_native>,
+};
+
 const dc_plugin kPlugin = {
     .version = DC_PLUGIN_VERSION,
     .size = sizeof(dc_plugin),
@@ -116,7 +137,9 @@ const dc_plugin kPlugin = {
     .format = DC_FORMAT_CPU,
     .targets = kAllTargets,
     .last_error = backend::last_error,
-    .extension = [](const char*) -> const void* { return nullptr; },
+    .extension = [](const char* name) -> const void* {
+      return std::string_view{name} == DC_EXTENSION_NATIVE ? &kNative : nullptr;
+    },
     .start = guarded<start>,
     .device_info = guarded<describe>,
     .device_open = guarded<device_open>,
@@ -124,7 +147,7 @@ const dc_plugin kPlugin = {
     .memory_available = guarded<memory_available>,
     .memory_allocate = guarded<memory_allocate>,
     .memory_import = guarded<memory_import>,
-    .memory_release = [](dc_device*, dc_allocation*) {},
+    .memory_release = [](dc_device*, dc_allocation* allocation) { delete allocation; },
     .module_load = guarded<module_load>,
     .module_kernel = guarded<module_kernel>,
     .module_release = [](dc_module* module) { delete module; },

@@ -18,8 +18,8 @@ constexpr std::uint64_t kMostPending = 1024;
 constexpr auto kBatchTime = 10us;
 constexpr auto kPollTime = 100us;
 
-/// Of all queues.
-std::atomic<int> all_workers_not_started = 0;
+/// Has no destructor to run, so workers may use it while the process exits.
+constinit Line line;
 
 /// Long enough that a thread which launches and then waits usually takes a small command before a worker sees it.
 void pause_between_polls() {
@@ -146,28 +146,25 @@ void Queue::recruit(Lock& lock, std::int64_t wanted) {
 }
 
 void Queue::start_worker() {
-  ++all_workers_not_started;
-  ++workers_not_started_;
+  line.join(place_, shared_from_this());
   try {
-    workers().enqueue([self = shared_from_this()] { self->work(); });
+    workers().enqueue([] { line.serve()->work(); });
   } catch (const std::exception&) {
-    // The command stands, and the next wait runs it.
-    --workers_not_started_;
-    --all_workers_not_started;
-    const Lock lock{mutex_};
-    --workers_;
+    // One queue goes without. Its command stands, and the next wait runs it.
+    const std::shared_ptr<Queue> unserved = line.serve();
+    const Lock lock{unserved->mutex_};
+    --unserved->workers_;
   }
 }
 
 void Queue::work() {
-  --workers_not_started_;
-  --all_workers_not_started;
   Pace pace;
   while (true) {
     const std::uint64_t seen = done();
     if (step(std::numeric_limits<std::uint64_t>::max(), pace)) {
-      // Between commands a busy queue goes to the back of the line, so that it cannot starve the others.
-      if (done() != seen && others_lack_workers()) return start_worker();
+      // Between commands a busy queue goes to the back of the line, so that it cannot starve its equals. For a
+      // higher one it does so between batches.
+      if (done() != seen ? line.has_equal_or_higher(place_) : line.has_higher(place_)) return start_worker();
     } else if (!linger()) {
       const Lock lock{mutex_};
       if (offered_) continue;
@@ -180,7 +177,7 @@ void Queue::work() {
 bool Queue::linger() const {
   std::uint64_t seen = done();
   Clock::time_point until = Clock::now() + kPollTime;
-  while (!others_lack_workers()) {
+  while (!line.has_other(place_)) {
     pause_between_polls();
     if (offered_.load(std::memory_order_relaxed)) return true;
     if (const Clock::time_point now = Clock::now(); now >= until) {
@@ -190,7 +187,5 @@ bool Queue::linger() const {
   }
   return false;
 }
-
-bool Queue::others_lack_workers() const { return all_workers_not_started > workers_not_started_; }
 
 }  // namespace dc::cpu

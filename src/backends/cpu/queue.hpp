@@ -11,6 +11,7 @@
 #include <mutex>
 
 #include "cpu/command.hpp"
+#include "cpu/line.hpp"
 
 namespace dc::cpu {
 
@@ -19,6 +20,9 @@ namespace dc::cpu {
 /// waiting thread and meets no other, while one that nobody waits for still runs.
 class Queue : public std::enable_shared_from_this<Queue> {
  public:
+  /// `priority` is a DC_PRIORITY_*. It decides which queue the workers go to.
+  explicit Queue(std::int32_t priority) : place_(priority) {}
+
   /// `set(command)` says what to do. For one thread at a time.
   template <class Set>
   void submit(std::uint64_t sequence, Set set) {
@@ -55,7 +59,6 @@ class Queue : public std::enable_shared_from_this<Queue> {
   void work();
   /// Polls a short while for work, since starting a worker again costs far more than a small launch.
   bool linger() const;
-  bool others_lack_workers() const;
   void sleep_past(std::uint64_t seen);
 
   tbb::spin_mutex mutex_;  ///< Over the members down to `workers_`, and changes to `done_` and `offered_`.
@@ -69,7 +72,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
   std::atomic<int> sleepers_ = 0;
 
   alignas(64) std::atomic<bool> offered_ = false;  ///< There is something to take.
-  std::atomic<int> workers_not_started_ = 0;
+  Line::Place place_;
 
   alignas(64) dc_fault fault_{};
   std::mutex sleep_mutex_;

@@ -37,8 +37,9 @@ const char* const* targets_up_to(int capability) {
   return target;
 }
 
-struct Description {
-  explicit Description(int ordinal) {
+/// What is the same each time that a GPU is opened.
+struct Gpu {
+  explicit Gpu(int ordinal) {
     const int handle = handle_of(ordinal);
     check(driver.cuDeviceGetName(name, sizeof name - 1, handle), "cuDeviceGetName");
     int version = 0;
@@ -46,7 +47,7 @@ struct Description {
     driver_name = "CUDA " + std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
     std::size_t memory = 0;
     check(driver.cuDeviceTotalMem_v2(&memory, handle), "cuDeviceTotalMem");
-    const int capability = attribute(handle, kComputeCapabilityMajor) * 10 + attribute(handle, kComputeCapabilityMinor);
+    capability = attribute(handle, kComputeCapabilityMajor) * 10 + attribute(handle, kComputeCapabilityMinor);
 
     info = {.name = name,
             .vendor = "NVIDIA",
@@ -68,31 +69,58 @@ struct Description {
 
   char name[256] = {};
   std::string driver_name;
+  int capability = 0;
   dc_device_info info{};
+  std::mutex gate;
 };
+
+Gpu& gpu(int ordinal) {
+  static std::mutex mutex;
+  static auto* known = new std::map<int, Gpu>;  // Never freed: destructors of globals may use a device.
+  const std::lock_guard lock{mutex};
+  return known->try_emplace(ordinal, ordinal).first->second;
+}
+
+std::string identity_of(const Gpu& gpu) {
+  return std::string{gpu.name} + ", sm_" + std::to_string(gpu.capability) + ", " + gpu.driver_name + ", " +
+         driver_file();
+}
 
 }  // namespace
 
-const dc_device_info& device_info(int ordinal) {
-  static std::mutex mutex;
-  static auto* described = new std::map<int, Description>;  // Never freed: destructors of globals may use a device.
-  const std::lock_guard lock{mutex};
-  return described->try_emplace(ordinal, ordinal).first->second.info;
-}
+const dc_device_info& device_info(int ordinal) { return gpu(ordinal).info; }
 
-Device::Device(int ordinal) : handle_(handle_of(ordinal)), max_shared_bytes_(most_shared_bytes(handle_)) {
+Device::Device(int ordinal, const dc_device_options& options)
+    : ordinal_(ordinal),
+      handle_(handle_of(ordinal)),
+      max_shared_bytes_(most_shared_bytes(handle_)),
+      cache_preference_(options.cache_preference),
+      has_unified_memory_(attribute(handle_, kConcurrentManagedAccess) != 0),
+      identity_(identity_of(gpu(ordinal))),
+      gate_(gpu(ordinal).gate) {
   for (int axis = 0; axis < 3; ++axis) max_blocks_[axis] = attribute(handle_, kMaxGridDimX + axis);
   check(driver.cuDevicePrimaryCtxRetain(&context_, handle_), "cuDevicePrimaryCtxRetain");
 }
 
 Device::~Device() {
+  const auto held = gate();
   {
     const InContext current{*this};
-    const auto held = gate();
     for (const auto& page : record_pages_) driver.cuMemHostUnregister(page.get());
     for (void* page : driver_pages_) driver.cuMemFreeHost(page);
   }
   driver.cuDevicePrimaryCtxRelease_v2(handle_);
+}
+
+void Device::connect(const Device& source) const {
+  if (source.context_ == context_) return;
+  int possible = 0;
+  check(driver.cuDeviceCanAccessPeer(&possible, handle_, source.handle_), "cuDeviceCanAccessPeer");
+  if (possible == 0) throw backend::Failure{"the two GPUs cannot reach each other's memory", DC_UNSUPPORTED};
+  // Never undone, since other users of the context may have come to rely on it.
+  const InContext current{*this};
+  const Result result = driver.cuCtxEnablePeerAccess(source.context_, 0);
+  if (result != kPeerAccessAlreadyEnabled) check_supported(result, "cuCtxEnablePeerAccess");
 }
 
 std::byte* Device::new_mapped_page() {

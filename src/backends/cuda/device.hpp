@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <vector>
 
 #include "cuda/driver.hpp"
@@ -25,16 +26,28 @@ struct FaultRecord {
 /// A GPU's primary context, which is the one that the CUDA runtime and its libraries use too.
 class Device {
  public:
-  explicit Device(int ordinal);
+  Device(int ordinal, const dc_device_options& options);
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
   ~Device();
 
+  int ordinal() const { return ordinal_; }
+  int handle() const { return handle_; }
   Context context() const { return context_; }
   const std::array<std::int64_t, 3>& max_blocks() const { return max_blocks_; }
   std::uint64_t max_shared_bytes() const { return max_shared_bytes_; }
+  /// A DC_PREFER_*. It goes to each kernel, since other libraries share the context.
+  std::uint32_t cache_preference() const { return cache_preference_; }
+  /// Whether the host may use managed memory while kernels run.
+  bool has_unified_memory() const { return has_unified_memory_; }
+  /// All that the driver's compiler depends on.
+  const std::string& identity() const { return identity_; }
 
-  /// Held around every call that waits for the whole GPU: loading and unloading modules, and freeing memory.
+  /// Lets this device reach the memory of `source`. Throws DC_UNSUPPORTED if the hardware cannot.
+  void connect(const Device& source) const;
+
+  /// Held around every call that waits for the whole GPU: loading and unloading modules, and freeing memory. It is
+  /// the GPU's, however often that is open.
   [[nodiscard]] std::unique_lock<std::mutex> gate() { return std::unique_lock{gate_}; }
 
   /// Records are reused, since freeing pinned memory waits for the whole GPU. The context must be current.
@@ -49,11 +62,15 @@ class Device {
 
   std::byte* new_mapped_page();
 
-  int handle_ = 0;
+  int ordinal_;
+  int handle_;
   std::uint64_t max_shared_bytes_;
+  std::uint32_t cache_preference_;
+  bool has_unified_memory_;
+  std::string identity_;
   Context context_ = nullptr;
   std::array<std::int64_t, 3> max_blocks_{};
-  std::mutex gate_;
+  std::mutex& gate_;
 
   std::mutex records_mutex_;
   std::vector<std::unique_ptr<Page>> record_pages_;

@@ -2,7 +2,11 @@
 /// without the toolkit and loads without a driver.
 #pragma once
 
+#include <dotcompute/plugin.h>
+
 #include <cstddef>
+#include <string>
+#include <string_view>
 
 // The same tags as in cuda.h.
 struct CUctx_st;
@@ -10,6 +14,7 @@ struct CUmod_st;
 struct CUfunc_st;
 struct CUstream_st;
 struct CUevent_st;
+struct CUlinkState_st;
 
 namespace dc::cuda {
 
@@ -20,10 +25,14 @@ using ModuleHandle = CUmod_st*;
 using Function = CUfunc_st*;
 using Stream = CUstream_st*;
 using Event = CUevent_st*;
+using Link = CUlinkState_st*;
 
 inline constexpr Result kSuccess = 0;
+inline constexpr Result kInvalidValue = 1;
 inline constexpr Result kOutOfMemory = 2;
+inline constexpr Result kNotFound = 500;
 inline constexpr Result kNotReady = 600;
+inline constexpr Result kPeerAccessAlreadyEnabled = 704;
 
 inline constexpr int kMaxThreadsPerBlock = 1;
 inline constexpr int kMaxBlockDimX = 2;  ///< Y and Z follow.
@@ -33,14 +42,28 @@ inline constexpr int kWarpSize = 10;
 inline constexpr int kMultiprocessorCount = 16;
 inline constexpr int kComputeCapabilityMajor = 75;
 inline constexpr int kComputeCapabilityMinor = 76;
+inline constexpr int kConcurrentManagedAccess = 89;
 inline constexpr int kMaxSharedMemoryPerBlockOptin = 97;
 inline constexpr int kFunctionMaxThreadsPerBlock = 0;
 inline constexpr int kFunctionSharedSizeBytes = 1;
 inline constexpr int kFunctionMaxDynamicSharedSizeBytes = 8;
 inline constexpr int kJitErrorLogBuffer = 5;
 inline constexpr int kJitErrorLogBufferSize = 6;
+inline constexpr int kJitInputPtx = 1;
+inline constexpr int kCachePreferShared = 1;
+inline constexpr int kCachePreferL1 = 2;
+inline constexpr int kPointerMemoryType = 2;
+inline constexpr int kPointerIsManaged = 8;
+inline constexpr int kPointerDeviceOrdinal = 9;
+inline constexpr int kPointerRangeStart = 11;
+inline constexpr int kPointerRangeSize = 12;
+inline constexpr int kDeviceCpu = -1;
+inline constexpr unsigned kMemoryTypeHost = 1;
+inline constexpr unsigned kMemoryTypeDevice = 2;
+inline constexpr unsigned kAttachGlobal = 1;
 inline constexpr unsigned kStreamNonBlocking = 1;
 inline constexpr unsigned kEventDisableTiming = 2;
+inline constexpr unsigned kHostPortable = 1;
 inline constexpr unsigned kHostDeviceMap = 2;  ///< For cuMemHostAlloc and cuMemHostRegister alike.
 
 /// Each function by its exported name, which has "_v2" wherever that has been the only usable version since CUDA 11.
@@ -55,13 +78,20 @@ inline constexpr unsigned kHostDeviceMap = 2;  ///< For cuMemHostAlloc and cuMem
   X(cuDeviceGetName, char*, int, int)                                                                              \
   X(cuDeviceGetAttribute, int*, int, int)                                                                          \
   X(cuDeviceTotalMem_v2, std::size_t*, int)                                                                        \
+  X(cuDeviceCanAccessPeer, int*, int, int)                                                                         \
   X(cuDevicePrimaryCtxRetain, Context*, int)                                                                       \
   X(cuDevicePrimaryCtxRelease_v2, int)                                                                             \
   X(cuCtxGetCurrent, Context*)                                                                                     \
   X(cuCtxPushCurrent_v2, Context)                                                                                  \
   X(cuCtxPopCurrent_v2, Context*)                                                                                  \
+  X(cuCtxSynchronize, void)                                                                                        \
+  X(cuCtxGetStreamPriorityRange, int*, int*)                                                                       \
+  X(cuCtxEnablePeerAccess, Context, unsigned)                                                                      \
+  X(cuPointerGetAttributes, unsigned, int*, void**, Address)                                                       \
   X(cuMemGetInfo_v2, std::size_t*, std::size_t*)                                                                   \
   X(cuMemAlloc_v2, Address*, std::size_t)                                                                          \
+  X(cuMemAllocManaged, Address*, std::size_t, unsigned)                                                            \
+  X(cuMemPrefetchAsync, Address, std::size_t, int, Stream)                                                         \
   X(cuMemFree_v2, Address)                                                                                         \
   X(cuMemHostAlloc, void**, std::size_t, unsigned)                                                                 \
   X(cuMemFreeHost, void*)                                                                                          \
@@ -71,17 +101,23 @@ inline constexpr unsigned kHostDeviceMap = 2;  ///< For cuMemHostAlloc and cuMem
   X(cuMemcpyHtoDAsync_v2, Address, const void*, std::size_t, Stream)                                               \
   X(cuMemcpyDtoHAsync_v2, void*, Address, std::size_t, Stream)                                                     \
   X(cuMemcpyDtoDAsync_v2, Address, Address, std::size_t, Stream)                                                   \
+  X(cuMemcpyPeerAsync, Address, Context, Address, Context, std::size_t, Stream)                                    \
   X(cuMemsetD8Async, Address, unsigned char, std::size_t, Stream)                                                  \
   X(cuMemsetD16Async, Address, unsigned short, std::size_t, Stream)                                                \
   X(cuMemsetD32Async, Address, unsigned, std::size_t, Stream)                                                      \
+  X(cuLinkCreate_v2, unsigned, int*, void**, Link*)                                                                \
+  X(cuLinkAddData_v2, Link, int, void*, std::size_t, const char*, unsigned, int*, void**)                          \
+  X(cuLinkComplete, Link, void**, std::size_t*)                                                                    \
+  X(cuLinkDestroy, Link)                                                                                           \
   X(cuModuleLoadDataEx, ModuleHandle*, const void*, unsigned, int*, void**)                                        \
   X(cuModuleGetFunction, Function*, ModuleHandle, const char*)                                                     \
   X(cuModuleUnload, ModuleHandle)                                                                                  \
   X(cuFuncGetAttribute, int*, int, Function)                                                                       \
   X(cuFuncSetAttribute, Function, int, int)                                                                        \
+  X(cuFuncSetCacheConfig, Function, int)                                                                           \
   X(cuLaunchKernel, Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream,        \
     void**, void**)                                                                                                \
-  X(cuStreamCreate, Stream*, unsigned)                                                                             \
+  X(cuStreamCreateWithPriority, Stream*, unsigned, int)                                                            \
   X(cuStreamDestroy_v2, Stream)                                                                                    \
   X(cuStreamQuery, Stream)                                                                                         \
   X(cuStreamSynchronize, Stream)                                                                                   \
@@ -98,6 +134,8 @@ struct Driver {
 #define DC_DECLARE(name, ...) Result (*name)(__VA_ARGS__) = nullptr;
   DC_CUDA_FUNCTIONS(DC_DECLARE)
 #undef DC_DECLARE
+  /// Null before CUDA 12.4.
+  Result (*cuFuncGetParamInfo)(Function, std::size_t, std::size_t*, std::size_t*) = nullptr;
 };
 
 /// Usable once `start_driver` has returned.
@@ -106,10 +144,29 @@ extern Driver driver;
 /// Opens and initialises the driver the first time. Throws `backend::Failure` with the reason if that cannot be done.
 void start_driver();
 
-[[noreturn]] void fail(Result result, const char* call);
+/// The name of the driver's library, which has its exact version: "libcuda.so.580.65.06".
+std::string driver_file();
+
+dc_status status_of(Result result);
+/// "cuInit failed with CUDA_ERROR_NO_DEVICE (no CUDA-capable device is detected)"
+std::string failure_text(Result result, const char* call);
+/// Throws `backend::Failure`, with the `log` of the driver's compiler on the lines below if it is not empty.
+[[noreturn]] void fail(Result result, const char* call, std::string_view log = {});
 
 inline void check(Result result, const char* call) {
   if (result != kSuccess) fail(result, call);
+}
+
+/// For a call that the runtime can do without: a failure with no status of its own becomes DC_UNSUPPORTED.
+void check_supported(Result result, const char* call);
+
+/// Throws if the started driver does not export it.
+void* find_function(const char* name);
+
+/// Calls and checks a function that is not in `driver`. The arguments must have its parameters' types.
+template <class... Arguments>
+void call_by_name(const char* name, Arguments... arguments) {
+  check(reinterpret_cast<Result (*)(Arguments...)>(find_function(name))(arguments...), name);
 }
 
 }  // namespace dc::cuda

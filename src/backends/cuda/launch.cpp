@@ -1,70 +1,135 @@
 #include "cuda/launch.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
+#include <string>
+
+#include "common/status.hpp"
+#include "cuda/memory.hpp"
 
 namespace dc::cuda {
+namespace {
 
-void allow_shared_memory(const dc_launch& launch, std::uint64_t max_shared_bytes) {
-  if (launch.shared_bytes == 0) return;
-  auto* function = reinterpret_cast<Function>(launch.kernel);
-  const auto bytes = [&](int which) -> std::uint64_t {
-    int value = 0;
-    check(driver.cuFuncGetAttribute(&value, which, function), "cuFuncGetAttribute");
-    return value;
-  };
-  if (launch.shared_bytes <= bytes(kFunctionMaxDynamicSharedSizeBytes)) return;
-  // Always to the most, so that no thread can lower what another has just raised.
-  const auto most = static_cast<int>(max_shared_bytes - bytes(kFunctionSharedSizeBytes));
-  check(driver.cuFuncSetAttribute(function, kFunctionMaxDynamicSharedSizeBytes, most), "cuFuncSetAttribute");
+using backend::Failure;
+using Blocks = std::array<std::int64_t, 3>;
+
+constexpr std::size_t kMostBindings = DC_MAX_ARGUMENT_BYTES / sizeof(Address);
+constexpr std::int64_t kMostThreads = std::numeric_limits<std::int32_t>::max();
+
+/// Rounded up. A division is a good part of a launch's cost, and most groups need none.
+std::int64_t groups_in(std::uint64_t items, std::uint64_t group) {
+  const std::uint64_t padded = items + group - 1;
+  return static_cast<std::int64_t>((group & (group - 1)) == 0 ? padded >> std::countr_zero(group) : padded / group);
 }
 
-void launch_in_pieces(const std::array<std::int64_t, 3>& max_blocks, Stream stream, Address fault,
-                      const dc_launch& launch) {
-  constexpr std::size_t kMostBindings = DC_MAX_ARGUMENT_BYTES / sizeof(Address);
-  dc_ptx_launch piece{};
-  Address addresses[kMostBindings];
-  void* parameters[kMostBindings + 2];
-  parameters[0] = &piece;
-  for (std::uint32_t i = 0; i < launch.binding_count; ++i) {
-    addresses[i] = address(launch.bindings[i]);
-    parameters[1 + i] = &addresses[i];
-  }
-  // The driver reads as many parameters as the kernel has, so this one is ignored if the block is empty.
-  parameters[1 + launch.binding_count] = const_cast<void*>(launch.scalars);
-  piece.fault = fault;
-  piece.tag = launch.tag;
+bool is_within(const Blocks& blocks, const Blocks& most) {
+  return blocks[0] <= most[0] && blocks[1] <= most[1] && blocks[2] <= most[2];
+}
 
-  // In groups: where the launch starts, and the most that one piece takes.
+/// Always to the most, so that no thread can lower what another has just raised.
+void grant_shared_memory(dc_kernel& kernel) {
+  const auto most = static_cast<int>(kernel.most_shared_bytes);
+  check(driver.cuFuncSetAttribute(kernel.function, kFunctionMaxDynamicSharedSizeBytes, most), "cuFuncSetAttribute");
+  kernel.granted_shared_bytes = kernel.most_shared_bytes;
+}
+
+Result enqueue_blocks(Stream stream, const dc_launch& launch, const Blocks& blocks, void** parameters) {
   const std::int64_t* group = launch.group_size;
-  std::int64_t start[3];
-  std::int64_t step[3];
-  std::int64_t blocks_left = std::numeric_limits<std::int32_t>::max() / (group[0] * group[1] * group[2]);
+  return driver.cuLaunchKernel(launch.kernel->function, blocks[0], blocks[1], blocks[2], group[0], group[1], group[2],
+                               launch.shared_bytes, stream, parameters, nullptr);
+}
+
+void enqueue_foreign(const Blocks& max_blocks, Stream stream, const dc_launch& launch,
+                     const std::vector<dc_foreign_parameter>& declared, Address* addresses) {
+  Blocks blocks;
   for (int axis = 0; axis < 3; ++axis) {
-    piece.grid_size[axis] = launch.grid_size[axis];
-    piece.group_count[axis] = (launch.grid_size[axis] - 1) / group[axis] + 1;
-    start[axis] = launch.grid_offset[axis] / group[axis];
-    step[axis] = std::min({piece.group_count[axis] - start[axis], max_blocks[axis], blocks_left});
+    blocks[axis] = groups_in(launch.grid_size[axis], launch.group_size[axis]);
+    if (blocks[axis] > max_blocks[axis]) {
+      throw Failure{"the grid has " + std::to_string(blocks[axis]) + " groups along " + "xyz"[axis] +
+                    ", but a kernel of another compiler can have " + std::to_string(max_blocks[axis])};
+    }
+  }
+  auto* scalars = static_cast<std::byte*>(const_cast<void*>(launch.scalars));
+  void* parameters[kMostForeignParameters];
+  std::ranges::transform(declared, parameters, [&](const dc_foreign_parameter& parameter) {
+    return parameter.is_pointer != 0 ? static_cast<void*>(addresses + parameter.place) : scalars + parameter.place;
+  });
+  check(enqueue_blocks(stream, launch, blocks, parameters), "cuLaunchKernel");
+}
+
+/// The most groups that one piece takes along each axis.
+Blocks largest_piece(const Blocks& groups, const Blocks& max_blocks, std::int64_t group_items) {
+  if (is_within(groups, max_blocks)) {
+    const std::int64_t count = groups[0] * groups[1] * groups[2];
+    if (count <= kMostThreads && count * group_items <= kMostThreads) return groups;
+  }
+  Blocks step;
+  std::int64_t blocks_left = kMostThreads / group_items;
+  for (int axis = 0; axis < 3; ++axis) {
+    step[axis] = std::min({groups[axis], max_blocks[axis], blocks_left});
     blocks_left /= step[axis];
   }
+  return step;
+}
 
-  unsigned blocks[3];
+void enqueue_pieces(const Blocks& max_blocks, Stream stream, Address fault, const dc_launch& launch,
+                    Address* addresses) {
+  dc_ptx_launch piece{};
+  piece.fault = fault;
+  piece.tag = launch.tag;
+  void* parameters[kMostBindings + 2];
+  parameters[0] = &piece;
+  for (std::uint32_t i = 0; i < launch.binding_count; ++i) parameters[1 + i] = &addresses[i];
+  // The driver reads as many parameters as the kernel has, so this one is ignored if the block is empty.
+  parameters[1 + launch.binding_count] = const_cast<void*>(launch.scalars);
+
+  const std::int64_t* group = launch.group_size;
+  Blocks start;
+  Blocks groups;
+  for (int axis = 0; axis < 3; ++axis) {
+    piece.grid_size[axis] = launch.grid_size[axis];
+    piece.group_count[axis] = groups_in(launch.grid_size[axis], group[axis]);
+    start[axis] = groups_in(launch.grid_offset[axis], group[axis]);
+    groups[axis] = groups_in(launch.grid_end[axis], group[axis]) - start[axis];
+  }
+  const Blocks step = largest_piece(groups, max_blocks, group[0] * group[1] * group[2]);
+
+  Blocks blocks;
   const auto along = [&](int axis, const auto& body) {
-    for (std::int64_t first = start[axis]; first < piece.group_count[axis]; first += blocks[axis]) {
-      blocks[axis] = static_cast<unsigned>(std::min(step[axis], piece.group_count[axis] - first));
-      piece.first_group[axis] = first;
-      piece.first_item[axis] = first * group[axis];
+    for (std::int64_t taken = 0; taken < groups[axis]; taken += blocks[axis]) {
+      blocks[axis] = std::min(step[axis], groups[axis] - taken);
+      piece.first_group[axis] = start[axis] + taken;
+      piece.first_item[axis] = piece.first_group[axis] * group[axis];
       piece.items[axis] = static_cast<std::uint32_t>(
-          std::min(blocks[axis] * group[axis], launch.grid_size[axis] - piece.first_item[axis]));
+          std::min(blocks[axis] * group[axis], launch.grid_end[axis] - piece.first_item[axis]));
       body();
     }
   };
+  bool has_begun = false;
   const auto enqueue = [&] {
-    check(driver.cuLaunchKernel(reinterpret_cast<Function>(launch.kernel), blocks[0], blocks[1], blocks[2], group[0],
-                                group[1], group[2], launch.shared_bytes, stream, parameters, nullptr),
-          "cuLaunchKernel");
+    const Result result = enqueue_blocks(stream, launch, blocks, parameters);
+    if (result != kSuccess && has_begun && status_of(result) != DC_DEVICE_LOST) {
+      throw Failure{failure_text(result, "cuLaunchKernel") + " after a part of the grid had started", DC_INTERRUPTED};
+    }
+    check(result, "cuLaunchKernel");
+    has_begun = true;
   };
   along(2, [&] { along(1, [&] { along(0, enqueue); }); });
+}
+
+}  // namespace
+
+void enqueue_launch(const Blocks& max_blocks, Stream stream, Address fault, const dc_launch& launch) {
+  dc_kernel& kernel = *launch.kernel;
+  if (launch.shared_bytes > kernel.granted_shared_bytes) grant_shared_memory(kernel);
+  Address addresses[kMostBindings];
+  std::transform(launch.bindings, launch.bindings + launch.binding_count, addresses, address);
+  if (kernel.foreign) {
+    enqueue_foreign(max_blocks, stream, launch, *kernel.foreign, addresses);
+  } else {
+    enqueue_pieces(max_blocks, stream, fault, launch, addresses);
+  }
 }
 
 }  // namespace dc::cuda

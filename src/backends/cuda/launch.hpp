@@ -1,25 +1,31 @@
 #pragma once
 
-#include <dotcompute/plugin.h>
+#include <dotcompute/plugin_extensions.h>
 
 #include <array>
+#include <atomic>
 #include <cstdint>
+#include <optional>
+#include <vector>
 
 #include "cuda/driver.hpp"
 
+struct dc_kernel {
+  dc::cuda::Function function = nullptr;
+  /// Launch-sized shared memory: what the driver grants the function so far, and the most that it would.
+  std::atomic<std::uint64_t> granted_shared_bytes = 0;
+  std::uint64_t most_shared_bytes = 0;
+  /// Only of another compiler's kernel.
+  std::optional<std::vector<dc_foreign_parameter>> foreign;
+};
+
 namespace dc::cuda {
 
-/// An allocation is its own device address.
-inline Address address(const dc_binding& binding) {
-  return reinterpret_cast<Address>(binding.allocation) + binding.offset;
-}
+inline constexpr std::uint32_t kMostForeignParameters = 1024;
 
-/// Lets the kernel have the launch's shared memory, of a device that has `max_shared_bytes`. The context must be
-/// current.
-void allow_shared_memory(const dc_launch& launch, std::uint64_t max_shared_bytes);
-
-/// Enqueues a grid of any size, in as few pieces as the device's limits allow. The context must be current.
-void launch_in_pieces(const std::array<std::int64_t, 3>& max_blocks, Stream stream, Address fault,
-                      const dc_launch& launch);
+/// Enqueues a launch. One of our kernels takes a grid of any size, in as few pieces as the device's limits allow. The
+/// context must be current.
+void enqueue_launch(const std::array<std::int64_t, 3>& max_blocks, Stream stream, Address fault,
+                    const dc_launch& launch);
 
 }  // namespace dc::cuda

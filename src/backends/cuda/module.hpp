@@ -1,26 +1,42 @@
 #pragma once
 
+#include <dotcompute/plugin_extensions.h>
+
 #include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "cuda/device.hpp"
+#include "cuda/launch.hpp"
 
 namespace dc::cuda {
 
-/// PTX, built for a device by its driver.
+/// The cubin that the driver builds from PTX. Code that is binary already comes back as it is.
+std::string build_binary(const Device& device, std::string_view code);
+
+/// PTX, a cubin or a fatbin, loaded on a device.
 class Module {
  public:
-  Module(Device& device, std::string_view ptx);
+  Module(Device& device, std::string_view code);
   Module(const Module&) = delete;
   Module& operator=(const Module&) = delete;
   ~Module();
 
   /// `max_group_size` depends on the registers that the kernel needs.
-  Function function(const char* symbol, std::int64_t& max_group_size) const;
+  dc_kernel* kernel(const char* symbol, std::int64_t& max_group_size);
+  dc_kernel* foreign_kernel(const char* symbol, std::span<const dc_foreign_parameter> parameters,
+                            std::int64_t& max_group_size);
 
  private:
+  /// Needs the context and the gate: under lazy loading it is here that the code reaches the GPU.
+  std::unique_ptr<dc_kernel> find(const char* symbol, std::int64_t& max_group_size) const;
+
   Device& device_;
   ModuleHandle handle_ = nullptr;
+  std::vector<std::unique_ptr<dc_kernel>> kernels_;  ///< Under the gate.
 };
 
 }  // namespace dc::cuda

@@ -3,22 +3,8 @@
 #include <cstring>
 
 #include "common/status.hpp"
-#include "cuda/device.hpp"
-#include "cuda/launch.hpp"
-#include "cuda/module.hpp"
-#include "cuda/queue.hpp"
-
-struct dc_device : dc::cuda::Device {
-  using Device::Device;
-};
-
-struct dc_module : dc::cuda::Module {
-  using Module::Module;
-};
-
-struct dc_queue : dc::cuda::Queue {
-  using Queue::Queue;
-};
+#include "cuda/extensions.hpp"
+#include "cuda/handles.hpp"
 
 namespace dc::cuda {
 namespace {
@@ -35,8 +21,8 @@ void start(std::uint32_t* device_count) {
 
 void describe(std::uint32_t index, dc_device_info* info) { *info = device_info(static_cast<int>(index)); }
 
-void device_open(std::uint32_t index, const dc_device_options* /*options*/, dc_device** device) {
-  *device = new dc_device{static_cast<int>(index)};
+void device_open(std::uint32_t index, const dc_device_options* options, dc_device** device) {
+  *device = new dc_device{static_cast<int>(index), *options};
 }
 
 void memory_available(dc_device* device, std::uint64_t* bytes) {
@@ -48,19 +34,7 @@ void memory_available(dc_device* device, std::uint64_t* bytes) {
 }
 
 void memory_allocate(dc_device* device, std::uint64_t bytes, dc_allocation** allocation) {
-  const InContext current{*device};
-  Address memory = 0;
-  const Result result = driver.cuMemAlloc_v2(&memory, bytes);
-  // The driver calls a size beyond its address space an invalid value.
-  if (result != kSuccess && bytes >> 46 != 0) fail(kOutOfMemory, "cuMemAlloc");
-  check(result, "cuMemAlloc");
-  *allocation = reinterpret_cast<dc_allocation*>(memory);
-}
-
-void memory_release(dc_device* device, dc_allocation* allocation) {
-  const InContext current{*device};
-  const auto held = device->gate();
-  driver.cuMemFree_v2(reinterpret_cast<Address>(allocation));
+  *allocation = allocate(*device, bytes);
 }
 
 void module_load(dc_device* device, const void* code, std::size_t size, dc_module** module) {
@@ -68,11 +42,11 @@ void module_load(dc_device* device, const void* code, std::size_t size, dc_modul
 }
 
 void module_kernel(dc_module* module, const char* symbol, dc_kernel** kernel, std::int64_t* max_group_size) {
-  *kernel = reinterpret_cast<dc_kernel*>(module->function(symbol, *max_group_size));
+  *kernel = module->kernel(symbol, *max_group_size);
 }
 
-void queue_create(dc_device* device, std::int32_t /*priority*/, dc_queue** queue, dc_fault** fault) {
-  *queue = new dc_queue{*device};
+void queue_create(dc_device* device, std::int32_t priority, dc_queue** queue, dc_fault** fault) {
+  *queue = new dc_queue{*device, priority};
   *fault = (*queue)->fault().host;
 }
 
@@ -82,8 +56,7 @@ void queue_wait(dc_queue* queue, std::uint64_t sequence, std::uint64_t* done) { 
 
 void launch(dc_queue* queue, std::uint64_t sequence, const dc_launch* launch) {
   queue->submit(sequence, [&](Stream stream) {
-    allow_shared_memory(*launch, queue->device().max_shared_bytes());
-    launch_in_pieces(queue->device().max_blocks(), stream, queue->fault().device, *launch);
+    enqueue_launch(queue->device().max_blocks(), stream, queue->fault().device, *launch);
   });
 }
 
@@ -164,7 +137,7 @@ const dc_plugin kPlugin = {
     .format = DC_FORMAT_PTX,
     .targets = kAllTargets,
     .last_error = backend::last_error,
-    .extension = [](const char*) -> const void* { return nullptr; },
+    .extension = extension,
     .start = guarded<start>,
     .device_info = guarded<describe>,
     .device_open = guarded<device_open>,
@@ -172,7 +145,7 @@ const dc_plugin kPlugin = {
     .memory_available = guarded<memory_available>,
     .memory_allocate = guarded<memory_allocate>,
     .memory_import = [](dc_device*, void*, std::uint64_t, dc_allocation**) { return DC_UNSUPPORTED; },
-    .memory_release = memory_release,
+    .memory_release = [](dc_device* device, dc_allocation* allocation) { release(*device, allocation); },
     .module_load = guarded<module_load>,
     .module_kernel = guarded<module_kernel>,
     .module_release = [](dc_module* module) { delete module; },

@@ -39,11 +39,10 @@ Stamp& place_for(const Stamp& fresh, const Shadow::Piece& piece) {
 
 class Checker : dc_tracer {
  public:
-  Checker(const dc_cpu_launch& launch, std::span<const std::int64_t, 3> first_item,
-          std::span<const dc_binding> bindings)
+  Checker(const dc_cpu_launch& launch, const dc_cpu_box& part, std::span<const dc_binding> bindings)
       : dc_tracer{[](dc_tracer* self, const dc_event* event) { static_cast<Checker*>(self)->take(*event); }},
         launch_(launch),
-        first_item_(first_item),
+        part_(part),
         journal_(*reinterpret_cast<dc_journal*>(address(bindings.back()))),
         buffers_(bindings.first(bindings.size() - 1)),
         group_items_(launch.group_size[0] * launch.group_size[1] * launch.group_size[2]),
@@ -88,8 +87,8 @@ class Checker : dc_tracer {
     dc_cpu_box box;
     for (int axis = 0; axis < 3; ++axis) {
       const std::int64_t size = launch_.group_size[axis];
-      const std::uint64_t count = launch_.group_count[axis] - first_item_[axis] / size;
-      box.begin[axis] = first_item_[axis] + static_cast<std::int64_t>(group % count) * size;
+      const std::uint64_t count = (part_.end[axis] - part_.begin[axis] - 1) / size + 1;
+      box.begin[axis] = part_.begin[axis] + static_cast<std::int64_t>(group % count) * size;
       box.end[axis] = box.begin[axis] + std::min(size, launch_.grid_size[axis] - box.begin[axis]);
       group /= count;
     }
@@ -256,7 +255,7 @@ class Checker : dc_tracer {
   }
 
   const dc_cpu_launch& launch_;
-  const std::span<const std::int64_t, 3> first_item_;
+  const dc_cpu_box part_;
   dc_journal& journal_;
   const std::span<const dc_binding> buffers_;
   const std::uint64_t group_items_;
@@ -271,9 +270,9 @@ class Checker : dc_tracer {
 
 }  // namespace
 
-void run_checked(dc_cpu_entry entry, const dc_cpu_launch& launch, std::span<const std::int64_t, 3> first_item,
+void run_checked(dc_cpu_entry entry, const dc_cpu_launch& launch, const dc_cpu_box& part,
                  std::span<const dc_binding> bindings) {
-  Checker{launch, first_item, bindings}.run(entry);
+  Checker{launch, part, bindings}.run(entry);
 }
 
 }  // namespace dc::cpu

@@ -4,14 +4,13 @@
 
 #include <dotcompute/plugin.h>
 
-#include <cstdint>
 #include <span>
 
 namespace dc::cpu {
 
-/// Runs the groups of a checked kernel from `first_item` on, one after another on the calling thread, and adds what it
+/// Runs the groups of a checked kernel that lie in `part`, one after another on the calling thread, and adds what it
 /// finds to the journal, which is the last of `bindings`.
-void run_checked(dc_cpu_entry entry, const dc_cpu_launch& launch, std::span<const std::int64_t, 3> first_item,
+void run_checked(dc_cpu_entry entry, const dc_cpu_launch& launch, const dc_cpu_box& part,
                  std::span<const dc_binding> bindings);
 
 }  // namespace dc::cpu

@@ -3,7 +3,7 @@
 #include <new>
 #include <utility>
 
-#include "cpu/device.hpp"
+#include "cpu/memory.hpp"
 
 namespace dc::cpu {
 
@@ -23,7 +23,7 @@ std::vector<Stamp> Shadow::new_plane(int shift) {
   bytes_since_look_ += count * sizeof(Stamp);
   if (bytes_since_look_ >= kLookEvery) {
     bytes_since_look_ = 0;
-    if (available_memory() < 4 * kLookEvery) throw std::bad_alloc{};
+    if (memory_budget().available() < 4 * kLookEvery) throw std::bad_alloc{};
   }
   return std::vector<Stamp>(count);
 }

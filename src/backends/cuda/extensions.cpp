@@ -1,0 +1,102 @@
+#include "cuda/extensions.hpp"
+
+#include <dotcompute/plugin_extensions.h>
+
+#include <string>
+#include <string_view>
+
+#include "common/status.hpp"
+#include "cuda/handles.hpp"
+
+namespace dc::cuda {
+namespace {
+
+using backend::guarded;
+
+void pin_memory(dc_device* device, void* host, std::uint64_t bytes, dc_allocation** pinned) {
+  *pinned = pin(*device, host, bytes);
+}
+
+const dc_pinning_extension kPinning = {
+    .pin = guarded<pin_memory>,
+    .is_pinned = [](dc_device* device, const void* host) -> std::uint32_t { return is_pinned(*device, host) ? 1 : 0; },
+};
+
+void allocate_managed(dc_device* device, std::uint64_t bytes, void** host, dc_allocation** allocation) {
+  *allocation = allocate_unified(*device, bytes);
+  *host = reinterpret_cast<void*>((*allocation)->start);
+}
+
+void prefetch(dc_queue* queue, std::uint64_t sequence, const dc_binding* range, std::uint32_t to_host) {
+  const int destination = to_host != 0 ? kDeviceCpu : queue->device().handle();
+  queue->submit(sequence, [&](Stream stream) {
+    check(driver.cuMemPrefetchAsync(address(*range), range->length, destination, stream), "cuMemPrefetchAsync");
+  });
+}
+
+const dc_unified_extension kUnified = {.allocate = guarded<allocate_managed>, .prefetch = guarded<prefetch>};
+
+void connect(dc_device* device, dc_device* source) { device->connect(*source); }
+
+void copy_from_peer(dc_queue* queue, std::uint64_t sequence, dc_device* source, const dc_binding* from,
+                    const dc_binding* to) {
+  Context own = queue->device().context();
+  queue->submit(sequence, [&](Stream stream) {
+    if (source->context() == own) {
+      check(driver.cuMemcpyDtoDAsync_v2(address(*to), address(*from), to->length, stream), "cuMemcpyDtoDAsync");
+    } else {
+      check(driver.cuMemcpyPeerAsync(address(*to), own, address(*from), source->context(), to->length, stream),
+            "cuMemcpyPeerAsync");
+    }
+  });
+}
+
+const dc_peer_extension kPeer = {.connect = guarded<connect>, .copy = guarded<copy_from_peer>};
+
+void wrap_memory(dc_device* device, void* pointer, std::uint64_t bytes, dc_allocation** allocation) {
+  *allocation = wrap(*device, pointer, bytes);
+}
+
+void run(dc_queue* queue, std::uint64_t sequence, void (*enqueue)(void*, void*), void* user) {
+  queue->submit(sequence, [&](Stream stream) { enqueue(stream, user); });
+}
+
+const dc_native_extension kNative = {
+    .queue_handle = [](dc_queue* queue) -> void* { return queue->stream(); },
+    .pointer = [](const dc_binding* binding) { return reinterpret_cast<void*>(address(*binding)); },
+    .wrap = guarded<wrap_memory>,
+    .run = guarded<run>,
+};
+
+void build(dc_device* device, const void* code, std::size_t size, void (*take)(const void*, std::size_t, void*),
+           void* user) {
+  const std::string binary = build_binary(*device, {static_cast<const char*>(code), size});
+  take(binary.data(), binary.size(), user);
+}
+
+const dc_binary_extension kBinary = {
+    .identity = [](dc_device* device) { return device->identity().c_str(); },
+    .build = guarded<build>,
+};
+
+void foreign_kernel(dc_module* module, const char* symbol, const dc_foreign_parameter* parameters, std::uint32_t count,
+                    dc_kernel** kernel, std::int64_t* max_group_size) {
+  *kernel = module->foreign_kernel(symbol, {parameters, count}, *max_group_size);
+}
+
+const dc_foreign_extension kForeign = {.module_kernel = guarded<foreign_kernel>};
+
+}  // namespace
+
+const void* extension(const char* name) {
+  const std::string_view wanted = name;
+  if (wanted == DC_EXTENSION_PINNING) return &kPinning;
+  if (wanted == DC_EXTENSION_UNIFIED) return &kUnified;
+  if (wanted == DC_EXTENSION_PEER) return &kPeer;
+  if (wanted == DC_EXTENSION_NATIVE) return &kNative;
+  if (wanted == DC_EXTENSION_BINARY) return &kBinary;
+  if (wanted == DC_EXTENSION_FOREIGN) return &kForeign;
+  return nullptr;
+}
+
+}  // namespace dc::cuda
