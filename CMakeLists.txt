@@ -6,12 +6,18 @@ option(DOTCOMPUTE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(DOTCOMPUTE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(DOTCOMPUTE_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(DOTCOMPUTE_WERROR "Treat warnings as errors" OFF)
+set(DOTCOMPUTE_SANITIZE "" CACHE STRING "What -fsanitize= takes, for the runtime, the back ends and the tests")
 
 include(cmake/BuildSettings.cmake)
 include(cmake/DotComputeKernels.cmake)
 
 add_subdirectory(src/bundle)
 add_subdirectory(src/compiler)
+# The compiler is a process of its own, and stays as it is.
+if(DOTCOMPUTE_SANITIZE)
+  add_compile_options(-fsanitize=${DOTCOMPUTE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1)
+  add_link_options(-fsanitize=${DOTCOMPUTE_SANITIZE})
+endif()
 add_subdirectory(src/backends)
 add_subdirectory(src/runtime)
 add_subdirectory(src/cli)

@@ -9,22 +9,6 @@ namespace {
 
 using ::testing::Contains;
 
-/// Sets an environment variable for a scope.
-class Variable {
- public:
-  Variable(const char* name, const std::string& value) : name_(name) {
-    if (const char* old = std::getenv(name)) old_ = old;
-    setenv(name, value.c_str(), 1);
-  }
-  Variable(const Variable&) = delete;
-  Variable& operator=(const Variable&) = delete;
-  ~Variable() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
-
- private:
-  const char* name_;
-  std::optional<std::string> old_;
-};
-
 Runtime runtime_with_plugins(const std::string& folder) {
   Options settings = options();
   settings.plugin_paths.push_back(folder);

@@ -1,10 +1,13 @@
 /// What the runtime's tests share.
 #pragma once
 
+#include <chrono>
 #include <cstdlib>
 #include <filesystem>
 #include <numeric>
+#include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "kernel_types.hpp"
@@ -43,6 +46,45 @@ Exception caught(Action action) {
     return exception;
   }
   throw std::logic_error{"the expected exception was not thrown"};
+}
+
+/// Sets an environment variable for a scope.
+class Variable {
+ public:
+  Variable(const char* name, const std::string& value) : name_(name) {
+    if (const char* old = std::getenv(name)) old_ = old;
+    setenv(name, value.c_str(), 1);
+  }
+  Variable(const Variable&) = delete;
+  Variable& operator=(const Variable&) = delete;
+  ~Variable() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
+
+ private:
+  const char* name_;
+  std::optional<std::string> old_;
+};
+
+/// Whether something that another thread does comes true. The limit only turns a hang into a failure.
+template <class Condition>
+bool eventually(Condition condition) {
+  const auto limit = std::chrono::steady_clock::now() + std::chrono::minutes{1};
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > limit) return false;
+    std::this_thread::sleep_for(std::chrono::microseconds{200});
+  }
+  return true;
+}
+
+/// `options()` after `change`.
+template <class Change>
+Options options_with(Change change) {
+  Options changed = options();
+  change(changed);
+  return changed;
+}
+
+inline Options without_pool() {
+  return options_with([](Options& changed) { changed.pool.enabled = false; });
 }
 
 }  // namespace dc::test

@@ -21,7 +21,10 @@ class Lifetimes : public ::testing::Test {
   }
 
   const DiscreteCounters before = discrete_counters();
-  std::optional<Runtime> runtime{std::in_place, options()};
+  std::optional<Runtime> runtime{std::in_place, options_with([](Options& unpooled) {
+                                   unpooled.pool.enabled = false;
+                                   unpooled.pooled_queues = 0;
+                                 })};
   Queue new_queue() { return runtime->device("discrete:0").queue(); }
 };
 
@@ -106,12 +109,12 @@ TEST_F(Lifetimes, AReadThatWaitsLetsAnotherThreadUseTheRestOfTheBuffer) {
 
   std::vector<std::future<void>> launches;
   {
-    const OnDiscreteWait hook{[&] {
+    const WithDiscrete hook{{.on_wait = [&] {
       launches.push_back(
           std::async(std::launch::async, [&] { other.launch(kernels::increase, Grid{4}, values.slice(4, 4), 1); }));
       // The limit only turns a deadlock into a failure.
       EXPECT_EQ(launches.back().wait_for(std::chrono::minutes{1}), std::future_status::ready);
-    }};
+    }}};
     EXPECT_EQ(values.get(0), 1);
   }
   ASSERT_FALSE(launches.empty());

@@ -16,7 +16,7 @@ class Migration : public ::testing::Test {
     return {(now.uploaded - then.uploaded) / sizeof(int), (now.downloaded - then.downloaded) / sizeof(int)};
   }
 
-  Runtime runtime{options()};
+  Runtime runtime{options_with([](Options& plain) { plain.pool.enabled = plain.recovery.reduce_memory = false; })};
   Queue queue = runtime.device("discrete:0").queue();
 
  private:

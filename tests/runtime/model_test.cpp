@@ -4,8 +4,10 @@
 #include <deque>
 #include <random>
 #include <span>
+#include <thread>
 
 #include "fixture.hpp"
+#include "support/discrete.hpp"
 
 namespace dc::test {
 namespace {
@@ -14,9 +16,12 @@ constexpr std::size_t kLength = 600;
 
 class Simulation {
  public:
-  Simulation(const Runtime& runtime, std::vector<Queue> queues, unsigned seed)
-      : runtime_(runtime), queues_(std::move(queues)), random_(seed) {
-    for (int i = 0; i < 4; ++i) renew(arrays_.emplace_back());
+  /// `lent` are zeros, in buffers whose other elements belong to other threads.
+  Simulation(const Runtime& runtime, std::vector<Queue> queues, unsigned seed,
+             std::span<const View<unsigned>> lent = {})
+      : runtime_(runtime), queues_(std::move(queues)), random_(seed), lent_(lent.size()) {
+    for (const View<unsigned>& view : lent) arrays_.push_back({view, std::vector<unsigned>(kLength)});
+    while (arrays_.size() < 4) renew(arrays_.emplace_back());
   }
   Simulation(const Simulation&) = delete;
   Simulation& operator=(const Simulation&) = delete;
@@ -33,7 +38,7 @@ class Simulation {
     const Part from = part(arrays_[(target + 1 + below(arrays_.size() - 1)) % arrays_.size()], count);
     const unsigned value = random_();
 
-    switch (below(16)) {
+    switch (below(18)) {
       case 0:
         fill(queue, to.view, value);
         std::ranges::fill(to.model, value);
@@ -59,12 +64,14 @@ class Simulation {
         for (unsigned& element : to.model) element += value;
         break;
       case 8:
-        if (below(8) == 0) renew(arrays_[target]);
+        if (below(8) == 0 && target >= lent_) renew(arrays_[target]);
         break;
       case 9:
         queue.launch(kernels::mix, Grid{count}, to.view, to.view, value);
         mix(to.model, to.model, value);
         break;
+      case 10: queue.prefetch(from.view); break;
+      case 11: queue.prefetch_to_host(from.view); break;
       default: queue.launch(kernels::mix, Grid{count}, from.view, to.view, value); mix(from.model, to.model, value);
     }
   }
@@ -77,7 +84,7 @@ class Simulation {
 
  private:
   struct Array {
-    Buffer<unsigned> buffer;
+    View<unsigned> buffer;
     std::vector<unsigned> model;
   };
   struct Part {
@@ -107,34 +114,86 @@ class Simulation {
   }
 
   void renew(Array& array) {
-    const std::size_t way = below(3);
-    array.model = way == 0 ? std::vector<unsigned>(kLength) : noise(kLength);
-    array.buffer = way == 0   ? runtime_.buffer<unsigned>(kLength)
-                   : way == 1 ? runtime_.buffer(array.model)
-                              : queues_[below(queues_.size())].buffer(array.model);
+    const Queue& queue = queues_[below(queues_.size())];
+    const std::size_t way = below(6);
+    array.model = way < 2 ? noise(kLength) : std::vector<unsigned>(kLength);
+    Buffer<unsigned> made = way == 0   ? runtime_.buffer(array.model)
+                            : way == 1 ? queue.buffer(array.model)
+                            : way == 2 ? runtime_.buffer<unsigned>(kLength)
+                            : way == 3 ? queue.buffer<unsigned>(kLength, Memory::Pinned)
+                                       : zeros(queue, way == 4 ? Memory::Unified : Memory::Device);
+    array.buffer = made.slice(0, kLength);
+  }
+
+  static Buffer<unsigned> zeros(const Queue& queue, Memory memory) {
+    try {
+      return queue.buffer<unsigned>(kLength, memory);
+    } catch (const ArgumentError&) {
+      return queue.buffer<unsigned>(kLength);  // The device has no such memory.
+    }
   }
 
   Runtime runtime_;
   std::vector<Queue> queues_;
   std::mt19937 random_;
+  std::size_t lent_;
   std::vector<Array> arrays_;
   std::deque<std::vector<unsigned>> uploads_;
   std::deque<Download> downloads_;
 };
 
-class Model : public DeviceTest {};
+void simulate(const Runtime& runtime, const std::vector<Queue>& queues, unsigned seed,
+              std::span<const View<unsigned>> lent = {}) {
+  Simulation simulation{runtime, queues, seed, lent};
+  for (int step = 0; step < 800; ++step) {
+    ASSERT_NO_FATAL_FAILURE(simulation.step()) << "seed " << seed << ", step " << step;
+  }
+  ASSERT_NO_FATAL_FAILURE(simulation.check_all()) << "seed " << seed;
+}
+
+/// The threads share the queues, and two buffers, of which each has its own part.
+void simulate_in_threads(const Runtime& runtime, const std::vector<Queue>& queues, unsigned seed) {
+  constexpr unsigned kThreads = 4;
+  auto first = runtime.buffer<unsigned>(kThreads * kLength);
+  auto second = runtime.buffer<unsigned>(kThreads * kLength);
+  std::vector<std::jthread> threads;
+  threads.reserve(kThreads);
+  for (unsigned i = 0; i < kThreads; ++i) {
+    threads.emplace_back([&, i] {
+      const std::vector lent{first.slice(i * kLength, kLength), second.slice(i * kLength, kLength)};
+      EXPECT_NO_THROW(simulate(runtime, queues, seed * kThreads + i, lent));
+    });
+  }
+}
+
+class Model : public DeviceTest {
+ protected:
+  std::vector<Queue> queues(unsigned seed) {
+    std::vector<Queue> all{queue(), device().queue(), device().queue({.priority = Priority::High})};
+    if (seed % 3 >= 1) all.push_back(runtime().device("discrete:1").queue());
+    if (seed % 3 == 2) all.push_back(runtime().device("cpu").queue());
+    return all;
+  }
+};
 DC_TEST_ON_EVERY_DEVICE(Model);
 
 TEST_P(Model, RandomWorkMatchesTheSameStepsInOrder) {
-  for (unsigned seed = 0; seed < 24; ++seed) {
-    std::vector<Queue> queues{queue(), device().queue(), device().queue()};
-    if (seed % 3 >= 1) queues.push_back(runtime().device("discrete:1").queue());
-    if (seed % 3 == 2) queues.push_back(runtime().device("cpu").queue());
-    Simulation simulation{runtime(), queues, seed};
-    for (int step = 0; step < 800; ++step) {
-      ASSERT_NO_FATAL_FAILURE(simulation.step()) << "seed " << seed << ", step " << step;
-    }
-    ASSERT_NO_FATAL_FAILURE(simulation.check_all()) << "seed " << seed;
+  for (unsigned seed = 0; seed < 24; ++seed) ASSERT_NO_FATAL_FAILURE(simulate(runtime(), queues(seed), seed));
+}
+
+TEST_P(Model, SoDoesThatOfSeveralThreads) {
+  for (unsigned seed = 0; seed < 6; ++seed) simulate_in_threads(runtime(), queues(seed), seed);
+}
+
+TEST(CrowdedModel, MatchesOnPeersThatCannotHoldAllBuffers) {
+  for (unsigned seed = 0; seed < 12; ++seed) {
+    const bool is_threaded = seed % 2 == 1;
+    const WithDiscrete small{{.memory_bytes = is_threaded ? 32U << 10 : 6U << 10, .connects_peers = seed % 4 < 2}};
+    const Runtime runtime{options()};
+    const Device first = runtime.device("discrete:0");
+    const std::vector queues{first.queue(), first.queue(), runtime.device("discrete:1").queue()};
+    is_threaded ? simulate_in_threads(runtime, queues, seed) : simulate(runtime, queues, seed);
+    EXPECT_GT(first.health().evictions, 0U) << "seed " << seed;
   }
 }
 

@@ -1,9 +1,13 @@
 set(cpu "${PROJECT_SOURCE_DIR}/src/backends/cpu")
 find_package(TBB REQUIRED)
 dotcompute_add_plugin(dotcompute_discrete discrete "${PROJECT_BINARY_DIR}/lib/dotcompute/test-plugins"
-  discrete_plugin.cpp "${cpu}/device.cpp" "${cpu}/module.cpp" "${cpu}/threads.cpp")
+  discrete/extensions.cpp discrete/machine.cpp discrete/plugin.cpp "${cpu}/device.cpp" "${cpu}/module.cpp" "${cpu}/threads.cpp")
 target_include_directories(dotcompute_discrete PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(dotcompute_discrete PRIVATE TBB::tbb)
+# Unlike the real plugins it has no threads, so the tests can see it being unmapped.
+get_target_property(link_options dotcompute_discrete LINK_OPTIONS)
+list(REMOVE_ITEM link_options "LINKER:-z,nodelete")
+set_target_properties(dotcompute_discrete PROPERTIES LINK_OPTIONS "${link_options}")
 
 add_library(dotcompute_test_support STATIC device_test.cpp discrete.cpp process.cpp)
 target_include_directories(dotcompute_test_support PUBLIC "${PROJECT_SOURCE_DIR}/tests")

@@ -1,7 +1,5 @@
 #include "support/discrete.hpp"
 
-#include <dotcompute/plugin.h>
-
 #include <dlfcn.h>
 
 #include "support/device_test.hpp"
@@ -9,23 +7,27 @@
 namespace dc::test {
 namespace {
 
-void* extension(const char* name) {
-  const std::string file = options().plugin_paths.front() + "/dotcompute-discrete.so";
-  void* library = dlopen(file.c_str(), RTLD_NOW);
-  if (library == nullptr) throw std::runtime_error{dlerror()};
-  const auto entry = reinterpret_cast<decltype(&dc_get_plugin)>(dlsym(library, "dc_get_plugin"));
-  return const_cast<void*>(entry(DC_PLUGIN_VERSION)->extension(name));
+const DiscreteControls& controls() {
+  static const void* const table = [] {
+    const std::string file = installation() / "lib/dotcompute/test-plugins/dotcompute-discrete.so";
+    void* library = dlopen(file.c_str(), RTLD_NOW);
+    if (library == nullptr) throw std::runtime_error{dlerror()};
+    const auto entry = reinterpret_cast<decltype(&dc_get_plugin)>(dlsym(library, "dc_get_plugin"));
+    return entry(DC_PLUGIN_VERSION)->extension("test-controls");
+  }();
+  return *static_cast<const DiscreteControls*>(table);
 }
 
 }  // namespace
 
-DiscreteCounters discrete_counters() { return *static_cast<DiscreteCounters*>(extension("test-counters")); }
+DiscreteCounters discrete_counters() { return controls().counters(); }
 
-OnDiscreteWait::OnDiscreteWait(std::function<void()> action)
-    : hook_(*static_cast<std::function<void()>*>(extension("test-wait-hook"))) {
-  hook_ = std::move(action);
+WithDiscrete::WithDiscrete(DiscreteSettings settings) : other_(std::move(settings)) { controls().exchange(other_); }
+
+WithDiscrete::~WithDiscrete() { controls().exchange(other_); }
+
+DiscreteSettings failing(std::string_view call, dc_status status, int times) {
+  return {.intercept = [=](std::string_view made) mutable { return made == call && times-- > 0 ? status : DC_OK; }};
 }
-
-OnDiscreteWait::~OnDiscreteWait() { hook_ = nullptr; }
 
 }  // namespace dc::test

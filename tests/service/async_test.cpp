@@ -1,0 +1,173 @@
+/// Time-outs, callbacks, futures, coroutines and cancellation.
+#include <atomic>
+#include <coroutine>
+#include <future>
+#include <limits>
+
+#include "fixture.hpp"
+#include "support/discrete.hpp"
+
+namespace dc::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* kSource = R"(#include <dotcompute/kernel.hpp>
+DC_KERNEL void triple(dc::Context ctx, dc::Span<int> values) { values[ctx.global_id.x] *= 3; })";
+
+/// A coroutine that starts at once, and whose result is a `std::future`.
+struct Task {
+  struct promise_type {
+    Task get_return_object() { return {promise.get_future()}; }
+    std::suspend_never initial_suspend() { return {}; }
+    std::suspend_never final_suspend() noexcept { return {}; }
+    void return_value(int value) { promise.set_value(value); }
+    void unhandled_exception() { promise.set_exception(std::current_exception()); }
+
+    std::promise<int> promise;
+  };
+
+  std::future<int> result;
+};
+
+// A coroutine outlives its call, so it owns its arguments.
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
+Task compile_and_run(Runtime runtime, Queue queue, std::string source) {
+  const Module module = co_await runtime.compile_async(source);
+  const Kernel kernel = module.kernel("triple");
+  co_await kernel.build_async(queue.device());
+  auto values = runtime.buffer(counting(4));
+  for (int i = 0; i < 3; ++i) co_await queue.launch(kernel, Grid{4}, values);
+  co_return values.get(2);
+}
+
+class Async : public DeviceTest {};
+DC_TEST_ON_EVERY_DEVICE(Async);
+
+TEST_P(Async, CallbacksComeInOrderWithoutAnyWait) {
+  constexpr int kCount = 50;
+  auto values = runtime().buffer<int>(kCount);
+  std::vector<int> seen;
+  std::promise<void> last;
+  for (int i = 0; i < kCount; ++i) {
+    queue().launch(kernels::increase, Grid{1}, values.slice(i, 1), i).then([&, i](const std::exception_ptr& failure) {
+      seen.push_back(failure ? -1 : values.get(i));
+    });
+  }
+  queue().mark().then([&](const std::exception_ptr&) { last.set_value(); });
+  last.get_future().wait();
+  EXPECT_EQ(seen, counting(kCount));
+}
+
+TEST_P(Async, ATrapReachesACallbackOrAFutureAndNamesItsKernel) {
+  auto values = runtime().buffer<int>(4);
+  std::promise<void> told;
+  queue().launch(kernels::checked_store, Grid{4}, values, 1).then([&](const std::exception_ptr& failure) {
+    failure ? told.set_exception(failure) : told.set_value();
+  });
+  const std::shared_future<void> outcome = told.get_future();
+  EXPECT_THAT([&] { outcome.get(); }, refuses<KernelError>("checked_store"));
+
+  const Future<void> future = queue().launch(kernels::checked_store, Grid{4}, values, 1).future();
+  for (int i = 0; i < 2; ++i) EXPECT_THAT([&] { future.get(); }, refuses<KernelError>("checked_store"));
+}
+
+TEST_P(Async, AFutureThatNobodyAsksLeavesItsTrapToTheNextWait) {
+  queue().launch(kernels::checked_store, Grid{4}, runtime().buffer<int>(4), 1).future().wait();
+  EXPECT_THROW(queue().wait(), KernelError);
+}
+
+TEST_P(Async, ACoroutineAwaitsACompileAndLaunches) {
+  EXPECT_EQ(compile_and_run(runtime(), queue(), kSource).result.get(), 54);
+  EXPECT_THROW(compile_and_run(runtime(), queue(), "nonsense").result.get(), CompilationError);
+}
+
+TEST_P(Async, AStoppedQueueFinishesWhatItHasAndTakesNoMore) {
+  std::stop_source stop;
+  const Queue stoppable = device().queue({.stop = stop.get_token()});
+  auto values = runtime().buffer<int>(4);
+  stoppable.launch(kernels::increase, Grid{4}, values, 1);
+  stop.request_stop();
+  EXPECT_THROW(stoppable.launch(kernels::increase, Grid{4}, values, 1), CancelledError);
+  EXPECT_THROW(fill(stoppable, values, 5), CancelledError);
+  stoppable.wait();
+  EXPECT_THAT(values.to_vector(), Each(1));
+}
+
+TEST_P(Async, EventsOfATimedQueueKnowTheirDuration) {
+  auto values = runtime().buffer<int>(1 << 20);
+  const Queue timed = device().queue({.timing = true});
+  Event event;
+  const Milliseconds around = timed.time([&] { event = timed.launch(kernels::increase, Grid{1 << 20}, values, 1); });
+  EXPECT_GT(event.duration().count(), 0);
+  EXPECT_LE(event.duration(), around);
+  EXPECT_THAT([&] { fill(queue(), values, 1).duration(); }, refuses("QueueOptions::timing"));
+  EXPECT_TRUE(fill(queue(), values, 2).wait_for(std::chrono::hours::max()));
+}
+
+class Stalled : public ::testing::Test {
+ protected:
+  std::optional<WithDiscrete> stall{DiscreteSettings{.is_stalled = true}};
+  const Runtime runtime{options()};
+  const Queue queue = runtime.device("discrete").queue();
+  Buffer<int> values = runtime.buffer<int>(4);
+  const Event event = queue.launch(kernels::increase, Grid{4}, values, 1);
+};
+
+TEST_F(Stalled, AWaitRunsOutOfTimeAndCanBeRepeated) {
+  for (const double seconds : {0.0, -1.0, 0.002, std::numeric_limits<double>::quiet_NaN()}) {
+    EXPECT_FALSE(event.wait_for(std::chrono::duration<double>{seconds}));
+  }
+  const Future<void> future = event.future();
+  EXPECT_FALSE(future.wait_for(2ms));
+  stall.reset();
+  EXPECT_TRUE(future.wait_for(1min));
+  EXPECT_TRUE(event.wait_for(0s));
+}
+
+TEST_F(Stalled, AStopEndsAWaitAndAFutureButNotTheWork) {
+  std::stop_source stop;
+  const Future<void> future = event.future(stop.get_token());
+  auto waiter = std::async(std::launch::async, [&] { event.wait(stop.get_token()); });
+  stop.request_stop();
+  EXPECT_THROW(waiter.get(), CancelledError);
+  EXPECT_THROW(future.get(), CancelledError);
+  stall.reset();
+  EXPECT_THAT(values.to_vector(), Each(1));
+}
+
+TEST_F(Stalled, ACallbackThatBlocksOrThrowsHoldsUpNoOtherQueue) {
+  std::promise<void> other_called;
+  std::promise<void> next_called;
+  event.then([waited = other_called.get_future().share()](const std::exception_ptr&) {
+    waited.wait();
+    throw std::runtime_error{"from the application"};
+  });
+  event.then([&](const std::exception_ptr&) { next_called.set_value(); });
+  stall.reset();
+  queue.device().queue().launch(kernels::increase, Grid{4}, values, 1).then([&](const std::exception_ptr&) {
+    other_called.set_value();
+  });
+  EXPECT_EQ(next_called.get_future().wait_for(1min), std::future_status::ready);
+}
+
+TEST(Futures, OfACompileCanBeCancelledAndOutliveTheirRuntime) {
+  std::stop_source stop;
+  stop.request_stop();
+  EXPECT_THROW(Runtime{options()}.compile_async(kSource, {}, stop.get_token()).get(), CancelledError);
+
+  std::promise<std::size_t> count;
+  Runtime{options()}.compile_async(kSource).then(
+      [&](const Future<Module>& module) { count.set_value(module.get().kernels().size()); });
+  EXPECT_EQ(count.get_future().get(), 1U);
+}
+
+TEST(Futures, OfAnEmptyEventAreReady) {
+  EXPECT_TRUE(Event{}.future().ready());
+  std::promise<bool> failed;
+  Event{}.then([&](const std::exception_ptr& failure) { failed.set_value(failure != nullptr); });
+  EXPECT_FALSE(failed.get_future().get());
+}
+
+}  // namespace
+}  // namespace dc::test
