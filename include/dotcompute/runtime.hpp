@@ -119,7 +119,9 @@ class DC_API Runtime {
 
   /// Throws `CompilationError`. The same source and options come from the cache, unless an included file has changed.
   Module compile(std::string_view source, const CompileOptions& options = {}, const std::stop_token& stop = {}) const;
-  Future<Module> compile_async(std::string source, CompileOptions options = {}, const std::stop_token& stop = {}) const;
+  Future<Module> compile_async(std::string source, CompileOptions options, const std::stop_token& stop = {}) const;
+  // No default argument, since g++ 12 destroys an aggregate twice if it is made inside a `co_await` expression.
+  Future<Module> compile_async(std::string source) const { return compile_async(std::move(source), {}); }
   /// Checks source without building it. Throws only if the compiler itself is absent or fails.
   Validation validate(std::string_view source, const CompileOptions& options = {}) const;
   /// From the bytes of a bundle, as `dotcompute compile` writes it. A bundle holds code that will be run, so it must
