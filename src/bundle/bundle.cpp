@@ -60,6 +60,8 @@ bool is_consistent(const Attributes& attributes) {
   return std::ranges::none_of(attributes.backends, &std::string::empty);
 }
 
+}  // namespace
+
 bool is_consistent(const Signature& signature) {
   if (signature.name.empty() || !is_consistent(signature.attributes)) return false;
   std::uint32_t bindings = 0;
@@ -71,8 +73,6 @@ bool is_consistent(const Signature& signature) {
   return bindings == signature.binding_count &&
          signature.scalar_size + std::uint64_t{8} * bindings <= DC_MAX_ARGUMENT_BYTES;
 }
-
-}  // namespace
 
 std::string write_bundle(const Bundle& bundle) {
   ContainerWriter writer;

@@ -88,9 +88,12 @@ struct Bundle {
   bool operator==(const Bundle&) const = default;
 };
 
+/// Whether it has a name, its types are possible, and every parameter lies inside its scalar block and its bindings.
+bool is_consistent(const Signature& signature);
+
 std::string write_bundle(const Bundle& bundle);
 
-/// Throws `FormatError`. In the result, every parameter lies inside its scalar block and its bindings.
+/// Throws `FormatError`. Every signature of the result `is_consistent`.
 Bundle read_bundle(std::string_view bytes);
 
 }  // namespace dc::bundle

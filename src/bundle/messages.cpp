@@ -10,7 +10,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompileOptions, name, optimization, debug_inf
 namespace dc::bundle {
 namespace {
 
-constexpr Format kFormat{"DCWORKER", 1, "compiler message"};
+constexpr Format kFormat{"DCWORKER", 2, "compiler message"};
 static_assert(kMessageHeaderSize == ContainerReader::kHeaderSize);
 
 }  // namespace
@@ -26,8 +26,13 @@ std::string write_message(const Request& request) {
 
 std::string write_message(const Reply& reply) {
   ContainerWriter writer;
-  const nlohmann::json manifest = {
-      {"succeeded", reply.succeeded}, {"log", writer.add_blob(reply.log)}, {"output", writer.add_blob(reply.output)}};
+  const nlohmann::json manifest = {{"succeeded", reply.succeeded},
+                                   {"log", writer.add_blob(reply.log)},
+                                   {"output", writer.add_blob(reply.output)},
+                                   {"repeatable", reply.inputs.repeatable},
+                                   {"files", writer.add_blob(write_dependencies(reply.inputs.files))},
+                                   {"toolchain", writer.add_blob(write_dependencies(reply.inputs.toolchain))},
+                                   {"variables", reply.inputs.variables}};
   return writer.finish(kFormat, manifest);
 }
 
@@ -52,8 +57,15 @@ Request read_request(std::string_view bytes) {
 Reply read_reply(std::string_view bytes) {
   return read_container(kFormat, bytes, [](const ContainerReader& reader) {
     const nlohmann::json& manifest = reader.manifest();
-    return Reply{manifest.at("succeeded").get<bool>(), std::string{reader.blob(manifest.at("log"))},
-                 std::string{reader.blob(manifest.at("output"))}};
+    Reply reply;
+    manifest.at("succeeded").get_to(reply.succeeded);
+    reply.log = reader.blob(manifest.at("log"));
+    reply.output = reader.blob(manifest.at("output"));
+    manifest.at("repeatable").get_to(reply.inputs.repeatable);
+    reply.inputs.files = read_dependencies(reader.blob(manifest.at("files")));
+    reply.inputs.toolchain = read_dependencies(reader.blob(manifest.at("toolchain")));
+    manifest.at("variables").get_to(reply.inputs.variables);
+    return reply;
   });
 }
 

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "bundle/format_error.hpp"
+#include "bundle/inputs.hpp"
 
 namespace dc::bundle {
 
@@ -38,9 +39,14 @@ struct Reply {
   bool succeeded = false;
   std::string log;  ///< Errors, warnings and remarks in Clang's format.
   std::string output;
+  Inputs inputs{};
 
   bool operator==(const Reply&) const = default;
 };
+
+/// If this variable is set, it names a descriptor of the worker. The worker's parent holds a record lock on that file,
+/// which no child inherits, and the worker ends as soon as it can take the lock itself.
+inline constexpr const char* kLifelineVariable = "DOTCOMPUTE_LIFELINE";
 
 /// Every message starts with a header of this size, from which `message_size` tells the size of the whole.
 inline constexpr std::size_t kMessageHeaderSize = 32;

@@ -12,6 +12,9 @@ namespace dc::cli {
 
 void list_devices(bool json);
 
+void show_cache(bool json);
+void clear_cache(bool json);
+
 enum class Emit : std::uint8_t { Bundle, Header, Ir, Asm, Ptx, Signature };
 
 struct CompileCommand {

@@ -55,7 +55,8 @@ std::string build(const CompileCommand& command, std::vector<std::string> target
   if (is_bundle(path, request.input)) throw UsageError{"'" + path + "' is compiled already; give its source"};
 
   const Options options = Runtime{}.options();
-  const bundle::Reply reply = detail::CompilerProcess{options.compiler, options.compile_timeout}.send(request);
+  detail::CompilerProcess compiler{options.compiler, options.compile_timeout, options.compile_memory_limit};
+  const bundle::Reply reply = compiler.send(request);
   std::cerr << reply.log;
   if (!reply.succeeded) throw std::runtime_error{"'" + path + "' does not compile"};
   return reply.output;

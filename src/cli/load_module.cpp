@@ -9,6 +9,12 @@ namespace dc::cli {
 
 Module load_module(const Runtime& runtime, const CompileOptions& options) {
   const std::string contents = read_file(options.name);
+  if (options.name.ends_with(".ptx") || options.name.ends_with(".cubin") || options.name.ends_with(".fatbin")) {
+    throw std::runtime_error{
+        "cannot use '" + options.name +
+        "': code of another compiler does not say what its parameters are; give source or a "
+        "bundle, or declare the kernels in a program, with dc::Runtime::load and dc::foreign_kernel"};
+  }
   if (!is_bundle(options.name, contents)) return runtime.compile(contents, options);
   CompileOptions plain;
   plain.name = options.name;

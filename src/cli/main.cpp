@@ -119,6 +119,17 @@ void add_run(CLI::App& parent, RunCommand& command) {
   app.callback([&] { run(command); });
 }
 
+void add_cache(CLI::App& parent, bool& json) {
+  CLI::App& app = *parent.add_subcommand("cache", "Show or empty the cache of compiled kernels");
+  app.footer("DOTCOMPUTE_CACHE_DIR names the folder.")->require_subcommand(1);
+  app.add_subcommand("info", "Show the folder, what it holds, and its limits")
+      ->callback([&] { show_cache(json); })
+      ->add_flag("--json", json, "Print one JSON object");
+  app.add_subcommand("clear", "Delete the entries, and no other file")
+      ->callback([&] { clear_cache(json); })
+      ->add_flag("--json", json, "Print one JSON object");
+}
+
 int execute(int argc, char** argv) {
   CLI::App app{"Compiles C++ kernels, and runs them on every SIMD lane of the CPU or on a GPU.", "dotcompute"};
   app.footer(kOverview)->require_subcommand(1)->set_version_flag("--version", "dotcompute " DOTCOMPUTE_VERSION);
@@ -132,6 +143,7 @@ int execute(int argc, char** argv) {
   add_compile(app, compile_command);
   RunCommand run_command;
   add_run(app, run_command);
+  add_cache(app, json);
 
   try {
     app.parse(argc, argv);
@@ -142,7 +154,7 @@ int execute(int argc, char** argv) {
       throw UsageError{error.what() + ("; see 'dotcompute " + app.get_subcommands().front()->get_name() + " --help'")};
     }
     throw UsageError{(argc < 2 ? "no command is given" : "this version has no command '" + std::string{argv[1]} + "'") +
-                     "; use devices, compile or run, or see 'dotcompute --help'"};
+                     "; use devices, compile, run or cache, or see 'dotcompute --help'"};
   }
   return 0;
 }

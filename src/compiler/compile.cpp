@@ -5,6 +5,7 @@
 
 #include "compiler/compile_error.hpp"
 #include "compiler/generator/generate.hpp"
+#include "compiler/input_record.hpp"
 #include "compiler/targets/target.hpp"
 
 namespace dc::compiler {
@@ -80,7 +81,11 @@ bundle::Reply capture(const std::function<std::string(std::string&)>& work) {
 }
 
 bundle::Reply answer(const bundle::Request& request) {
-  return capture([&](std::string& log) { return produce(request, log); });
+  InputRecord record;
+  record.add(own_code());
+  bundle::Reply reply = capture([&](std::string& log) { return produce(request, log); });
+  if (reply.succeeded) reply.inputs = record.finish();
+  return reply;
 }
 
 }  // namespace dc::compiler

@@ -1,12 +1,16 @@
 #include "compiler/serve.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
+#include <thread>
 
 #include "compiler/compile.hpp"
+#include "compiler/input_record.hpp"
 
 namespace dc::compiler {
 namespace {
@@ -33,9 +37,24 @@ bool write_all(int file, std::string_view bytes) {
   return true;
 }
 
+/// The end of the input would not do: it is not read during a compile, and a forked child can keep it open.
+void end_with_parent() {
+  const char* lifeline = std::getenv(bundle::kLifelineVariable);
+  if (lifeline == nullptr) return;
+  std::thread{[file = std::atoi(lifeline)] {
+    int result = 0;
+    do {
+      result = lockf(file, F_LOCK, 0);
+    } while (result != 0 && errno == EINTR);
+    if (result == 0) std::_Exit(1);
+  }}.detach();
+}
+
 }  // namespace
 
 int serve() {
+  end_with_parent();
+  own_code();  // Now, before an upgrade can replace the files.
   // Replies get a descriptor of their own, so that nothing which LLVM prints can land among them.
   const int replies = ::dup(STDOUT_FILENO);
   ::dup2(STDERR_FILENO, STDOUT_FILENO);

@@ -1,7 +1,9 @@
-/// The members of `Runtime` that make modules.
+/// The members of `Runtime` that make modules, and look after their cache.
 #include <dotcompute/error.hpp>
 #include <dotcompute/runtime.hpp>
 
+#include "runtime/cache/products.hpp"
+#include "runtime/foreign_code.hpp"
 #include "runtime/internals.hpp"
 #include "runtime/module_state.hpp"
 #include "runtime/runtime_state.hpp"
@@ -12,38 +14,53 @@ namespace {
 using detail::Internals;
 using detail::text;
 
-bundle::Reply ask_compiler(detail::Services& services, bundle::Request::Action action, std::string_view source,
-                           const CompileOptions& options) {
-  services.fork_guard.check();
+detail::Services& services_of(const detail::RuntimeState& state) {
+  state.services->fork_guard.check();
+  return *state.services;
+}
+
+void check(const CompileOptions& options) {
   if (options.optimization < 0 || options.optimization > 3) {
     throw ArgumentError{text("compile: the optimization level is ", options.optimization, "; it must be 0 to 3")};
   }
-  services.log(LogComponent::Compiler, LogLevel::Debug, "compiling '", options.name, "'");
-  bundle::Request request;
-  request.action = action;
-  request.input = source;
-  request.options = options;
-  return services.compiler.send(std::move(request));
+}
+
+std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
 }  // namespace
 
-Module Runtime::compile(std::string_view source, const CompileOptions& options, const std::stop_token& /*stop*/) const {
-  bundle::Reply reply = ask_compiler(*state_->services, bundle::Request::Action::Bundle, source, options);
-  if (!reply.succeeded) {
-    throw CompilationError{text("cannot compile '", options.name, "'"), std::move(reply.log), std::string{source}};
-  }
-  return Internals::make<Module>(std::make_shared<detail::ModuleState>(reply.output, std::move(reply.log)));
+Module Runtime::compile(std::string_view source, const CompileOptions& options, const std::stop_token& stop) const {
+  check(options);
+  return Internals::make<Module>(detail::compiled_module(services_of(*state_), source, options, stop));
 }
 
 Validation Runtime::validate(std::string_view source, const CompileOptions& options) const {
-  bundle::Reply reply = ask_compiler(*state_->services, bundle::Request::Action::Validate, source, options);
+  check(options);
+  detail::Services& services = services_of(*state_);
+  services.log(LogComponent::Compiler, LogLevel::Debug, "validating '", options.name, "'");
+  bundle::Request request;
+  request.action = bundle::Request::Action::Validate;
+  request.input = source;
+  request.options = options;
+  bundle::Reply reply = services.compiler.send(std::move(request));
   return {reply.succeeded, std::move(reply.log)};
 }
 
 Module Runtime::load(std::span<const std::byte> bundle) const {
-  const std::string_view bytes{reinterpret_cast<const char*>(bundle.data()), bundle.size()};
-  return Internals::make<Module>(std::make_shared<detail::ModuleState>(bytes));
+  return Internals::make<Module>(std::make_shared<detail::ModuleState>(as_text(bundle)));
 }
+
+Module Runtime::load(std::span<const std::byte> code, std::vector<Signature> kernels) const {
+  return Internals::make<Module>(
+      std::make_shared<detail::ModuleState>(detail::foreign_bundle(as_text(code), std::move(kernels)), ""));
+}
+
+CacheStatistics Runtime::cache_statistics() const { return services_of(*state_).cache.statistics(); }
+
+DiskCacheInfo Runtime::disk_cache() const { return services_of(*state_).cache.disk(); }
+
+void Runtime::clear_cache() const { services_of(*state_).cache.clear(); }
 
 }  // namespace dc

@@ -109,17 +109,19 @@ Grid settle_grid(const Grid& grid, const Signature& kernel) {
   const Grid settled = with_declared_group(grid, kernel);
   if (!settled.has_group()) {
     if (!kernel.needs_group_size) return settled;
-    throw ArgumentError{text("launch '", kernel.name,
-                             "': the kernel has shared memory, which a guessed group size could overrun; give the "
-                             "launch a group, as in Grid{n}.group(256) or --group 256, or the kernel a DC_GROUP_SIZE")};
+    throw ArgumentError{
+        text("launch '", kernel.name,
+             "': the kernel has shared memory, which a guessed group size could overrun, or is foreign code; give the "
+             "launch a group, as in Grid{n}.group(256) or --group 256, or the kernel a DC_GROUP_SIZE")};
   }
   const Index3 group = settled.group_size();
   if (kernel.needs_whole_groups && !settled.empty() && !divides(group, settled.size())) {
-    throw ArgumentError{
-        text("launch '", kernel.name, "': the grid of ", shape(settled.size()), " is not a multiple of the group of ",
-             shape(group), ", and a kernel with barriers or subgroup operations needs whole groups; grow the grid to ",
-             shape(settled.round_up().size()), ", as .group(", sides(group),
-             ").round_up() does, and test indices in the kernel")};
+    throw ArgumentError{text("launch '", kernel.name, "': the grid of ", shape(settled.size()),
+                             " is not a multiple of the group of ", shape(group),
+                             ", and a kernel with barriers or subgroup operations needs whole groups, as foreign code "
+                             "does; grow the grid to ",
+                             shape(settled.round_up().size()), ", as .group(", sides(group),
+                             ").round_up() does, and test indices in the kernel")};
   }
   return settled;
 }

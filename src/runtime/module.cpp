@@ -1,6 +1,7 @@
 #include <dotcompute/error.hpp>
 #include <dotcompute/module.hpp>
 
+#include "runtime/cache/turns.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/group_size.hpp"
 #include "runtime/internals.hpp"
@@ -17,10 +18,11 @@ const Signature& Kernel::signature() const { return module_->kernel(index_).sign
 
 Module Kernel::module() const { return Internals::make<Module>(module_); }
 
-KernelBuild Kernel::build(const Device& device, const std::stop_token& /*stop*/) const {
+KernelBuild Kernel::build(const Device& device, const std::stop_token& stop) const {
+  if (stop.stop_requested()) detail::throw_cancelled(name());
   detail::DeviceState& state = Internals::state(device);
   detail::check_backend(signature(), state);
-  return module_->load(index_, state, state.driver().get()).build;
+  return module_->load(index_, state, state.driver().get(), stop).build;
 }
 
 const std::string& Module::name() const { return state_->name(); }

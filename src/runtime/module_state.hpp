@@ -3,65 +3,94 @@
 #include <dotcompute/plugin.h>
 #include <dotcompute/module.hpp>
 
+#include <atomic>
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "bundle/bundle.hpp"
-#include "runtime/append_only_map.hpp"
+#include "bundle/digest.hpp"
 #include "runtime/driver.hpp"
 
 namespace dc::detail {
 
+class DeviceCode;
 class DeviceState;
 
 struct LoadedKernel {
   dc_kernel* handle;
   KernelBuild build;
-  const bundle::Checks* checks;  ///< Null unless it is a checked build.
+  const bundle::Checks* checks;  ///< Null unless it is a checked build. It lasts as long as the module.
 };
 
+/// Null if the image lacks the kernel.
+const bundle::Entry* find_entry(const bundle::Image& image, const std::string& kernel);
+
 /// What a `Module` refers to: a bundle, and its code on each device that has needed it.
-class ModuleState {
+class ModuleState : public std::enable_shared_from_this<ModuleState> {
  public:
   /// Throws `ArgumentError` if the bytes are not a bundle.
-  explicit ModuleState(std::string_view bytes, std::string warnings = {});
+  explicit ModuleState(std::string_view bytes);
+  ModuleState(bundle::Bundle contents, std::string warnings);
+  ~ModuleState();
 
   const std::string& name() const { return bundle_.name; }
   const std::string& log() const { return log_; }
   std::uint32_t kernel_count() const { return bundle_.kernels.size(); }
   const bundle::Kernel& kernel(std::uint32_t index) const { return bundle_.kernels.at(index); }
+  /// Whether it is code of another compiler, whose kernels take only their whole grid.
+  bool is_foreign() const;
 
   /// The kernel on a device, whose open driver is `driver`. The first call takes the best ready code, or else asks the
-  /// compiler; later ones take no lock.
+  /// cache; later ones take no lock. The result lasts while both the module and the device do.
   const LoadedKernel& load(std::uint32_t index, DeviceState& device, const Driver* driver,
-                           const std::stop_token& /*stop*/ = {}) {
-    const LoadedKernel* loaded = loaded_[index].find(driver);
-    return loaded != nullptr ? *loaded : load_first(index, device);
+                           const std::stop_token& stop = {}) {
+    const Slot* slot = find_slot(driver);
+    const LoadedKernel* loaded = slot != nullptr ? slot->kernels[index].load(std::memory_order_acquire) : nullptr;
+    return loaded != nullptr ? *loaded : load_first(index, device, stop);
   }
+  /// Gives up its code on a device that nothing can use any more.
+  void release(const Driver* driver);
+
+  const std::vector<bundle::Image>& ready_images() const { return images_; }
+  /// The bundle without its images, and a digest of that.
+  const bundle::Bundle& source() const { return bundle_; }
+  bundle::Digest digest();
+  /// A copy that lasts as long as the module.
+  const bundle::Checks* keep(const bundle::Checks& checks);
 
  private:
-  struct LoadedImage {
-    const bundle::Image* image;
-    Owned<dc_module> module;
+  /// The place of one device. Slots are never freed before the module, so any thread can walk them; one whose device
+  /// has gone serves the next.
+  struct Slot {
+    std::atomic<const Driver*> driver = nullptr;
+    std::vector<std::atomic<const LoadedKernel*>> kernels;
+    std::unique_ptr<DeviceCode> code;
+    Slot* next = nullptr;
   };
 
-  const LoadedKernel& load_first(std::uint32_t index, DeviceState& device);
-  const bundle::Image* best_image(const std::string& kernel, const DeviceState& device) const;
-  void lower(const std::string& kernel, DeviceState& device);
-  dc_module* load_image(const bundle::Image& image, const std::shared_ptr<Driver>& driver);
+  Slot* find_slot(const Driver* driver) const {
+    Slot* slot = first_slot_.load(std::memory_order_acquire);
+    while (slot != nullptr && slot->driver.load(std::memory_order_acquire) != driver) slot = slot->next;
+    return slot;
+  }
+  Slot& take_slot(DeviceState& device);
+  const LoadedKernel& load_first(std::uint32_t index, DeviceState& device, const std::stop_token& stop);
 
-  bundle::Bundle bundle_;  ///< Without its images.
-  std::string log_;
-  std::vector<AppendOnlyMap<LoadedKernel>> loaded_;  ///< For each kernel, by driver.
+  bundle::Bundle bundle_;
+  const std::vector<bundle::Image> images_;
+  const std::string log_;
+  std::atomic<Slot*> first_slot_ = nullptr;
 
-  std::mutex mutex_;  ///< Over additions to `loaded_`, and the members below.
-  std::list<bundle::Image> images_;
-  std::list<bundle::Image> checked_images_;
-  std::vector<LoadedImage> loaded_images_;
+  std::mutex mutex_;  ///< Over the members below. Never held while a compiler or a driver works.
+  std::optional<bundle::Digest> digest_;
+  std::list<bundle::Checks> checks_;
+  std::list<Slot> slots_;
 };
 
 }  // namespace dc::detail

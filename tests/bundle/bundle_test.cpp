@@ -94,9 +94,17 @@ TEST(Messages, KeepAnyBytes) {
     const std::string bytes = write_message(request);
     RC_ASSERT(message_size(bytes.substr(0, kMessageHeaderSize)) == bytes.size());
     RC_ASSERT(read_request(bytes) == request);
-    const Reply reply{flag, text, text + "!"};
+    const Dependency file{text, ~std::uint64_t{0}, digest_of(text), list};
+    const Reply reply{flag, text, text + "!", {!flag, {file}, {file, {text + "!"}}, {{text, text}}}};
     RC_ASSERT(read_reply(write_message(reply)) == reply);
   }));
+}
+
+TEST(Digests, TellWhereOnePartEnds) {
+  using List = std::vector<std::string>;
+  EXPECT_NE(digest_of_parts("ab", "c"), digest_of_parts("a", "bc"));
+  EXPECT_NE(digest_of_parts(List{"a"}, List{}), digest_of_parts(List{}, List{"a"}));
+  EXPECT_EQ(to_hex({0xa, 0xb0}), "000000000000000a00000000000000b0");
 }
 
 }  // namespace

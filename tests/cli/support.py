@@ -12,6 +12,7 @@ import numpy as np
 BIN = Path(os.environ["DOTCOMPUTE_TEST_BIN"]).resolve()
 KERNELS = Path(__file__).resolve().with_name("kernels.cpp")
 SCRATCH = tempfile.TemporaryDirectory()
+os.environ["DOTCOMPUTE_CACHE_DIR"] = str(Path(SCRATCH.name) / "cache")
 
 POINT = np.dtype([("x", "f4"), ("y", "f4")])
 PARTICLE = np.dtype([("kind", "i1"), ("mass", "f8"), ("position", POINT), ("history", "i2", (3,))], align=True)

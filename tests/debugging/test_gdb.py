@@ -3,12 +3,15 @@
 import os
 import re
 import subprocess
+import tempfile
 import unittest
 from pathlib import Path
 
 DEBUGGEE = Path(os.environ["DOTCOMPUTE_TEST_BIN"]).resolve() / "debuggee"
 SOURCE = Path(__file__).resolve().with_name("kernels.cpp")
 ITEM = "ctx.global_id.x == 37"
+CACHE = tempfile.TemporaryDirectory()
+os.environ["DOTCOMPUTE_CACHE_DIR"] = CACHE.name
 
 
 def place(comment):

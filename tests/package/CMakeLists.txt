@@ -9,4 +9,5 @@ add_executable(package_consumer consumer/main.cpp)
 target_link_libraries(package_consumer PRIVATE dotcompute::dotcompute)
 dotcompute_add_kernels(package_consumer consumer/kernels.cpp NAMESPACE mine)
 add_test(NAME package.Subdirectory COMMAND package_consumer)
-set_tests_properties(package.Subdirectory PROPERTIES PASS_REGULAR_EXPRESSION "^15 25 35\n$")
+set_tests_properties(package.Subdirectory PROPERTIES PASS_REGULAR_EXPRESSION "^15 25 35\n$"
+                     ENVIRONMENT "DOTCOMPUTE_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache")

@@ -10,6 +10,8 @@ from pathlib import Path
 
 CMAKE, BUILD, CXX = sys.argv[1:4]
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("DOTCOMPUTE_")}
+CACHE = tempfile.TemporaryDirectory()
+ENVIRONMENT["DOTCOMPUTE_CACHE_DIR"] = CACHE.name
 
 
 class ConsumerTest(unittest.TestCase):

@@ -4,8 +4,20 @@
 #include <cstdlib>
 #include <map>
 
+#include "support/process.hpp"
+
 namespace dc::test {
 namespace {
+
+/// Every run of a test program starts with an empty kernel cache of its own, which its children share. That holds for
+/// runtimes that ignore the DOTCOMPUTE_* variables too.
+const struct OwnCache {
+  OwnCache() {
+    setenv("XDG_CACHE_HOME", folder.path().c_str(), 1);
+    unsetenv("DOTCOMPUTE_CACHE_DIR");
+  }
+  TemporaryFolder folder;
+} own_cache;
 
 bool is_required(const std::string& backend) {
   const char* list = std::getenv("DOTCOMPUTE_REQUIRE_DEVICE");

@@ -12,6 +12,7 @@
 #include "runtime/group_size.hpp"
 #include "runtime/internals.hpp"
 #include "runtime/memory/storage.hpp"
+#include "runtime/module_state.hpp"
 #include "runtime/queues/queue_state.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/split/cut.hpp"
@@ -153,6 +154,9 @@ std::vector<Share> Splitter::launch_list(const detail::KernelChoice& choice, con
                                          std::span<const Argument> arguments) const {
   const Kernel kernel = find_kernel(*Internals::state(state_->queues.front().device()).services, choice);
   const Signature& signature = kernel.signature();
+  if (Internals::module(kernel)->is_foreign()) {
+    throw ArgumentError{"split launch '" + signature.name + "': code of another compiler runs only on a whole grid"};
+  }
   detail::BoundArguments bound{signature, arguments};
   const Grid settled = detail::settle_grid(grid, signature);
 

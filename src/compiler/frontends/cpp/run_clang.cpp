@@ -6,6 +6,7 @@
 #include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Frontend/Utils.h>
+#include <clang/Lex/Preprocessor.h>
 #include <clang/Lex/PreprocessorOptions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/Path.h>
@@ -14,6 +15,7 @@
 
 #include "compiler/compile_error.hpp"
 #include "compiler/frontends/cpp/keep_products.hpp"
+#include "compiler/frontends/cpp/recorded_inputs.hpp"
 #include "compiler/frontends/cpp/text_files.hpp"
 #include "compiler/resources.hpp"
 
@@ -81,6 +83,9 @@ class Action : public ASTFrontendAction {
   explicit Action(Job& job) : job_(job) {}
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance& compiler, StringRef file) override {
+    if (InputRecord* record = InputRecord::current()) {
+      compiler.getPreprocessor().addPPCallbacks(record_time_macros(*record));
+    }
     CodeGenerator* generator = CreateLLVMCodeGen(compiler.getDiagnostics(), file, &compiler.getVirtualFileSystem(),
                                                  compiler.getHeaderSearchOpts(), compiler.getPreprocessorOpts(),
                                                  compiler.getCodeGenOpts(), job_.context);
@@ -127,8 +132,14 @@ std::shared_ptr<CompilerInvocation> make_invocation(const CompileOptions& option
 
   CreateInvocationOptions creation;
   creation.Diags = std::move(diagnostics);
+  InputRecord* record = InputRecord::current();
+  if (record != nullptr) creation.VFS = record_library_search(*record);
   std::shared_ptr<CompilerInvocation> invocation = createInvocation(arguments, creation);
   if (!invocation) throw CompileError("cannot set up Clang");
+  for (const HeaderSearchOptions::Entry& entry : invocation->getHeaderSearchOpts().UserEntries) {
+    const bool is_system = entry.Group == frontend::System || entry.Group == frontend::ExternCSystem;
+    if (record != nullptr && is_system) record->add_system_folder(entry.Path);
+  }
 
   // The user's strings are set directly, so that none of them can be read as a flag.
   invocation->getFrontendOpts().Inputs = {FrontendInputFile{options.name, InputKind{Language::CXX}}};
@@ -157,7 +168,9 @@ ClangResult run_clang(std::string_view source, const CompileOptions& options, co
       make_invocation(options, CompilerInstance::createDiagnostics(printing.get(), &printer, false)));
   compiler.createDiagnostics(&printer, false);
   compiler.setVerboseOutputStream(std::make_unique<llvm::raw_null_ostream>());
-  compiler.createFileManager(source_file_system());
+  InputRecord* record = InputRecord::current();
+  compiler.createFileManager(
+      source_file_system(record != nullptr ? record_includes(*record, options.name) : llvm::vfs::getRealFileSystem()));
   compiler.getPreprocessorOpts().addRemappedFile(
       options.name, llvm::MemoryBuffer::getMemBufferCopy(to_source_text(source), options.name).release());
   const auto files = std::make_shared<AllFiles>();

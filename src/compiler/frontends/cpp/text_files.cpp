@@ -25,7 +25,7 @@ class TextFile : public vfs::File {
 
 class TextFileSystem : public vfs::ProxyFileSystem {
  public:
-  TextFileSystem() : ProxyFileSystem(vfs::getRealFileSystem()) {}
+  using ProxyFileSystem::ProxyFileSystem;
 
   ErrorOr<std::unique_ptr<vfs::File>> openFileForRead(const Twine& path) override {
     auto file = ProxyFileSystem::openFileForRead(path);
@@ -63,6 +63,8 @@ std::string to_source_text(std::string_view bytes) {
   return text;
 }
 
-IntrusiveRefCntPtr<vfs::FileSystem> source_file_system() { return makeIntrusiveRefCnt<TextFileSystem>(); }
+IntrusiveRefCntPtr<vfs::FileSystem> source_file_system(IntrusiveRefCntPtr<vfs::FileSystem> files) {
+  return makeIntrusiveRefCnt<TextFileSystem>(std::move(files));
+}
 
 }  // namespace dc::compiler

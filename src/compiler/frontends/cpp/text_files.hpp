@@ -11,7 +11,8 @@ namespace dc::compiler {
 /// becomes a line feed, and anything else is unchanged.
 std::string to_source_text(std::string_view bytes);
 
-/// The real file system, with each file passed through `to_source_text`.
-llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> source_file_system();
+/// `files`, with each file passed through `to_source_text`.
+llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> source_file_system(
+    llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files);
 
 }  // namespace dc::compiler

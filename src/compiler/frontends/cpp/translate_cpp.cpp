@@ -12,19 +12,22 @@
 #include "compiler/frontends/cpp/kernels.hpp"
 #include "compiler/frontends/cpp/run_clang.hpp"
 #include "compiler/frontends/cpp/source_diagnostics.hpp"
+#include "compiler/input_record.hpp"
 #include "compiler/ir/kernel_ir.hpp"
 
 namespace dc::compiler {
 namespace {
 
 std::unique_ptr<llvm::Module> support_library(llvm::LLVMContext& context, std::string& log) {
-  static const std::string bitcode = [&] {
+  static const auto built = [&] {
+    const InputRecord own;
     llvm::LLVMContext scratch;
     const ClangResult result = run_clang("#include <support_library.cpp>\n", {}, {}, scratch, log);
     llvm::StripDebugInfo(*result.module);  // Its code then belongs to the line that calls it.
-    return write_bitcode(*result.module);
+    return std::pair{write_bitcode(*result.module), own.finish()};
   }();
-  return read_bitcode(bitcode, context);
+  if (InputRecord* record = InputRecord::current()) record->add(built.second);
+  return read_bitcode(built.first, context);
 }
 
 /// One function under two names needs two wrappers, since each becomes a kernel of its own.

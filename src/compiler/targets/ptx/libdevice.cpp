@@ -1,13 +1,15 @@
 #include "compiler/targets/ptx/libdevice.hpp"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IRReader/IRReader.h>
 #include <llvm/Linker/Linker.h>
+#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Process.h>
-#include <llvm/Support/Program.h>
 #include <llvm/Support/SourceMgr.h>
 
 #include "compiler/compile_error.hpp"
+#include "compiler/input_record.hpp"
 #include "compiler/ir/kernel_ir.hpp"
 #include "compiler/ir/math.hpp"
 
@@ -34,26 +36,44 @@ void correct_hypot(CallInst& call) {
   call.replaceUsesWithIf(result, [&](const Use& use) { return use.getUser() != result; });
 }
 
+std::optional<std::string> variable(const char* name) {
+  if (InputRecord* record = InputRecord::current()) record->read_variable(name);
+  return sys::Process::GetEnv(name);
+}
+
+bool is_file(const std::filesystem::path& path) {
+  if (InputRecord* record = InputRecord::current()) record->used_tool(path);
+  return sys::fs::is_regular_file(path.string());
+}
+
+std::optional<std::filesystem::path> find_nvcc() {
+  const std::string folders = variable("PATH").value_or("");
+  for (const StringRef folder : split(folders, ':')) {
+    const std::filesystem::path nvcc = std::filesystem::path{folder.str()} / "nvcc";
+    if (!folder.empty() && is_file(nvcc) && sys::fs::can_execute(nvcc.string())) return nvcc;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<std::filesystem::path> find_libdevice() {
   namespace fs = std::filesystem;
-  std::error_code ignored;
-  std::vector<fs::path> candidates;
-  if (const auto chosen = sys::Process::GetEnv("DOTCOMPUTE_LIBDEVICE")) {
-    candidates = {*chosen};
-  } else {
-    const fs::path inside = "nvvm/libdevice/libdevice.10.bc";
-    for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-      if (const auto root = sys::Process::GetEnv(variable)) candidates.push_back(*root / inside);
-    }
-    if (const auto nvcc = sys::findProgramByName("nvcc")) {
-      candidates.push_back(fs::canonical(*nvcc, ignored).parent_path().parent_path() / inside);
-    }
-    candidates.insert(candidates.end(), {"/usr/local/cuda" / inside, "/opt/cuda" / inside,
-                                         "/usr/lib/nvidia-cuda-toolkit/libdevice/libdevice.10.bc"});
+  if (const auto chosen = variable("DOTCOMPUTE_LIBDEVICE")) {
+    return is_file(*chosen) ? std::optional<fs::path>{*chosen} : std::nullopt;
   }
-  const auto found = find_if(candidates, [&](const fs::path& path) { return fs::is_regular_file(path, ignored); });
+  const fs::path inside = "nvvm/libdevice/libdevice.10.bc";
+  for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (const auto root = variable(name); root && is_file(*root / inside)) return *root / inside;
+  }
+  std::vector<fs::path> candidates;
+  std::error_code ignored;
+  if (const auto nvcc = find_nvcc()) {
+    candidates.push_back(fs::canonical(*nvcc, ignored).parent_path().parent_path() / inside);
+  }
+  candidates.insert(candidates.end(), {"/usr/local/cuda" / inside, "/opt/cuda" / inside,
+                                       "/usr/lib/nvidia-cuda-toolkit/libdevice/libdevice.10.bc"});
+  const auto found = find_if(candidates, is_file);
   return found != candidates.end() ? std::optional{*found} : std::nullopt;
 }
 

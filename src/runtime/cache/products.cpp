@@ -1,0 +1,186 @@
+#include "runtime/cache/products.hpp"
+
+#include <dotcompute/error.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <new>
+
+#include "runtime/cache/entry_format.hpp"
+#include "runtime/device_state.hpp"
+#include "runtime/module_state.hpp"
+#include "runtime/services.hpp"
+
+namespace dc::detail {
+namespace {
+
+using Action = bundle::Request::Action;
+
+enum class Kind : std::uint8_t { Module, Image, Binary };
+
+/// The driver's compiler is of no use for this code.
+struct NoBinary {};
+
+template <class... Parts>
+bundle::Digest key_of(Kind kind, const Parts&... parts) {
+  return bundle::digest_of_parts(kEntryVersion, static_cast<std::uint64_t>(kind), parts...);
+}
+
+template <class Value>
+Cached<Value> fetch(Services& services, const Recipe& recipe, const std::stop_token& stop) {
+  const Cached<void> found = services.cache.fetch(recipe, services.compiler, stop);
+  return {std::static_pointer_cast<Value>(found.value), found.key, found.is_fresh};
+}
+
+/// `what` is for the log.
+bundle::Reply ask_compiler(Services& services, const bundle::Request& request, const std::string& what,
+                           const std::stop_token& stop) {
+  services.log(LogComponent::Compiler, LogLevel::Debug, "compiling ", what);
+  const auto start = std::chrono::steady_clock::now();
+  try {
+    bundle::Reply reply = services.compiler.send(request, stop);
+    if (!std::ranges::all_of(reply.inputs.toolchain, bundle::is_current)) {
+      services.log(LogComponent::Compiler, LogLevel::Info, "restarting the compiler, whose files have changed");
+      services.compiler.retire();
+      reply = services.compiler.send(request, stop);
+    }
+    const auto time = std::chrono::round<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
+    services.log(LogComponent::Compiler, LogLevel::Info, reply.succeeded ? "compiled " : "found errors in ", what,
+                 " in ", time.count(), " ms");
+    return reply;
+  } catch (const CompilationError& error) {
+    services.log(LogComponent::Compiler, LogLevel::Error, error.what());
+    throw;
+  }
+}
+
+bundle::Reply lower(Services& services, const bundle::Bundle& source, const std::string& kernel,
+                    const std::string& target, const std::stop_token& stop) {
+  bundle::Request request;
+  request.action = Action::Lower;
+  request.input = bundle::write_bundle(source);
+  request.options.name = source.name;
+  request.options.optimization = source.optimization;
+  request.options.debug_info = source.debug_info;
+  request.options.fast_math = source.fast_math;
+  request.options.targets = {target};
+  request.kernel = kernel;
+  request.checked = services.options.check;
+
+  const std::string what = text("kernel '", kernel, "' for ", target);
+  bundle::Reply reply;
+  try {
+    reply = ask_compiler(services, request, what, stop);
+  } catch (const MissingCompiler& error) {
+    if (request.checked) {
+      throw CompilationError{text("checked mode needs the compiler, to build kernel '", kernel, "': ", error.what())};
+    }
+    throw CompilationError{
+        text("kernel '", kernel, "' has no ready code for ", target, " and needs the compiler: ", error.what())};
+  } catch (const CompilationError& error) {
+    throw CompilationError{text("cannot build ", what, ": ", error.what()), {}, {}, error.recovery()};
+  }
+  if (!reply.succeeded) throw CompilationError{text("cannot build ", what), reply.log};
+  return reply;
+}
+
+bundle::Reply build_binary(const Driver& driver, std::string_view code, const std::string& name) {
+  bundle::Reply product;
+  product.inputs.repeatable = true;
+  const auto take = [](const void* binary, std::size_t size, void* user) {
+    bundle::Reply& taken = *static_cast<bundle::Reply*>(user);
+    try {
+      taken.output.assign(static_cast<const char*>(binary), size);
+      taken.succeeded = true;
+    } catch (const std::bad_alloc&) {
+      taken.succeeded = false;
+    }
+  };
+  const dc_status status = driver.attempt(
+      [&] { return driver.library->binary->build(driver.device(), code.data(), code.size(), take, &product); });
+  const std::string action = text("build the code of '", name, "'");
+  if (status == DC_FAILED) {
+    driver.health->failed(text(driver.id, ": cannot ", action, ": ", driver.library->last_error()));
+  } else if (status != DC_OK && status != DC_UNSUPPORTED) {
+    driver.fail(status, action);
+  }
+  if (status != DC_OK || !product.succeeded) throw NoBinary{};
+  return product;
+}
+
+[[noreturn]] void refuse_answer(std::string_view name, const bundle::FormatError& error) {
+  throw CompilationError{text("the compiler's answer for '", name, "' cannot be used: ", error.what())};
+}
+
+}  // namespace
+
+std::shared_ptr<ModuleState> compiled_module(Services& services, std::string_view source, const CompileOptions& options,
+                                             const std::stop_token& stop) {
+  // No option can be added without a place in the key.
+  const auto& [name, optimization, debug_info, fast_math, defines, include_paths, targets] = options;
+  // Only a debugger's information names the folder. Files that are found from it are among the inputs.
+  const std::string folder = debug_info ? working_directory() : "";
+  const auto build = [&] {
+    bundle::Request request;
+    request.input = source;
+    request.options = options;
+    request.working_directory = folder;
+    bundle::Reply reply = ask_compiler(services, request, text("'", options.name, "'"), stop);
+    if (reply.succeeded) return reply;
+    throw CompilationError{text("cannot compile '", options.name, "'"), std::move(reply.log), std::string{source}};
+  };
+  const auto unpack = [](bundle::Reply& reply) {
+    return std::make_shared<ModuleState>(bundle::read_bundle(reply.output), std::move(reply.log));
+  };
+  const bundle::Digest key = key_of(Kind::Module, services.compiler.identity(), source, name, optimization, debug_info,
+                                    fast_math, defines, include_paths, targets, folder);
+  try {
+    return fetch<ModuleState>(services, {key, name, std::cref(build), unpack}, stop).value;
+  } catch (const bundle::FormatError& error) {
+    refuse_answer(name, error);
+  }
+}
+
+Cached<bundle::Image> lowered_kernel(DeviceState& device, ModuleState& module, const std::string& kernel, bool afresh,
+                                     const std::stop_token& stop) {
+  if (device.info.targets.empty()) throw DeviceError{text(device.info.id, " lists no target to build kernels for")};
+  Services& services = *device.services;
+  const std::string& target = device.info.targets.front();
+  const std::string_view format = device.plugin.format;
+  const auto build = [&] { return lower(services, module.source(), kernel, target, stop); };
+  const auto unpack = [&](bundle::Reply& reply) {
+    for (bundle::Image& image : bundle::read_bundle(reply.output).images) {
+      if (image.format == format && find_entry(image, kernel)) return std::make_shared<bundle::Image>(std::move(image));
+    }
+    throw bundle::FormatError{text("it holds no '", format, "' code for ", device.info.id)};
+  };
+  const bundle::Digest key = key_of(Kind::Image, services.compiler.identity(), module.digest(), kernel, target, format,
+                                    services.options.check);
+  try {
+    return fetch<bundle::Image>(services, {key, kernel, build, unpack, afresh}, stop);
+  } catch (const bundle::FormatError& error) {
+    refuse_answer(kernel, error);
+  }
+}
+
+Cached<std::string> driver_binary(DeviceState& device, std::string_view code, const std::string& name, bool afresh,
+                                  const std::stop_token& stop) {
+  const Driver& driver = *device.driver();
+  const dc_binary_extension* extension = device.library->binary;
+  const char* identity = extension != nullptr ? extension->identity(driver.device()) : nullptr;
+  if (identity == nullptr) return {};
+  const auto build = [&] {
+    device.services->log(LogComponent::Compiler, LogLevel::Debug, "the driver of ", driver.id, " builds '", name, "'");
+    return build_binary(driver, code, name);
+  };
+  const auto unpack = [](bundle::Reply& reply) { return std::make_shared<std::string>(std::move(reply.output)); };
+  const bundle::Digest key = key_of(Kind::Binary, std::string_view{device.plugin.id},
+                                    std::string_view{device.plugin.release}, std::string_view{identity}, code);
+  try {
+    return fetch<std::string>(*device.services, {key, name, build, unpack, afresh}, stop);
+  } catch (const NoBinary&) {
+    return {};
+  }
+}
+
+}  // namespace dc::detail

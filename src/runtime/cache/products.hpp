@@ -1,0 +1,33 @@
+/// What the cache keeps, and what goes into the key of each. All of these throw `CancelledError`.
+#pragma once
+
+#include <dotcompute/compile_options.hpp>
+
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "bundle/bundle.hpp"
+#include "runtime/cache/kernel_cache.hpp"
+
+namespace dc::detail {
+
+class DeviceState;
+class ModuleState;
+class Services;
+
+/// Throws `CompilationError`.
+std::shared_ptr<ModuleState> compiled_module(Services& services, std::string_view source, const CompileOptions& options,
+                                             const std::stop_token& stop);
+
+/// An image of one kernel for the device's best target. Throws `CompilationError`.
+Cached<bundle::Image> lowered_kernel(DeviceState& device, ModuleState& module, const std::string& kernel, bool afresh,
+                                     const std::stop_token& stop);
+
+/// What the device's driver makes of `code`. Null if it makes nothing of its own, or fails in a way that leaves the
+/// code itself worth trying; else this throws as `Driver::fail` does.
+Cached<std::string> driver_binary(DeviceState& device, std::string_view code, const std::string& name, bool afresh,
+                                  const std::stop_token& stop);
+
+}  // namespace dc::detail
