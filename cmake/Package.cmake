@@ -5,9 +5,17 @@ include(CMakePackageConfigHelpers)
 set(package_folder lib/cmake/dotcompute)
 set(package_build_folder "${PROJECT_BINARY_DIR}/${package_folder}")
 
+# All that a back end needs: the headers.
+add_library(dotcompute_plugin INTERFACE)
+add_library(dotcompute::plugin ALIAS dotcompute_plugin)
+target_include_directories(dotcompute_plugin INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+                                                       "$<INSTALL_INTERFACE:include>")
+
+set_target_properties(dotcompute_plugin PROPERTIES EXPORT_NAME plugin)
 set_target_properties(dotcompute-compiler PROPERTIES EXPORT_NAME compiler)
 set_target_properties(dotcompute_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
-install(TARGETS dotcompute dotcompute-compiler EXPORT dotcompute RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(TARGETS dotcompute dotcompute-compiler dotcompute_plugin EXPORT dotcompute
+        RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 install(TARGETS dotcompute_cli RUNTIME DESTINATION bin)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/dotcompute" DESTINATION include)
 install(DIRECTORY "${DOTCOMPUTE_PLUGIN_DIR}" "${DOTCOMPUTE_KERNEL_INCLUDE_DIR}" DESTINATION lib/dotcompute)

@@ -1,6 +1,7 @@
 # find_package(dotcompute) provides:
 #   dotcompute::dotcompute     the runtime library
 #   dotcompute::compiler       the kernel compiler
+#   dotcompute::plugin         the headers alone, for a back end
 #   dotcompute_add_kernels()   compiles kernel files into a target
 
 # For this file and its functions alone, whichever version the calling project asks for.

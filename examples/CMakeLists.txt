@@ -6,6 +6,10 @@ add_executable(demo demo/main.cpp)
 target_link_libraries(demo PRIVATE dotcompute::dotcompute)
 dotcompute_add_kernels(demo demo/kernels.cpp)
 
+# plugin/ is a project of its own. Compiling it here too finds its mistakes early.
+add_library(example_plugin OBJECT plugin/plugin.cpp)
+target_link_libraries(example_plugin PRIVATE dotcompute::plugin)
+
 find_package(CLI11 REQUIRED)
 find_package(JPEG QUIET)
 find_package(PNG QUIET)

@@ -1,5 +1,6 @@
-"""Builds the project in consumer/ against the package: test_package.py CMAKE BUILD_FOLDER CXX [TEST...]"""
+"""Builds consumer/ and examples/plugin against the package: test_package.py CMAKE BUILD_FOLDER CXX [TEST...]"""
 
+import json
 import os
 import shutil
 import subprocess
@@ -15,13 +16,16 @@ ENVIRONMENT["DOTCOMPUTE_CACHE_DIR"] = CACHE.name
 
 
 class ConsumerTest(unittest.TestCase):
+    project = Path(__file__).with_name("consumer")
+
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="with spaces ")))
-        self.source = shutil.copytree(Path(__file__).with_name("consumer"), self.folder / "my source")
+        self.source = shutil.copytree(self.project, self.folder / "my source")
         self.binary = self.folder / "my build"
 
-    def command(self, *words, succeeds=True):
-        result = subprocess.run(words, env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    def command(self, *words, succeeds=True, **variables):
+        environment = {**ENVIRONMENT, "DOTCOMPUTE_CACHE_DIR": self.folder / "cache", **variables}
+        result = subprocess.run(words, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         self.assertEqual(result.returncode == 0, succeeds, result.stdout)
         return result.stdout
 
@@ -149,6 +153,30 @@ class Mistakes(ConsumerTest):
         self.edit("line.hpp", fields, "  int slope, offset;\n" + extra)
         self.edit("line.hpp", "#pragma once\n", "#pragma once\n#include <array>\n")
         self.assertRegex(self.build(succeeds=False), "error: static assertion failed: .*Line.*array<float")
+
+
+class ExamplePlugin(ConsumerTest):
+    project = Path(__file__).resolve().parents[2] / "examples/plugin"
+
+    def test_it_builds_against_an_installation_and_conforms(self):
+        prefix = self.folder / "my prefix"
+        self.command(CMAKE, "--install", BUILD, "--prefix", prefix)
+        self.configure("Ninja", prefix)
+        self.build()
+        plugin = self.binary / "dotcompute-example.so"
+        self.assertNotIn(b"libdotcompute", plugin.read_bytes())
+        self.assertIn(
+            "example:0", self.command(prefix / "bin/dotcompute", "devices", DOTCOMPUTE_PLUGIN_PATH=self.binary)
+        )
+
+        for suite in ["runtime_test", "groups_test", "service_test"]:
+            with self.subTest(suite):
+                report = self.folder / f"{suite}.json"
+                flags = ["--gtest_filter=*/plugin", "--gtest_brief=1", f"--gtest_output=json:{report}"]
+                self.command(Path(BUILD, "bin", suite), *flags, DOTCOMPUTE_TEST_PLUGIN=plugin)
+                groups = json.loads(report.read_text())["testsuites"]
+                results = [test["result"] for group in groups for test in group["testsuite"]]
+                self.assertGreater(results.count("COMPLETED"), 0.9 * len(results))
 
 
 if __name__ == "__main__":

@@ -34,8 +34,8 @@ TEST_P(KernelAttributes, AGroupSizeIsTheOnlyGroup) {
 TEST_P(KernelAttributes, OnlyTheListedBackEndsRunAKernel) {
   std::vector<int> out(1);
   const auto launch = [&] { queue().launch(kernels::real_devices, Grid{1}, out); };
-  if (GetParam().backend == "discrete") {
-    EXPECT_THAT(launch, refuses("'real_devices' cannot run on discrete:0", "DC_BACKENDS(cpu, cuda)"));
+  if (GetParam().backend != "cpu" && GetParam().backend != "cuda") {
+    EXPECT_THAT(launch, refuses("'real_devices' cannot run on " + device().info().id, "DC_BACKENDS(cpu, cuda)"));
     EXPECT_THAT([&] { runtime().kernel(kernels::real_devices).build(device()); }, refuses("DC_BACKENDS"));
   } else {
     launch();

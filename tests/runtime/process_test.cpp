@@ -18,8 +18,10 @@ struct Outcome {
 
 /// Runs application.cpp with only these variables set, besides what finds libraries and plugins.
 Outcome run_application(const std::string& device, const std::string& variables = "") {
+  std::string folders;
+  for (const std::string& folder : options().plugin_paths) folders += (folders.empty() ? "" : ":") + folder;
   const std::string command = "env -u DOTCOMPUTE_LOG_LEVEL -u DOTCOMPUTE_TARGETS -u DOTCOMPUTE_DEVICE " + variables +
-                              " DOTCOMPUTE_PLUGIN_PATH='" + options().plugin_paths[0] + "' '" +
+                              " DOTCOMPUTE_PLUGIN_PATH='" + folders + "' '" +
                               (installation() / "bin/runtime_application").string() + "' " + device + " 2>&1";
   std::FILE* pipe = popen(command.c_str(), "r");
   std::string output;

@@ -24,6 +24,12 @@ bool is_required(const std::string& backend) {
   return list != nullptr && ("," + std::string{list} + ",").find("," + backend + ",") != std::string::npos;
 }
 
+/// Empty unless DOTCOMPUTE_TEST_PLUGIN is set.
+std::filesystem::path further_plugin() {
+  const char* path = std::getenv("DOTCOMPUTE_TEST_PLUGIN");
+  return path != nullptr && *path != '\0' ? std::filesystem::absolute(path) : std::filesystem::path{};
+}
+
 Runtime shared_runtime(const std::string& target) {
   static std::map<std::string, Runtime> runtimes;
   Options restricted = options();
@@ -42,7 +48,7 @@ std::string target_problem(const std::string& target, const Device& device) {
 }  // namespace
 
 std::vector<Configuration> configurations() {
-  return {
+  std::vector<Configuration> all = {
       {"cpu", "cpu", ""},
 #ifdef __x86_64__
       {"cpu_avx2", "cpu", "avx2"},
@@ -52,6 +58,10 @@ std::vector<Configuration> configurations() {
       {"discrete", "discrete", ""},
       {"cuda", "cuda", ""},
   };
+  if (const std::string stem = further_plugin().stem(); !stem.empty()) {
+    all.push_back({"plugin", stem.substr(stem.find('-') + 1), ""});
+  }
+  return all;
 }
 
 std::filesystem::path installation() {
@@ -61,6 +71,7 @@ std::filesystem::path installation() {
 Options options() {
   Options options;
   options.plugin_paths = {installation() / "lib/dotcompute/test-plugins"};
+  if (!further_plugin().empty()) options.plugin_paths.push_back(further_plugin().parent_path());
   options.use_environment = false;
   options.check = std::getenv("DOTCOMPUTE_TEST_CHECKED") != nullptr;
   return options;
@@ -73,7 +84,7 @@ void DeviceTest::SetUp() {
     problem = target_problem(configuration.target, shared_runtime("").device(configuration.backend));
   } catch (const DeviceNotFoundError& error) {
     // The back ends that need no hardware are always required.
-    if (configuration.backend != "cuda" || is_required(configuration.backend)) FAIL() << error.what();
+    if (configuration.name != "cuda" || is_required(configuration.backend)) FAIL() << error.what();
     problem = error.what();
   }
   if (!problem.empty()) GTEST_SKIP() << problem;

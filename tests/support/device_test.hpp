@@ -27,7 +27,8 @@ struct Configuration {
   friend std::ostream& operator<<(std::ostream& out, const Configuration& self) { return out << self.name; }
 };
 
-/// The CPU at its best, at each lower instruction set and scalar; the "discrete" test plugin; and CUDA.
+/// The CPU at its best, at each lower instruction set and scalar; the "discrete" test plugin; and CUDA. If
+/// DOTCOMPUTE_TEST_PLUGIN is the path of a dotcompute-<name>.so, also that back end, as "plugin".
 std::vector<Configuration> configurations();
 
 /// The folder that holds bin/ and lib/, found from the running program.
