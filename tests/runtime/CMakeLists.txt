@@ -32,9 +32,9 @@ target_link_libraries(runtime_allocation_test PRIVATE runtime_test_kernels)
 
 set(backends "${PROJECT_SOURCE_DIR}/src/backends")
 dotcompute_add_test(runtime_pieces_test
-  pieces_test.cpp "${backends}/cpu/tiling.cpp" "${backends}/cuda/driver.cpp" "${backends}/cuda/launch.cpp")
-target_include_directories(runtime_pieces_test PRIVATE "${backends}")
-target_link_libraries(runtime_pieces_test PRIVATE ${CMAKE_DL_LIBS})
+  cpu_backend_test.cpp pieces_test.cpp "${backends}/cpu/line.cpp" "${backends}/cpu/memory.cpp"
+  "${backends}/cpu/tiling.cpp" "${backends}/cuda/launch.cpp")
+target_link_libraries(runtime_pieces_test PRIVATE dotcompute_cuda_driver)
 
 # Optimising the tests' own code would cost far more to build than it saves in running.
 target_compile_options(runtime_test PRIVATE -O0)

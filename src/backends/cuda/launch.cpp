@@ -17,7 +17,7 @@ using Blocks = std::array<std::int64_t, 3>;
 constexpr std::size_t kMostBindings = DC_MAX_ARGUMENT_BYTES / sizeof(Address);
 constexpr std::int64_t kMostThreads = std::numeric_limits<std::int32_t>::max();
 
-/// Rounded up. A division is a good part of a launch's cost, and most groups need none.
+/// Rounded up. A division is slow, and most groups need none.
 std::int64_t groups_in(std::uint64_t items, std::uint64_t group) {
   const std::uint64_t padded = items + group - 1;
   return static_cast<std::int64_t>((group & (group - 1)) == 0 ? padded >> std::countr_zero(group) : padded / group);
@@ -75,7 +75,8 @@ Blocks largest_piece(const Blocks& groups, const Blocks& max_blocks, std::int64_
 
 void enqueue_pieces(const Blocks& max_blocks, Stream stream, Address fault, const dc_launch& launch,
                     Address* addresses) {
-  dc_ptx_launch piece{};
+  dc_ptx_launch piece;  // Set member by member: clearing it first is a good part of a launch's cost.
+  piece.reserved = 0;
   piece.fault = fault;
   piece.tag = launch.tag;
   void* parameters[kMostBindings + 2];
