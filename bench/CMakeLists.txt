@@ -23,8 +23,10 @@ if(OpenCL_FOUND)
   # bench_cpu builds this file for itself. Compiling it here too finds its mistakes early.
   add_library(bench_openmp_kernels OBJECT cpu/openmp_kernels.cpp)
   target_compile_options(bench_openmp_kernels PRIVATE -fopenmp)
+
+  add_subdirectory(runtime)
 else()
-  message(STATUS "OpenCL is not found, so bench_cpu is left out")
+  message(STATUS "OpenCL is not found, so bench_cpu and bench_runtime are left out")
 endif()
 
 # One call of nvcc, because enabling the CUDA language would make every configure depend on a working toolkit.

@@ -1,0 +1,20 @@
+/// Each row prints its figures, or throws `Absent`. It has a process to itself, and an empty cache folder.
+#pragma once
+
+namespace bench {
+
+void cpu_launch();
+void cpu_allocations();
+void cpu_queue();
+void cpu_wrap();
+void cpu_start();
+
+void cache_levels();
+void cache_mixed();
+
+void cuda_launch();
+void cuda_pool();
+void cuda_transfer();
+void cuda_overlap();
+
+}  // namespace bench
