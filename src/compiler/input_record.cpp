@@ -42,6 +42,9 @@ void InputRecord::missed(const std::string& path) {
   const std::size_t slash = path.rfind('/');
   const std::string folder = slash == std::string::npos ? "." : path.substr(0, std::max<std::size_t>(slash, 1));
   const std::string name = path.substr(slash + 1);
+  // What lies on the way to a system folder and does not exist can hold nothing else.
+  const auto leads_here = [&](const std::string& system) { return system.starts_with(path + '/'); };
+  if (std::ranges::any_of(system_folders_, leads_here)) add_system_folder(path);
   if (is_system(path) && !is_system(folder)) return saw(path, bundle::stamp_of(path), bundle::kNoFile);
   const auto [known, is_new] = searched_folders_.try_emplace(folder);
   if (is_new) known->second = {folder, trusted(bundle::stamp_of(folder)), bundle::contents_of(folder)};

@@ -154,14 +154,20 @@ TEST_F(Keys, AnUpgradeOfTheCompilersHeadersReachesARunningProcess) {
   fs::copy(installation() / "bin/dotcompute-compiler", own / "bin");
   fs::copy(installation() / "lib/dotcompute/include", own / "lib/dotcompute/include", fs::copy_options::recursive);
   settings.compiler = own / "bin/dotcompute-compiler";
-  const std::string text = source("kValue", "#include <value.hpp>");
-  header("installation/lib/dotcompute/include/value.hpp", 1);
+  const std::string file = "installation/lib/dotcompute/include/dotcompute/kernel.hpp";
+  const std::string original = contents(folder.path() / file);
+  const auto install = [&](const std::string& value) {
+    fs::remove(folder.path() / file);
+    folder.write(file, original + "constexpr int kValue = " + value + ";\n");
+  };
   const Runtime runtime = fresh();
-  EXPECT_EQ(answer(runtime, text), 1);
-
-  header("installation/lib/dotcompute/include/value.hpp", 2);
+  for (const int more : {0, 10, 20}) {
+    install("1");
+    EXPECT_EQ(answer(runtime, source("kValue + " + std::to_string(more))), 1 + more);
+  }
+  install("2");
   std::this_thread::sleep_for(std::chrono::seconds{1});  // For so long a hit in memory trusts the toolchain.
-  EXPECT_EQ(answer(runtime, text), 2);
+  EXPECT_EQ(answer(runtime, source("kValue + 0")), 2);
 }
 
 TEST_F(Keys, TheCpuModelAndCheckedModeCount) {

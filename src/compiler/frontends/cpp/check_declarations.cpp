@@ -107,6 +107,10 @@ class Checker {
 
 }  // namespace
 
-void check_declarations(ASTContext& context) { Checker{context}.visit(*context.getTranslationUnitDecl()); }
+void check_declarations(ASTContext& context) {
+  Checker checker{context};
+  // A precompiled header holds only our own declarations, which would take long to read.
+  for (const Decl* declaration : context.getTranslationUnitDecl()->noload_decls()) checker.visit(*declaration);
+}
 
 }  // namespace dc::compiler

@@ -52,7 +52,8 @@ class Finder {
 
  private:
   void search(DeclContext& scope) {
-    for (Decl* declaration : scope.decls()) {
+    // A precompiled header holds no kernel.
+    for (Decl* declaration : scope.isTranslationUnit() ? scope.noload_decls() : scope.decls()) {
       if (auto* function = dyn_cast<FunctionDecl>(declaration)) {
         consider(*function);
       } else if (auto* pattern = dyn_cast<FunctionTemplateDecl>(declaration)) {

@@ -8,6 +8,7 @@
 #include <clang/Frontend/Utils.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Lex/PreprocessorOptions.h>
+#include <clang/Serialization/ASTWriter.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/Path.h>
 
@@ -42,6 +43,9 @@ class Consumer : public MultiplexConsumer {
     return true;
   }
 
+  /// One that was read from a precompiled header.
+  void HandleInterestingDecl(DeclGroupRef group) override { HandleTopLevelDecl(group); }
+
   void HandleCXXStaticMemberVarInstantiation(VarDecl* variable) override {
     instances_.insert(declarations_.emplace_back(variable));
   }
@@ -50,7 +54,8 @@ class Consumer : public MultiplexConsumer {
     const auto succeeded = [&] { return !context.getDiagnostics().hasErrorOccurred(); };
     try {
       if (succeeded() && job_.steps.parsed) job_.steps.parsed(compiler_.getSema(), generator_);
-      if (succeeded()) generate(context);
+      // Reading a precompiled body can bring in more.
+      while (succeeded() && !declarations_.empty()) generate(context, std::exchange(declarations_, {}));
       MultiplexConsumer::HandleTranslationUnit(context);
       job_.module.reset(generator_.ReleaseModule());
       if (succeeded() && job_.steps.generated) job_.steps.generated(compiler_.getSema(), *job_.module);
@@ -60,9 +65,9 @@ class Consumer : public MultiplexConsumer {
   }
 
  private:
-  void generate(ASTContext& context) {
-    keep_products(context, declarations_);
-    for (Decl* declaration : declarations_) {
+  void generate(ASTContext& context, const std::vector<Decl*>& declarations) {
+    keep_products(context, declarations);
+    for (Decl* declaration : declarations) {
       if (instances_.contains(declaration)) {
         generator_.HandleCXXStaticMemberVarInstantiation(cast<VarDecl>(declaration));
       } else {
@@ -96,6 +101,20 @@ class Action : public ASTFrontendAction {
 
  private:
   Job& job_;
+};
+
+class PrecompileAction : public ASTFrontendAction {
+ public:
+  TranslationUnitKind getTranslationUnitKind() override { return TU_Prefix; }
+
+  // Without time stamps, a header that has only been touched still counts as included.
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance& compiler, StringRef) override {
+    return std::make_unique<PCHGenerator>(compiler.getPreprocessor(), compiler.getModuleCache(), "", "", buffer,
+                                          ArrayRef<std::shared_ptr<ModuleFileExtension>>{},
+                                          /*AllowASTWithErrors=*/false, /*IncludeTimestamps=*/false);
+  }
+
+  const std::shared_ptr<PCHBuffer> buffer = std::make_shared<PCHBuffer>();
 };
 
 struct AllFiles : DependencyCollector {
@@ -153,10 +172,44 @@ std::shared_ptr<CompilerInvocation> make_invocation(const CompileOptions& option
   return invocation;
 }
 
+void prepare(CompilerInstance& compiler, std::string_view source, const CompileOptions& options,
+             std::string_view precompiled, DiagnosticConsumer& printer) {
+  const auto plain = llvm::makeIntrusiveRefCnt<DiagnosticOptions>();
+  compiler.setInvocation(make_invocation(options, CompilerInstance::createDiagnostics(plain.get(), &printer, false)));
+  compiler.createDiagnostics(&printer, false);
+  compiler.setVerboseOutputStream(std::make_unique<llvm::raw_null_ostream>());
+  InputRecord* record = InputRecord::current();
+  IntrusiveRefCntPtr<llvm::vfs::FileSystem> files =
+      source_file_system(record != nullptr ? record_includes(*record, options.name) : llvm::vfs::getRealFileSystem());
+  PreprocessorOptions& preprocessor = compiler.getPreprocessorOpts();
+  if (!precompiled.empty()) {
+    preprocessor.ImplicitPCHInclude = "/dotcompute-prelude.pch";
+    preprocessor.DisablePCHOrModuleValidation = DisableValidationForModuleKind::PCH;
+    const auto memory = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
+    memory->addFile(preprocessor.ImplicitPCHInclude, 0, llvm::MemoryBuffer::getMemBuffer(precompiled, "", false));
+    const auto both = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(files);
+    both->pushOverlay(memory);
+    files = both;
+  }
+  compiler.createFileManager(files);
+  preprocessor.addRemappedFile(options.name,
+                               llvm::MemoryBuffer::getMemBufferCopy(to_source_text(source), options.name).release());
+}
+
 }  // namespace
 
+std::string precompile(std::string_view source, const CompileOptions& options) {
+  DiagnosticConsumer counter;
+  CompilerInstance compiler;
+  prepare(compiler, source, options, {}, counter);
+  compiler.getLangOpts().CompilingPCH = true;
+  PrecompileAction action;
+  if (!compiler.ExecuteAction(action) || counter.getNumWarnings() != 0 || !action.buffer->IsComplete) return {};
+  return {action.buffer->Data.begin(), action.buffer->Data.end()};
+}
+
 ClangResult run_clang(std::string_view source, const CompileOptions& options, const ClangSteps& steps,
-                      llvm::LLVMContext& context, std::string& log) {
+                      llvm::LLVMContext& context, std::string& log, std::string_view precompiled) {
   llvm::raw_string_ostream stream{log};
   const auto printing = llvm::makeIntrusiveRefCnt<DiagnosticOptions>();
   printing->ShowOptionNames = true;
@@ -164,15 +217,7 @@ ClangResult run_clang(std::string_view source, const CompileOptions& options, co
   TextDiagnosticPrinter printer{stream, printing.get()};
 
   CompilerInstance compiler;
-  compiler.setInvocation(
-      make_invocation(options, CompilerInstance::createDiagnostics(printing.get(), &printer, false)));
-  compiler.createDiagnostics(&printer, false);
-  compiler.setVerboseOutputStream(std::make_unique<llvm::raw_null_ostream>());
-  InputRecord* record = InputRecord::current();
-  compiler.createFileManager(
-      source_file_system(record != nullptr ? record_includes(*record, options.name) : llvm::vfs::getRealFileSystem()));
-  compiler.getPreprocessorOpts().addRemappedFile(
-      options.name, llvm::MemoryBuffer::getMemBufferCopy(to_source_text(source), options.name).release());
+  prepare(compiler, source, options, precompiled, printer);
   const auto files = std::make_shared<AllFiles>();
   compiler.addDependencyCollector(files);
 

@@ -33,8 +33,12 @@ struct ClangResult {
   std::vector<std::string> files;        ///< Every file that was included.
 };
 
-/// Compiles C++20 for the host's triple. Appends to `log`, and throws `CompileError` after an error.
+/// Compiles C++20 for the host's triple. Appends to `log`, and throws `CompileError` after an error. `precompiled` is
+/// empty, or what `precompile` has made of the source's first lines with the same options.
 ClangResult run_clang(std::string_view source, const CompileOptions& options, const ClangSteps& steps,
-                      llvm::LLVMContext& context, std::string& log);
+                      llvm::LLVMContext& context, std::string& log, std::string_view precompiled = {});
+
+/// Empty if the source gives any error or warning.
+std::string precompile(std::string_view source, const CompileOptions& options);
 
 }  // namespace dc::compiler

@@ -9,7 +9,9 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "compiler/compile_error.hpp"
 #include "compiler/frontends/cpp/kernels.hpp"
+#include "compiler/frontends/cpp/prelude.hpp"
 #include "compiler/frontends/cpp/run_clang.hpp"
 #include "compiler/frontends/cpp/source_diagnostics.hpp"
 #include "compiler/input_record.hpp"
@@ -57,9 +59,8 @@ void find_sized_groups(llvm::Module& module, std::vector<KernelEntry>& entries) 
   }
 }
 
-}  // namespace
-
-Translation translate_cpp(std::string_view source, const CompileOptions& options, bool for_host, std::string& log) {
+Translation translate_with(std::string_view prelude, std::string_view source, const CompileOptions& options,
+                           bool for_host, std::string& log) {
   Translation translation;
   std::vector<KernelEntry> entries;
   llvm::LLVMContext context;
@@ -90,7 +91,7 @@ Translation translate_cpp(std::string_view source, const CompileOptions& options
     find_sized_groups(module, entries);
     normalize(module, entries, {options.optimization == 0, library}, diagnostics);
   };
-  ClangResult result = run_clang(source, options, {parsed, generated}, context, log);
+  ClangResult result = run_clang(source, options, {parsed, generated}, context, log, prelude);
 
   bundle::Bundle& bundle = translation.bundle;
   bundle.name = options.name;
@@ -102,6 +103,24 @@ Translation translate_cpp(std::string_view source, const CompileOptions& options
   bundle.ir = write_bitcode(*result.module);
   translation.files = std::move(result.files);
   return translation;
+}
+
+}  // namespace
+
+Translation translate_cpp(std::string_view source, const CompileOptions& options, bool for_host, std::string& log) {
+  if (const std::string_view prelude = for_host ? "" : find_prelude(source, options); !prelude.empty()) {
+    // A message that leads into our headers would name the prelude, so such a file is read again without it.
+    const std::size_t start = log.size();
+    const auto names_prelude = [&] { return log.find(kPreludeName, start) != std::string::npos; };
+    try {
+      Translation translation = translate_with(prelude, source, options, for_host, log);
+      if (!names_prelude()) return translation;
+    } catch (const CompileError&) {
+      if (!names_prelude()) throw;
+    }
+    log.resize(start);
+  }
+  return translate_with({}, source, options, for_host, log);
 }
 
 }  // namespace dc::compiler
