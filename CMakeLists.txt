@@ -15,7 +15,8 @@ add_subdirectory(src/bundle)
 add_subdirectory(src/compiler)
 # The compiler is a process of its own, and stays as it is.
 if(DOTCOMPUTE_SANITIZE)
-  add_compile_options(-fsanitize=${DOTCOMPUTE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1)
+  add_compile_options(-fsanitize=${DOTCOMPUTE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1
+                      -Wno-error) # Instrumented code sets off false warnings.
   add_link_options(-fsanitize=${DOTCOMPUTE_SANITIZE})
 endif()
 add_subdirectory(src/backends)
