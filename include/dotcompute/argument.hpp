@@ -204,12 +204,13 @@ struct SharedTraits {};
 template <class T>
 struct SharedTraits<Shared<T>> : std::type_identity<SharedSize<T>> {};
 
-template <class Needed, class Held>
-Argument checked_elements(Argument argument) {
+template <class Needed, class Held, class Given>
+Argument checked_elements(Given& given) {
   static_assert(std::is_same_v<const Needed, const Held>,
                 "launch: the elements of this argument are not of the type that the kernel's span holds");
   static_assert(std::is_const_v<Needed> || !std::is_const_v<Held>,
                 "launch: the kernel writes to this argument, but the argument is const");
+  Argument argument = given;
   argument.data().is_checked = true;
   return argument;
 }
