@@ -21,6 +21,10 @@ if(DOTCOMPUTE_SANITIZE)
 endif()
 add_subdirectory(src/backends)
 add_subdirectory(src/runtime)
+foreach(target dotcompute dotcompute_cpu dotcompute_cuda)
+  # g++ would load pairs of fields that were just stored one by one as a vector, and each such load stalls a launch.
+  target_compile_options(${target} PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>")
+endforeach()
 add_subdirectory(src/cli)
 include(cmake/Package.cmake)
 

@@ -3,6 +3,7 @@
 #include <dotcompute/error.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -165,8 +166,11 @@ void BoundArguments::bind_elements(const Parameter& parameter, const ArgumentDat
   const auto address = reinterpret_cast<std::uintptr_t>(argument.host.data());
   const Range range =
       argument.kind == Kind::Buffer ? range_of(argument.buffer) : Range{address, address + argument.host.size()};
-  const auto count = static_cast<Index>(range.size() / type.size);
-  if (range.size() % type.size != 0) {
+  // A division would be the slowest step of most launches.
+  const bool can_shift = (type.size & (type.size - 1)) == 0;
+  const auto count =
+      static_cast<Index>(can_shift ? range.size() >> std::countr_zero(type.size) : range.size() / type.size);
+  if (static_cast<std::size_t>(count) * type.size != range.size()) {
     refuse(parameter, text("takes elements of ", counted(type.size, "byte"), " but ", subject(argument), " has ",
                            counted(range.size(), "byte"), ", which is not a whole number of them"));
   }

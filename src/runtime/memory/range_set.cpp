@@ -5,7 +5,7 @@
 namespace dc::detail {
 
 void RangeSet::add(Range range) {
-  if (range.empty()) return;
+  if (range.empty() || surely_covers(range)) return;
   const auto first = std::ranges::lower_bound(runs_, range.begin, {}, &Range::end);
   const auto last = std::ranges::upper_bound(first, runs_.end(), range.end, {}, &Range::begin);
   if (first == last) {

@@ -22,6 +22,8 @@ class RangeSet {
   void add(Range range);
   void remove(Range range);
 
+  /// Quick, and may say no for a set of several runs.
+  bool surely_covers(Range range) const { return !runs_.empty() && runs_.front().covers(range); }
   /// The first run of `range` that is in the set, or that is not. Empty if there is none.
   Range first_run(Range range) const;
   Range first_gap(Range range) const;

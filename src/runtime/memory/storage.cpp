@@ -46,14 +46,14 @@ std::string Storage::view_conflict(Range range, Access access) const {
   return {};
 }
 
-dc_binding Storage::prepare(QueueState& queue, Range range, Access access) {
+void Storage::prepare(QueueState& queue, Range range, Access access, dc_binding& binding) {
   if (!loss_.empty() && (access != Access::Overwrite || is_ruined_)) check_not_lost(range);
   Placement& placement = place(queue);
   placement.device->residents.touch(placement.resident);
-  if (access != Access::Overwrite) bring(queue, placement, range);
+  if (access != Access::Overwrite && !replica(placement).valid.surely_covers(range)) bring(queue, placement, range);
   replica(placement).uses.order(queue, range, access != Access::Read);
   if (access != Access::Overwrite) inherit_traps(queue, replica(placement), range);
-  return placement.binding(
+  binding = placement.binding(
       range, (access != Access::Overwrite ? DC_ACCESS_READ : 0) | (access != Access::Read ? DC_ACCESS_WRITE : 0));
 }
 

@@ -68,10 +68,11 @@ class Storage {
   void lock();
   bool try_lock() { return mutex_.try_lock(); }
   void unlock() { mutex_.unlock(); }
+  bool has_views() const { return !views_.empty(); }
   /// Empty, or why a live host view forbids the command.
   std::string view_conflict(Range range, Access access) const;
   /// Makes `range` ready for the next command of `queue`. Throws `DataLostError` if the command would read lost bytes.
-  dc_binding prepare(QueueState& queue, Range range, Access access);
+  void prepare(QueueState& queue, Range range, Access access, dc_binding& binding);
   void commit(QueueState& queue, std::uint64_t sequence, Range range, Access access);
   /// In place of `commit`, for a command that has ended and may have written a part of `range`.
   void spoil(Range range, const std::string& reason);

@@ -80,7 +80,7 @@ Event QueueState::run(std::span<const Operand> operands, std::span<dc_binding> b
   const OperandLocks locks{operands};
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const auto& [storage, range, access] = operands[i];
-    if (range.empty()) continue;
+    if (range.empty() || !storage->has_views()) continue;
     const std::string conflict = storage->view_conflict(range, access);
     if (!conflict.empty()) throw ArgumentError{text(describe(i), ": ", conflict)};
   }
@@ -88,7 +88,8 @@ Event QueueState::run(std::span<const Operand> operands, std::span<dc_binding> b
   if (options_.timing) timing = std::make_shared<Timing>(Timing{submit_timestamp(), {}});
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const auto& [storage, range, access] = operands[i];
-    bindings[i] = range.empty() ? dc_binding{} : storage->prepare(*this, range, access);
+    bindings[i] = {};
+    if (!range.empty()) storage->prepare(*this, range, access, bindings[i]);
   }
   std::uint64_t sequence = 0;
   try {
