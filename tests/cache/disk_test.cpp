@@ -21,7 +21,9 @@ Mishap mishap = Mishap::None;
 }  // namespace
 
 /// Takes the place of the C library's, and lets the mishap strike halfway through an entry.
-extern "C" __attribute__((visibility("default"))) ssize_t pwrite(int file, const void* bytes, size_t size, off_t at) {
+[[gnu::visibility("default")]] ssize_t own_pwrite(int file, const void* bytes, size_t size, off_t at) __asm__("pwrite");
+
+ssize_t own_pwrite(int file, const void* bytes, size_t size, off_t at) {
   const bool strikes = mishap != Mishap::None && size > 8 && std::memcmp(bytes, "DCCACHED", 8) == 0;
   const ssize_t written = syscall(SYS_pwrite64, file, bytes, strikes ? size / 2 : size, at);
   if (!strikes) return written;
