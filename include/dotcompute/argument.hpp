@@ -35,6 +35,8 @@ namespace detail {
 template <class T>
 concept ScalarValue = scalar_of<T>() != Scalar::None;
 
+struct Borrowed {};
+
 /// What an `Argument` is made of.
 struct ArgumentData {
   enum class Kind : std::uint8_t { Value, Buffer, Host, Shared };
@@ -81,11 +83,9 @@ class Argument {
   }
 
   template <BufferRange B>
-  Argument(B&& buffer) {  // NOLINT(bugprone-forwarding-reference-overload): an Argument is no BufferRange.
-    data_.kind = Kind::Buffer;
-    data_.writable = !std::is_const_v<detail::BufferElement<B>>;
-    data_.type = ElementType::of<detail::BufferElement<B>>();
-    data_.buffer = buffer.region();
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): an Argument is no BufferRange.
+  Argument(B&& buffer) : Argument(detail::Borrowed{}, buffer) {
+    data_.buffer.storage = buffer.region().storage;
   }
 
   template <Element T, int Rank>
@@ -155,6 +155,16 @@ class Argument {
   /// For the library's own use.
   const detail::ArgumentData& data() const { return data_; }
   detail::ArgumentData& data() { return data_; }
+  /// For the library's own use: a buffer that is only borrowed, which spares a launch two atomic operations.
+  template <BufferRange B>
+  Argument(detail::Borrowed, B& buffer) {
+    data_.kind = Kind::Buffer;
+    data_.writable = !std::is_const_v<detail::BufferElement<B>>;
+    data_.type = ElementType::of<detail::BufferElement<B>>();
+    data_.buffer.storage = {std::shared_ptr<void>{}, buffer.region().storage.get()};
+    data_.buffer.offset = buffer.region().offset;
+    data_.buffer.size = buffer.region().size;
+  }
 
  private:
   using Kind = detail::ArgumentData::Kind;
@@ -204,13 +214,22 @@ struct SharedTraits {};
 template <class T>
 struct SharedTraits<Shared<T>> : std::type_identity<SharedSize<T>> {};
 
+template <class Given>
+Argument borrowed_argument(Given& given) {
+  if constexpr (BufferRange<Given>) {
+    return {Borrowed{}, given};
+  } else {
+    return given;
+  }
+}
+
 template <class Needed, class Held, class Given>
 Argument checked_elements(Given& given) {
   static_assert(std::is_same_v<const Needed, const Held>,
                 "launch: the elements of this argument are not of the type that the kernel's span holds");
   static_assert(std::is_const_v<Needed> || !std::is_const_v<Held>,
                 "launch: the kernel writes to this argument, but the argument is const");
-  Argument argument = given;
+  Argument argument = borrowed_argument(given);
   argument.data().is_checked = true;
   return argument;
 }

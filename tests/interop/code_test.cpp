@@ -25,15 +25,16 @@ constexpr std::string_view kScale = R"(
 )";
 
 std::string cubin_of(std::string ptx) {
-  cuda::Link link = nullptr;
-  check(driver.cuLinkCreate_v2(0, nullptr, nullptr, &link), "cuLinkCreate");
-  const std::shared_ptr<CUlinkState_st> owner{link, driver.cuLinkDestroy};
-  check(driver.cuLinkAddData_v2(link, cuda::kJitInputPtx, ptx.data(), ptx.size() + 1, "scale", 0, nullptr, nullptr),
-        "cuLinkAddData");
-  void* cubin = nullptr;
+  constexpr int kPtx = 1;
+  void* link = nullptr;
+  call_by_name("cuLinkCreate_v2", 0U, nullptr, nullptr, &link);
+  call_by_name("cuLinkAddData_v2", link, kPtx, ptx.data(), ptx.size() + 1, "scale", 0U, nullptr, nullptr);
+  void* data = nullptr;
   std::size_t size = 0;
-  check(driver.cuLinkComplete(link, &cubin, &size), "cuLinkComplete");
-  return {static_cast<const char*>(cubin), size};
+  call_by_name("cuLinkComplete", link, &data, &size);
+  std::string cubin{static_cast<const char*>(data), size};
+  call_by_name("cuLinkDestroy", link);
+  return cubin;
 }
 
 class CudaCode : public CudaTest {

@@ -128,14 +128,12 @@ TEST_F(SimulatedCuda, RefusedOrShortenedCodeIsBadCode) {
   driver.cuModuleLoadDataEx = [](auto...) { return 218; };  // Invalid PTX.
   EXPECT_EQ(status_from([&] { const Module module{device, "text"}; }), DC_BAD_CODE);
 
-  static char* log = nullptr;
-  driver.cuLinkCreate_v2 = [](unsigned, int*, void** values, Link*) {
-    return log = static_cast<char*>(values[0]), kSuccess;
+  driver.cuModuleLoadDataEx = [](auto...) { return 999; };  // Unknown.
+  EXPECT_EQ(status_from([&] { const Module module{device, "text"}; }), DC_FAILED);
+  driver.cuModuleLoadDataEx = [](auto, auto, unsigned, int*, void** values) {
+    return std::strcpy(static_cast<char*>(values[0]), "Undefined reference"), 999;
   };
-  driver.cuLinkComplete = [](auto...) { return 999; };  // Unknown.
-  EXPECT_EQ(status_from([&] { build_binary(device, "text"); }), DC_FAILED);
-  driver.cuLinkComplete = [](auto...) { return std::strcpy(log, "Undefined reference"), 999; };
-  EXPECT_EQ(status_from([&] { build_binary(device, "text"); }), DC_BAD_CODE);
+  EXPECT_EQ(status_from([&] { const Module module{device, "text"}; }), DC_BAD_CODE);
 }
 
 }  // namespace

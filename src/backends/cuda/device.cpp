@@ -47,7 +47,7 @@ struct Gpu {
     driver_name = "CUDA " + std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
     std::size_t memory = 0;
     check(driver.cuDeviceTotalMem_v2(&memory, handle), "cuDeviceTotalMem");
-    capability = attribute(handle, kComputeCapabilityMajor) * 10 + attribute(handle, kComputeCapabilityMinor);
+    const int capability = attribute(handle, kComputeCapabilityMajor) * 10 + attribute(handle, kComputeCapabilityMinor);
 
     info = {.name = name,
             .vendor = "NVIDIA",
@@ -69,7 +69,6 @@ struct Gpu {
 
   char name[256] = {};
   std::string driver_name;
-  int capability = 0;
   dc_device_info info{};
   std::mutex gate;
 };
@@ -79,11 +78,6 @@ Gpu& gpu(int ordinal) {
   static auto* known = new std::map<int, Gpu>;  // Never freed: destructors of globals may use a device.
   const std::lock_guard lock{mutex};
   return known->try_emplace(ordinal, ordinal).first->second;
-}
-
-std::string identity_of(const Gpu& gpu) {
-  return std::string{gpu.name} + ", sm_" + std::to_string(gpu.capability) + ", " + gpu.driver_name + ", " +
-         driver_file();
 }
 
 }  // namespace
@@ -96,7 +90,6 @@ Device::Device(int ordinal, const dc_device_options& options)
       max_shared_bytes_(most_shared_bytes(handle_)),
       cache_preference_(options.cache_preference),
       has_unified_memory_(attribute(handle_, kConcurrentManagedAccess) != 0),
-      identity_(identity_of(gpu(ordinal))),
       gate_(gpu(ordinal).gate) {
   for (int axis = 0; axis < 3; ++axis) max_blocks_[axis] = attribute(handle_, kMaxGridDimX + axis);
   check(driver.cuDevicePrimaryCtxRetain(&context_, handle_), "cuDevicePrimaryCtxRetain");

@@ -40,8 +40,6 @@ class Device {
   std::uint32_t cache_preference() const { return cache_preference_; }
   /// Whether the host may use managed memory while kernels run.
   bool has_unified_memory() const { return has_unified_memory_; }
-  /// All that the driver's compiler depends on.
-  const std::string& identity() const { return identity_; }
 
   /// Lets this device reach the memory of `source`. Throws DC_UNSUPPORTED if the hardware cannot.
   void connect(const Device& source) const;
@@ -67,7 +65,6 @@ class Device {
   std::uint64_t max_shared_bytes_;
   std::uint32_t cache_preference_;
   bool has_unified_memory_;
-  std::string identity_;
   Context context_ = nullptr;
   std::array<std::int64_t, 3> max_blocks_{};
   std::mutex& gate_;

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <filesystem>
 #include <mutex>
 #include <string>
 
@@ -51,13 +50,6 @@ void start_driver() {
   owner = getpid();
   check(driver.cuInit(0), "cuInit");
   started = true;
-}
-
-std::string driver_file() {
-  Dl_info file{};
-  if (dladdr(reinterpret_cast<void*>(driver.cuInit), &file) == 0) return {};
-  std::error_code ignored;
-  return std::filesystem::canonical(file.dli_fname, ignored).filename();
 }
 
 dc_status status_of(Result result) {
@@ -109,7 +101,7 @@ std::string failure_text(Result result, const char* call) {
 }
 
 void fail(Result result, const char* call, std::string_view log) {
-  // The linker refuses code, such as for an undefined symbol, with a result that says nothing.
+  // The driver may refuse code, such as for an undefined symbol, with a result that says nothing.
   const dc_status status = !log.empty() && status_of(result) == DC_FAILED ? DC_BAD_CODE : status_of(result);
   throw Failure{failure_text(result, call) + (log.empty() ? "" : "\n") + std::string{log}, status};
 }

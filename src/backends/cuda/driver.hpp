@@ -14,7 +14,6 @@ struct CUmod_st;
 struct CUfunc_st;
 struct CUstream_st;
 struct CUevent_st;
-struct CUlinkState_st;
 
 namespace dc::cuda {
 
@@ -25,7 +24,6 @@ using ModuleHandle = CUmod_st*;
 using Function = CUfunc_st*;
 using Stream = CUstream_st*;
 using Event = CUevent_st*;
-using Link = CUlinkState_st*;
 
 inline constexpr Result kSuccess = 0;
 inline constexpr Result kInvalidValue = 1;
@@ -49,7 +47,6 @@ inline constexpr int kFunctionSharedSizeBytes = 1;
 inline constexpr int kFunctionMaxDynamicSharedSizeBytes = 8;
 inline constexpr int kJitErrorLogBuffer = 5;
 inline constexpr int kJitErrorLogBufferSize = 6;
-inline constexpr int kJitInputPtx = 1;
 inline constexpr int kCachePreferShared = 1;
 inline constexpr int kCachePreferL1 = 2;
 inline constexpr int kPointerMemoryType = 2;
@@ -105,10 +102,6 @@ inline constexpr unsigned kHostDeviceMap = 2;  ///< For cuMemHostAlloc and cuMem
   X(cuMemsetD8Async, Address, unsigned char, std::size_t, Stream)                                                  \
   X(cuMemsetD16Async, Address, unsigned short, std::size_t, Stream)                                                \
   X(cuMemsetD32Async, Address, unsigned, std::size_t, Stream)                                                      \
-  X(cuLinkCreate_v2, unsigned, int*, void**, Link*)                                                                \
-  X(cuLinkAddData_v2, Link, int, void*, std::size_t, const char*, unsigned, int*, void**)                          \
-  X(cuLinkComplete, Link, void**, std::size_t*)                                                                    \
-  X(cuLinkDestroy, Link)                                                                                           \
   X(cuModuleLoadDataEx, ModuleHandle*, const void*, unsigned, int*, void**)                                        \
   X(cuModuleGetFunction, Function*, ModuleHandle, const char*)                                                     \
   X(cuModuleUnload, ModuleHandle)                                                                                  \
@@ -143,9 +136,6 @@ extern Driver driver;
 
 /// Opens and initialises the driver the first time. Throws `backend::Failure` with the reason if that cannot be done.
 void start_driver();
-
-/// The name of the driver's library, which has its exact version: "libcuda.so.580.65.06".
-std::string driver_file();
 
 dc_status status_of(Result result);
 /// "cuInit failed with CUDA_ERROR_NO_DEVICE (no CUDA-capable device is detected)"

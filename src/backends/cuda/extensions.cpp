@@ -68,17 +68,6 @@ const dc_native_extension kNative = {
     .run = guarded<run>,
 };
 
-void build(dc_device* device, const void* code, std::size_t size, void (*take)(const void*, std::size_t, void*),
-           void* user) {
-  const std::string binary = build_binary(*device, {static_cast<const char*>(code), size});
-  take(binary.data(), binary.size(), user);
-}
-
-const dc_binary_extension kBinary = {
-    .identity = [](dc_device* device) { return device->identity().c_str(); },
-    .build = guarded<build>,
-};
-
 void foreign_kernel(dc_module* module, const char* symbol, const dc_foreign_parameter* parameters, std::uint32_t count,
                     dc_kernel** kernel, std::int64_t* max_group_size) {
   *kernel = module->foreign_kernel(symbol, {parameters, count}, *max_group_size);
@@ -94,7 +83,6 @@ const void* extension(const char* name) {
   if (wanted == DC_EXTENSION_UNIFIED) return &kUnified;
   if (wanted == DC_EXTENSION_PEER) return &kPeer;
   if (wanted == DC_EXTENSION_NATIVE) return &kNative;
-  if (wanted == DC_EXTENSION_BINARY) return &kBinary;
   if (wanted == DC_EXTENSION_FOREIGN) return &kForeign;
   return nullptr;
 }

@@ -62,24 +62,6 @@ void check_parameters(Function function, std::span<const dc_foreign_parameter> d
 
 }  // namespace
 
-std::string build_binary(const Device& device, std::string_view code) {
-  std::string terminated{code};
-  if (is_binary(code)) return terminated;
-
-  const InContext current{device};
-  ErrorLog log;
-  Link link = nullptr;
-  log.check(driver.cuLinkCreate_v2(ErrorLog::kOptionCount, log.options, log.values, &link), "cuLinkCreate");
-  const std::unique_ptr<CUlinkState_st, Result (*)(Link)> owner{link, driver.cuLinkDestroy};
-  log.check(driver.cuLinkAddData_v2(link, kJitInputPtx, terminated.data(), terminated.size() + 1, "kernels.ptx", 0,
-                                    nullptr, nullptr),
-            "cuLinkAddData");
-  void* cubin = nullptr;
-  std::size_t size = 0;
-  log.check(driver.cuLinkComplete(link, &cubin, &size), "cuLinkComplete");
-  return {static_cast<const char*>(cubin), size};
-}
-
 Module::Module(Device& device, std::string_view code) : device_(device) {
   require_whole(code);
   const std::string image{code};  // Terminated for PTX, and aligned for a binary.

@@ -14,10 +14,10 @@
 
 namespace dc::cuda {
 
-/// The cubin that the driver builds from PTX. Code that is binary already comes back as it is.
-std::string build_binary(const Device& device, std::string_view code);
-
 /// PTX, a cubin or a fatbin, loaded on a device.
+///
+/// The driver caches what it builds from PTX. Only its linker would hand us that cubin, and the linker builds
+/// relocatable code, which takes up to four times the registers. So this back end has no binary-1 extension.
 class Module {
  public:
   Module(Device& device, std::string_view code);
