@@ -10,7 +10,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <deque>
 #include <filesystem>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,13 +22,14 @@
 // The runtime sees these only as pointers.
 struct dc_device {
   std::atomic<std::uint64_t> used_bytes = 0;
+  std::mutex mutex;
+  std::deque<dc_fault> faults;
 };
 struct dc_allocation {
   std::byte* start;
   std::uint64_t owned_bytes;  ///< Zero for the application's memory.
 };
 struct dc_queue {
-  dc_fault fault{};
   Worker worker;
 };
 struct dc_timestamp {
@@ -148,9 +151,14 @@ dc_status module_kernel(dc_module* module, const char* symbol, dc_kernel** kerne
 
 // Queues
 
-dc_status queue_create(dc_device* /*device*/, std::int32_t /*priority*/, dc_queue** queue, dc_fault** fault) {
+dc_status fault_create(dc_device* device, dc_fault** fault) {
+  const std::lock_guard lock{device->mutex};
+  *fault = &device->faults.emplace_back();
+  return DC_OK;
+}
+
+dc_status queue_create(dc_device* /*device*/, std::int32_t /*priority*/, dc_queue** queue) {
   *queue = new dc_queue;
-  *fault = &(*queue)->fault;
   return DC_OK;
 }
 
@@ -182,7 +190,7 @@ dc_status launch(dc_queue* queue, std::uint64_t /*sequence*/, const dc_launch* g
   for (std::uint32_t i = 0; i < given->binding_count; ++i) bindings[i] = address(given->bindings[i]);
 
   return submit(queue, [queue, scalars, bindings, launch = *given] {
-    dc_cpu_launch call{{}, {}, {}, bindings.data(), scalars.data(), &queue->fault, launch.tag, launch.shared_bytes};
+    dc_cpu_launch call{{}, {}, {}, bindings.data(), scalars.data(), launch.fault, launch.tag, launch.shared_bytes};
     dc_cpu_box box;
     for (int axis = 0; axis < 3; ++axis) {
       call.grid_size[axis] = launch.grid_size[axis];
@@ -277,6 +285,7 @@ constexpr dc_plugin kPlugin = {
     .module_load = guarded<module_load>,
     .module_kernel = module_kernel,
     .module_release = [](dc_module* module) { dlclose(module); },
+    .fault_create = guarded<fault_create>,
     .queue_create = guarded<queue_create>,
     .queue_release = [](dc_queue* queue) { delete queue; },
     .queue_poll = queue_poll,

@@ -57,8 +57,19 @@ struct QueueOptions {
   std::stop_token stop{};
 };
 
-/// Ends a subscription when its last copy goes, and then waits for a callback that runs in another thread.
-using Subscription = std::shared_ptr<const void>;
+/// Ends when its last copy goes or is reset. Outside a callback of that kind, this waits for one that is running.
+class Subscription {
+ public:
+  Subscription() = default;
+
+  void reset() { state_.reset(); }
+
+ private:
+  friend struct detail::Internals;
+  explicit Subscription(std::shared_ptr<const void> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const void> state_;
+};
 
 /// A processor that runs kernels. Copies refer to the same device.
 class DC_API Device {

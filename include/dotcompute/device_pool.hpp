@@ -11,8 +11,23 @@
 
 namespace dc {
 
-/// The use of a device, which ends when the last copy goes.
-using DeviceLease = std::shared_ptr<const Device>;
+/// The use of a device, which ends when the last copy goes or is reset.
+class DeviceLease {
+ public:
+  /// Of no device.
+  DeviceLease() = default;
+
+  explicit operator bool() const { return device_ != nullptr; }
+  const Device& operator*() const { return *device_; }
+  const Device* operator->() const { return device_.get(); }
+  void reset() { device_.reset(); }
+
+ private:
+  friend struct detail::Internals;
+  explicit DeviceLease(std::shared_ptr<const Device> device) : device_(std::move(device)) {}
+
+  std::shared_ptr<const Device> device_;
+};
 
 /// Shares devices out among threads or requests. Copies refer to the same pool.
 class DC_API DevicePool {
@@ -25,8 +40,8 @@ class DC_API DevicePool {
   /// Waits its turn for the device with the fewest leases; of equals, for the first in the list. Lost devices are
   /// passed over. Throws `CancelledError`, or `DeviceLostError` if all are lost.
   DeviceLease acquire(const std::stop_token& stop = {}) const;
-  /// Null if the time runs out.
-  DeviceLease try_acquire(detail::Timeout timeout = {}) const;
+  /// False if the time runs out.
+  DeviceLease try_acquire(Timeout timeout = {}) const;
 
  private:
   struct State;

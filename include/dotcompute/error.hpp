@@ -112,8 +112,8 @@ class DC_API DataLostError : public DeviceError {
   using DeviceError::DeviceError;
 };
 
-/// A work-item trapped, for example in a failed `assert`. Thrown once, by the next wait. The other items ran, and the
-/// queue and the device go on working.
+/// A work-item trapped, for example in a failed `assert`. Thrown by the first wait that covers the launch, and to the
+/// launch's own event. The other items ran, and the queue and the device go on working.
 class DC_API KernelError : public Error {
  public:
   KernelError(const std::string& message, std::string kernel, std::string location, Index3 item)

@@ -29,12 +29,12 @@ class DC_API Event {
 
   /// Blocks until the work up to this point is done; a device may also finish later work of the queue first. Throws
   /// `KernelError` or `DeviceError` for a failure that no wait has reported yet, in the queue or in work that it
-  /// was ordered after.
+  /// was ordered after; and once for the trap of its own launch, whichever wait has reported that.
   void wait() const;
   /// The same, but throws `CancelledError` if a stop is requested first. The work goes on.
   void wait(const std::stop_token& stop) const;
   /// The same, but returns false if the time runs out first.
-  bool wait_for(detail::Timeout timeout) const;
+  bool wait_for(Timeout timeout) const;
   /// Whether that work is done, or lost with its device. Never blocks.
   bool ready() const;
 
@@ -52,9 +52,13 @@ class DC_API Event {
  private:
   friend struct detail::Internals;
 
+  /// As `wait`, but a launch's own trap is thrown every time.
+  void wait_for_outcome() const;
+
   std::shared_ptr<detail::QueueState> queue_;
   std::uint64_t sequence_ = 0;
   std::shared_ptr<const detail::Timing> timing_;
+  bool is_launch_ = false;
 };
 
 /// When a queue reached a point, on the device's own clock. Made by `Queue::timestamp`.

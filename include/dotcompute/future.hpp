@@ -10,13 +10,14 @@
 #include <utility>
 
 namespace dc {
+
+/// Takes any duration, however long, without overflow.
+using Timeout = std::chrono::duration<double>;
+
 namespace detail {
 
 class FutureState;
 struct Internals;
-
-/// Takes any duration, however long, without overflow.
-using Timeout = std::chrono::duration<double>;
 
 class DC_API AnyFuture {
  public:

@@ -94,6 +94,7 @@ typedef struct dc_launch {
   uint32_t binding_count;
   uint32_t scalar_size;
   const void* scalars;   /* Can be read up to the next multiple of DC_SCALAR_ALIGNMENT. */
+  dc_fault* fault;       /* Zeroed, and this launch's alone until it is done. NULL if the kernel cannot trap. */
   uint64_t tag;          /* For dc_fault. */
   uint64_t shared_bytes; /* Launch-sized shared memory for each group. */
   /* Whether the kernel is a checked build, whose last binding is a dc_journal. A back end may ignore this. */
@@ -136,9 +137,12 @@ typedef struct dc_plugin {
   dc_status (*module_kernel)(dc_module* module, const char* symbol, dc_kernel** kernel, int64_t* max_group_size);
   void (*module_release)(dc_module* module);
 
-  /* `fault` is a zeroed record for the queue's launches, which the host can read and write, also after the device is
-   * lost. `priority` is a DC_PRIORITY_*. */
-  dc_status (*queue_create)(dc_device* device, int32_t priority, dc_queue** queue, dc_fault** fault);
+  /* A record that kernels and the host can both write, the host also after the device is lost. It lasts until the
+   * device is closed, and serves one launch after another. */
+  dc_status (*fault_create)(dc_device* device, dc_fault** fault);
+
+  /* `priority` is a DC_PRIORITY_*. */
+  dc_status (*queue_create)(dc_device* device, int32_t priority, dc_queue** queue);
   void (*queue_release)(dc_queue* queue);
   /* Both give the number of the last command known to be done, and may be called at any time by several threads.
    * queue_wait blocks until that is at least `sequence`. Repeated polls must see every command finish. Any failure

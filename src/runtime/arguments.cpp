@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <exception>
 #include <utility>
 
 #include "bundle/declaration.hpp"
@@ -231,7 +232,15 @@ void BoundArguments::bring_back(std::span<const Event> launches) {
     throw DeviceError{after_launch(error)};
   }
   borrowed_.clear();
-  for (const Event& launch : launches) launch.wait();
+  std::exception_ptr first_trap;  // The others must not be left for a later launch to throw.
+  for (const Event& launch : launches) {
+    try {
+      launch.wait();
+    } catch (const KernelError&) {
+      if (!first_trap) first_trap = std::current_exception();
+    }
+  }
+  if (first_trap) std::rethrow_exception(first_trap);
 }
 
 void BoundArguments::refuse(const Parameter& parameter, const std::string& problem) const {

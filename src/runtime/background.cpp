@@ -1,6 +1,7 @@
 #include "runtime/background.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -19,6 +20,7 @@ namespace {
 using namespace std::chrono_literals;
 
 std::atomic<bool> exiting = false;
+std::atomic<Clock::time_point> exit_time;
 thread_local bool is_own_thread = false;
 
 class Threads {
@@ -46,6 +48,16 @@ class Threads {
   void wait_for_running_tasks() {
     std::unique_lock lock{mutex_};
     finished_.wait_for(lock, 1s, [&] { return running_ == (is_own_thread ? 1 : 0); });
+  }
+
+  void stand_aside_until(Clock::time_point time) {
+    std::unique_lock lock{mutex_};
+    --running_;
+    finished_.notify_all();
+    lock.unlock();
+    std::this_thread::sleep_until(time);
+    lock.lock();
+    ++running_;
   }
 
   const ForkGuard fork_guard;
@@ -114,14 +126,32 @@ class Threads {
 };
 
 /// Never freed, since destructors of globals may post. A forked child leaves its parent's alone.
+std::atomic<Threads*> current = nullptr;
+
 Threads& threads() {
-  static std::atomic<Threads*> current = nullptr;
   Threads* known = current.load();
   if (known != nullptr && !known->fork_guard.inherited()) return *known;
   auto made = std::make_unique<Threads>();
   if (!current.compare_exchange_strong(known, made.get())) return *known;
   outlast_exit_handlers();
   return *made.release();
+}
+
+void begin_exit() {
+  if (exiting) return;
+  exit_time = Clock::now();
+  exiting = true;
+  if (Threads* known = current.load(); known != nullptr && !known->fork_guard.inherited())
+    known->wait_for_running_tasks();
+}
+
+/// `exit` destroys its own thread's objects before any static one, however late that was made.
+[[gnu::constructor]] void watch_main_thread() {
+  struct Watch {
+    ~Watch() { begin_exit(); }
+  };
+  if (gettid() != getpid()) return;
+  [[maybe_unused]] thread_local const Watch watch;
 }
 
 }  // namespace
@@ -139,12 +169,14 @@ void outlast_exit_handlers() noexcept {
   static std::atomic<int> handlers = 0;
   if (handlers >= kMostHandlers || exiting) return;
   ++handlers;
-  static_cast<void>(std::atexit([] {
-    if (!exiting.exchange(true)) threads().wait_for_running_tasks();
-  }));
+  static_cast<void>(std::atexit(begin_exit));
 }
 
 bool is_exiting() { return exiting; }
+
+void hold_during_exit() {
+  if (exiting && is_own_thread) threads().stand_aside_until(exit_time.load() + 3s);
+}
 
 void Strand::post(Task task) {
   const std::lock_guard lock{mutex_};

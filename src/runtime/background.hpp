@@ -26,6 +26,9 @@ void cancel(Ticket ticket) noexcept;
 void outlast_exit_handlers() noexcept;
 /// If so, tasks that only keep house should leave drivers alone.
 bool is_exiting();
+/// For a task that is about to call the application, whose statics may be gone. Returns at once unless the process is
+/// exiting; and then only if that takes so long that a destructor is likely to be waiting for the call.
+void hold_during_exit();
 
 /// Runs tasks one at a time, in order.
 class Strand : public std::enable_shared_from_this<Strand> {

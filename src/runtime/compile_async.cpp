@@ -12,7 +12,9 @@ namespace {
 
 using detail::FutureState;
 
-/// The compiler takes one request at a time, so more threads would only wait.
+/// The compiler takes one request at a time, but a hit in the cache should not have to wait for it.
+constexpr int kMostThreads = 32;
+
 template <class Work>
 auto in_turn(detail::Services& services, const std::stop_token& stop, Work work) {
   using Result = std::invoke_result_t<Work&>;
@@ -20,14 +22,20 @@ auto in_turn(detail::Services& services, const std::stop_token& stop, Work work)
   const auto state = std::make_shared<FutureState>(services.log);
   const auto on_stop = std::make_shared<std::stop_callback<std::function<void()>>>(
       stop, [state] { state->fail(std::make_exception_ptr(CancelledError{"the compile was cancelled"})); });
-  services.compiles->post([state, on_stop, work = std::move(work)] {
+  const std::shared_ptr<const void> place = services.compile_count;
+  auto task = [state, on_stop, place, work = std::move(work)] {
     if (state->wait_for({})) return;
     try {
       state->complete([result = std::make_shared<const Result>(work())] { return result; });
     } catch (...) {
       state->fail(std::current_exception());
     }
-  });
+  };
+  if (place.use_count() <= kMostThreads) {
+    detail::background::post(std::move(task));
+  } else {
+    services.compiles->post(std::move(task));
+  }
   return detail::Internals::make<Future<Result>>(state);
 }
 

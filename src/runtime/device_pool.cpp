@@ -30,7 +30,7 @@ struct DevicePool::State : std::enable_shared_from_this<State> {
     return best->leases < leases_each ? best : nullptr;
   }
 
-  DeviceLease acquire(detail::Timeout timeout, const std::stop_token& stop) {
+  DeviceLease acquire(Timeout timeout, const std::stop_token& stop) {
     fork_guard.check();
     const std::stop_callback on_stop{stop, [&] {
                                        const std::lock_guard lock{mutex};
@@ -52,10 +52,11 @@ struct DevicePool::State : std::enable_shared_from_this<State> {
       throw;
     }
     leave();
-    if (slot == nullptr) return nullptr;
+    if (slot == nullptr) return {};
     ++slot->leases;
     lock.unlock();
-    return {&slot->device, [self = shared_from_this(), slot](const Device*) { self->release(*slot); }};
+    return detail::Internals::make<DeviceLease>(std::shared_ptr<const Device>{
+        &slot->device, [self = shared_from_this(), slot](const Device*) { self->release(*slot); }});
   }
 
   void release(Slot& slot) {
@@ -82,11 +83,11 @@ DevicePool::DevicePool(const std::vector<Device>& devices, std::size_t leases_ea
 }
 
 DeviceLease DevicePool::acquire(const std::stop_token& stop) const {
-  DeviceLease lease = state_->acquire(detail::Timeout::max(), stop);
+  DeviceLease lease = state_->acquire(Timeout::max(), stop);
   if (!lease) throw CancelledError{"the wait for a device was cancelled"};
   return lease;
 }
 
-DeviceLease DevicePool::try_acquire(detail::Timeout timeout) const { return state_->acquire(timeout, {}); }
+DeviceLease DevicePool::try_acquire(Timeout timeout) const { return state_->acquire(timeout, {}); }
 
 }  // namespace dc

@@ -109,7 +109,13 @@ const DeviceState::Opened& DeviceState::open() {
 std::shared_ptr<QueueState> DeviceState::new_queue(QueueOptions options) {
   check_targets();
   options.timing = options.timing || services->options.profiling;
-  return track(QueueState::create(shared_from_this(), QueueState::Role::Commands, options));
+  std::shared_ptr<QueueState> handle =
+      track(QueueState::create(shared_from_this(), QueueState::Role::Commands, options));
+  QueueState* state = handle.get();
+  return {state, [handle = std::move(handle)](QueueState* queue) mutable {
+            queue->close();
+            handle.reset();
+          }};
 }
 
 QueuePoolStatistics DeviceState::queue_statistics() {
@@ -118,7 +124,10 @@ QueuePoolStatistics DeviceState::queue_statistics() {
 
 std::shared_ptr<QueueState> DeviceState::track(std::shared_ptr<QueueState> queue) {
   const std::lock_guard lock{mutex_};
-  std::erase_if(queues_, [](const auto& other) { return other.expired(); });
+  if (queues_.size() == queues_.capacity()) {
+    std::erase_if(queues_, [](const auto& other) { return other.expired(); });
+    queues_.reserve(2 * queues_.size() + 4);
+  }
   queues_.push_back(queue);
   return queue;
 }
@@ -175,6 +184,22 @@ std::vector<std::shared_ptr<QueueState>> DeviceState::queues_with_memory() {
 void DeviceState::collect() {
   for (const auto& queue : queues_with_memory()) queue->release_what_is_done();
   dropped_queues.release_idle();
+}
+
+void DeviceState::collect_later() noexcept {
+  if (will_collect_.load(std::memory_order_relaxed) || will_collect_.exchange(true)) return;
+  const auto look = [weak = weak_from_this()] {
+    const auto self = background::is_exiting() ? nullptr : weak.lock();
+    if (!self) return;
+    self->will_collect_ = false;
+    self->collect();
+    if (!self->queues_with_memory().empty() || !self->dropped_queues.empty()) self->collect_later();
+  };
+  try {
+    background::post(look, std::chrono::seconds{1});
+  } catch (const std::exception&) {
+    will_collect_ = false;  // The next drop tries again.
+  }
 }
 
 void DeviceState::reclaim() {

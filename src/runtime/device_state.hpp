@@ -35,6 +35,7 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   /// These two open the device.
   const std::shared_ptr<Driver>& driver() { return open().driver; }
   const std::shared_ptr<QueuePool>& queue_pool() { return open().queues; }
+  /// The queue is closed when the last copy of the result goes.
   std::shared_ptr<QueueState> new_queue(QueueOptions options = {});
   /// For moving data off the device without waiting behind a user's later work. Shared while anything holds it.
   std::shared_ptr<QueueState> transfer_queue();
@@ -51,6 +52,10 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   /// Of the memory that it works in.
   PoolStatistics pool_statistics();
   std::uint64_t trim(std::uint64_t keep_bytes);
+
+  /// Gets back the memory of dropped buffers as far as their work is done: now, or in the background until all is back.
+  void collect();
+  void collect_later() noexcept;
 
   /// Whether data can come straight from another device. Both are open.
   bool can_copy_from(DeviceState& source);
@@ -86,14 +91,14 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   MemoryPool* working_pool();
   std::shared_ptr<QueueState> track(std::shared_ptr<QueueState> queue);
   std::vector<std::shared_ptr<QueueState>> queues_with_memory();
-  /// Both get back the memory of dropped buffers: as far as their work is done, and by waiting for it.
-  void collect();
+  /// As `collect`, but waits for the work.
   void reclaim();
 
   std::uint32_t index_;
   std::mutex opening_;
   std::atomic<bool> is_open_ = false;
   std::optional<Opened> opened_;
+  std::atomic<bool> will_collect_ = false;
 
   std::mutex mutex_;
   std::vector<std::weak_ptr<QueueState>> queues_;

@@ -78,7 +78,8 @@ class Variable {
   std::size_t choice(std::string_view word, const Names& names) const {
     const auto found = std::ranges::find(names, lower_case(word));
     if (found == std::end(names)) {
-      refuse(text(word == value_ ? "" : text("made so that '", word, "' is "), "one of ", listed(names)));
+      throw ArgumentError{text(name_, " is '", value_, "'; ", word == value_ ? "it" : text("'", word, "'"),
+                               " must be one of ", listed(names))};
     }
     return found - std::begin(names);
   }

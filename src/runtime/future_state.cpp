@@ -9,6 +9,7 @@ namespace dc::detail {
 
 void call_back(const Log& log, const std::function<void()>& callback) noexcept {
   try {
+    background::hold_during_exit();
     callback();
   } catch (const std::exception& error) {
     log(LogComponent::Device, LogLevel::Error, "a callback threw: ", error.what());

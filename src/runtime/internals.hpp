@@ -31,6 +31,8 @@ struct Internals {
     return event;
   }
 
+  static void mark_as_launch(Event& event) { event.is_launch_ = true; }
+
   static auto& state(const Device& device) { return *device.state_; }
   static auto& state(const Recorder& recorder) { return *recorder.state_; }
   static QueueState* queue(const Event& event) { return event.queue_.get(); }

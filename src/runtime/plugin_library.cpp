@@ -64,9 +64,9 @@ bool is_complete(const dc_plugin& p) {
   return p.size >= sizeof(dc_plugin) &&
          all_set(p.id, p.title, p.release, p.format, p.targets, p.last_error, p.extension, p.start, p.device_info,
                  p.device_open, p.device_close, p.memory_available, p.memory_allocate, p.memory_import,
-                 p.memory_release, p.module_load, p.module_kernel, p.module_release, p.queue_create, p.queue_release,
-                 p.queue_poll, p.queue_wait, p.launch, p.copy, p.fill, p.upload, p.download, p.follow, p.timestamp,
-                 p.timestamp_elapsed, p.timestamp_release);
+                 p.memory_release, p.module_load, p.module_kernel, p.module_release, p.fault_create, p.queue_create,
+                 p.queue_release, p.queue_poll, p.queue_wait, p.launch, p.copy, p.fill, p.upload, p.download, p.follow,
+                 p.timestamp, p.timestamp_elapsed, p.timestamp_release);
 }
 
 const dc_plugin& table_of(void* handle, const std::string& path) {

@@ -72,6 +72,15 @@ RuntimeState::Devices RuntimeState::devices() {
   return all;
 }
 
+MemoryPool& RuntimeState::host_pool() {
+  Devices started;
+  auto held = lock();
+  for (const Backend& backend : backends_) std::ranges::copy(backend.started_devices(), std::back_inserter(started));
+  held.unlock();
+  for (const auto& device : started) device->collect();
+  return *services->host_pool;
+}
+
 std::vector<BackendInfo> RuntimeState::backends() {
   const auto held = lock();
   start_all();
@@ -160,7 +169,9 @@ void RuntimeState::give_fallback(DeviceState& device) {
     const std::shared_ptr<DeviceState> spare = find_device(spec);
     spare->set_fallback(nullptr);
     device.set_fallback(spare);
+    has_found_fallback_ = true;
   } catch (const DeviceNotFoundError& error) {
+    if (has_found_fallback_) return device.set_fallback(nullptr);  // Its back end has been unloaded.
     throw ArgumentError{text("RecoveryPolicy::fallback_device or DOTCOMPUTE_FALLBACK_DEVICE: ", error.what())};
   }
 }

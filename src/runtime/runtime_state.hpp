@@ -22,6 +22,8 @@ class RuntimeState {
   std::shared_ptr<DeviceState> device(std::string_view spec);
   /// Best first.
   Devices devices();
+  /// With the memory of dropped buffers whose work is done.
+  MemoryPool& host_pool();
   std::vector<BackendInfo> backends();
   BackendInfo backend(std::string_view name);
 
@@ -47,6 +49,7 @@ class RuntimeState {
 
   std::mutex mutex_;
   std::vector<Backend> backends_;
+  bool has_found_fallback_ = false;
 };
 
 }  // namespace dc::detail

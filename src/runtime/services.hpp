@@ -36,6 +36,8 @@ class Services {
   KernelCache cache;
   const std::shared_ptr<MemoryPool> host_pool;
   const std::shared_ptr<background::Strand> compiles = std::make_shared<background::Strand>();
+  /// Each compile in the background holds a copy.
+  const std::shared_ptr<const void> compile_count = std::make_shared<char>();
   std::mutex printing;  ///< Held while the text of a launch goes out.
 
  private:

@@ -2,10 +2,13 @@
 /// is loaded, and leaves used objects and unfinished work in globals.
 #include <dotcompute/dotcompute.hpp>
 
+#include <atomic>
+#include <chrono>
 #include <cstdio>
 #include <fstream>
 #include <optional>
 #include <string>
+#include <thread>
 
 #include "kernels.dc.hpp"
 
@@ -36,6 +39,18 @@ int main(int argc, char** argv) try {
   for (int i = 0; i < 20; ++i) event = queue->launch(kernels::increase, dc::Grid{values.size()}, values, 1);
   timestamp = queue->timestamp();
   queue->device().queue().launch(kernels::increase, dc::Grid{values.size()}, runtime.buffer<int>(values.size()), 1);
+  // No callback may start once statics are being destroyed, even those that were made last.
+  static std::atomic<bool> is_gone = false;
+  static const struct Late {
+    ~Late() {
+      is_gone = true;
+      event.wait();
+      std::this_thread::sleep_for(std::chrono::milliseconds{20});
+    }
+  } late;
+  event.then([](const std::exception_ptr&) {
+    if (is_gone) std::puts("a callback ran during exit");
+  });
   return 0;
 } catch (const std::exception& error) {
   std::printf("%s\n", error.what());

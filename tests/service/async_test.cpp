@@ -72,6 +72,30 @@ TEST_P(Async, ATrapReachesACallbackOrAFutureAndNamesItsKernel) {
   for (int i = 0; i < 2; ++i) EXPECT_THAT([&] { future.get(); }, refuses<KernelError>("checked_store"));
 }
 
+TEST_P(Async, EachTrapReachesItsOwnLaunchAndNoEarlierOne) {
+  constexpr int kLaunches = 600;
+  auto values = runtime().buffer<int>(kLaunches);
+  auto untouched = runtime().buffer<int>(1);
+  const Event good = queue().launch(kernels::checked_store, Grid{1}, untouched, -1);
+  std::vector<Event> events;
+  events.reserve(kLaunches);
+  for (int i = 0; i < kLaunches; ++i) {
+    events.push_back(queue().launch(kernels::checked_store, Grid{kLaunches}, values, i % 3 == 0 ? -1 : i));
+  }
+  ASSERT_TRUE(eventually([&] { return events.back().ready(); }));
+  good.future().get();
+  EXPECT_EQ(untouched.get(0), 1);
+  EXPECT_THAT([&] { queue().wait(); }, refuses<KernelError>("(1, 0, 0)", "other launches"));
+  queue().mark().wait();
+  for (int i = 0; i < kLaunches; ++i) {
+    if (i % 3 != 0) {
+      EXPECT_EQ(caught<KernelError>([&] { events[i].wait(); }).item().x, i);
+      EXPECT_EQ(caught<KernelError>([&] { events[i].future().get(); }).item().x, i);
+    }
+    events[i].wait();
+  }
+}
+
 TEST_P(Async, AFutureThatNobodyAsksLeavesItsTrapToTheNextWait) {
   queue().launch(kernels::checked_store, Grid{4}, runtime().buffer<int>(4), 1).future().wait();
   EXPECT_THROW(queue().wait(), KernelError);
@@ -125,6 +149,13 @@ TEST_F(Stalled, AWaitRunsOutOfTimeAndCanBeRepeated) {
   EXPECT_TRUE(event.wait_for(0s));
 }
 
+TEST_F(Stalled, ATrapIsReportedWithoutWaitingForLaterWork) {
+  const Event trapped = queue.launch(kernels::checked_store, Grid{4}, values, 1);
+  const Event later = queue.launch(kernels::nothing, Grid{1});
+  EXPECT_THROW(trapped.wait(), KernelError);
+  EXPECT_FALSE(later.ready());
+}
+
 TEST_F(Stalled, AStopEndsAWaitAndAFutureButNotTheWork) {
   std::stop_source stop;
   const Future<void> future = event.future(stop.get_token());
@@ -160,6 +191,19 @@ TEST(Futures, OfACompileCanBeCancelledAndOutliveTheirRuntime) {
   Runtime{options()}.compile_async(kSource).then(
       [&](const Future<Module>& module) { count.set_value(module.get().kernels().size()); });
   EXPECT_EQ(count.get_future().get(), 1U);
+}
+
+TEST(Futures, FromTheCacheDoNotWaitForACompile) {
+  const Runtime runtime{options()};
+  runtime.compile(kSource);
+  const TemporaryFolder folder;
+  const std::string pipe = folder.path() / "never.hpp";
+  ASSERT_TRUE(succeeds({"mkfifo", pipe}));
+  std::stop_source stop;
+  const Future<Module> stuck = runtime.compile_async("#include \"" + pipe + "\"", {}, stop.get_token());
+  EXPECT_TRUE(runtime.compile_async(kSource).wait_for(1min));
+  EXPECT_FALSE(stuck.ready());
+  stop.request_stop();
 }
 
 TEST(Futures, OfAnEmptyEventAreReady) {

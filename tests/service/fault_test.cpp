@@ -44,6 +44,7 @@ class Scenario {
     attempt([&] { first->device().available_memory(); });
     attempt([&] { first->prefetch_to_host(a.buffer).wait_for(1h); });
     launch_on_host_ranges(*peer);
+    if (attempt([&] { first->launch(kernels::checked_store, Grid{1}, a.buffer, -1); })) a.model[0] = 1;
 
     for (const Memory memory : {Memory::Pinned, Memory::Unified}) {
       Tracked special{{}, std::vector<int>(kCount)};
@@ -170,10 +171,10 @@ INSTANTIATE_TEST_SUITE_P(, Faults,
 
 TEST_P(Faults, InAnyCallLeaveNoLeakAndNoWrongData) {
   EXPECT_THAT(fail_each_call(&Scenario::run_mixed),
-              ElementsAre("allocate_unified", "connect", "copy", "device_info", "device_open", "download", "fill",
-                          "follow", "launch", "memory_allocate", "memory_available", "module_kernel", "module_load",
-                          "peer_copy", "pin", "prefetch", "queue_create", "queue_poll", "queue_wait", "run", "start",
-                          "timestamp", "timestamp_elapsed", "upload", "wrap"));
+              ElementsAre("allocate_unified", "connect", "copy", "device_info", "device_open", "download",
+                          "fault_create", "fill", "follow", "launch", "memory_allocate", "memory_available",
+                          "module_kernel", "module_load", "peer_copy", "pin", "prefetch", "queue_create", "queue_poll",
+                          "queue_wait", "run", "start", "timestamp", "timestamp_elapsed", "upload", "wrap"));
 }
 
 TEST_P(Faults, InAStagedTransferLeaveNoLeakAndNoWrongData) {

@@ -111,6 +111,29 @@ TEST_P(Pools, ReuseQueuesOfTheSamePriorityWithoutTheirTraps) {
   EXPECT_EQ(device().queue_statistics().created, before.created + 1);
 }
 
+TEST_P(Pools, GetAQueueBackThoughItsResultsAndEventsAreKept) {
+  std::vector<Buffer<int>> results;
+  std::vector<Event> events;
+  for (int i = 0; i < 100; ++i) {
+    auto& result = results.emplace_back(runtime().buffer<int>(4));
+    events.emplace_back(device().queue().launch(kernels::increase, Grid{4}, result, i)).wait();
+  }
+  EXPECT_LE(device().queue_statistics().created, 2U);
+  for (int i = 0; i < 100; ++i) {
+    queue().launch(kernels::increase, Grid{4}, results[i], 1);
+    EXPECT_EQ(results[i].get(3), i + 1);
+  }
+}
+
+TEST(Pool, GetsBackABufferThatWasDroppedInUseWithoutBeingCalled) {
+  const Runtime runtime{options_with([](Options& own) { own.pool.retention = 1ms; })};
+  const Queue queue = runtime.device("discrete").queue();
+  const std::uint64_t before = discrete_counters().allocated;
+  queue.launch(kernels::increase, Grid{100}, queue.buffer<int>(100), 1);
+  EXPECT_GT(discrete_counters().allocated, before);
+  EXPECT_TRUE(eventually([&] { return discrete_counters().allocated == before; }));
+}
+
 TEST(Pool, HasTwentyOneClassesByDefault) {
   const Runtime runtime{options()};
   const Queue queue = runtime.device("cpu").queue();
@@ -177,6 +200,22 @@ TEST_F(Pressure, IsToldUpAndDownToACallbackThatMayFreeMemory) {
     return told.size() == 2;
   }));
   EXPECT_THAT(told, ElementsAre(PressureLevel::Emergency, PressureLevel::Normal));
+}
+
+TEST_F(Pressure, CallbacksMayEndEachOther) {
+  Subscription subscriptions[2];
+  std::atomic<int> arrived = 0;
+  std::atomic<int> finished = 0;
+  for (const int i : {0, 1}) {
+    subscriptions[i] = device.on_pressure([&, i](const MemoryPressure&) {
+      ++arrived;
+      eventually([&] { return arrived == 2; });
+      subscriptions[1 - i].reset();
+      ++finished;
+    });
+  }
+  const auto ballast = queue.buffer<char>(9600);
+  EXPECT_TRUE(eventually([&] { return finished == 2; }));
 }
 
 TEST_F(Pressure, IsNotToldAfterTheSubscriptionEnds) {

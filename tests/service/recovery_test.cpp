@@ -92,6 +92,12 @@ TEST_F(Failures, ARefusedLaunchRunsOnTheFallbackInItsPlace) {
   EXPECT_THAT([&] { start({.fallback_device = "cuda:99"}); }, refuses("fallback_device", "cuda:99"));
 }
 
+TEST_F(Failures, DevicesOutlastTheBackEndOfTheirFallback) {
+  start({.fallback_device = "cpu"});
+  runtime.unload_backend("cpu");
+  EXPECT_EQ(runtime.device("discrete"), queue.device());
+}
+
 TEST_F(Failures, ALaunchThatMayHaveWrittenIsNotRunAgain) {
   start({.fallback_device = "cpu"});
   const WithDiscrete interruption{failing("launch", DC_INTERRUPTED)};
@@ -123,6 +129,7 @@ TEST_F(Failures, ALossSurfacesAtTheNextWaitAndTakesOnlyWhatTheDeviceAloneHeld) {
   EXPECT_THAT([&] { queue.wait(); }, refuses<DeviceLostError>("discrete:0", "'increase'", "injected loss"));
   EXPECT_EQ(health().state, Health::Lost);
   EXPECT_TRUE(event.ready());
+  EXPECT_EQ(caught<DeviceLostError>([&] { event.wait(); }).recovery(), Recovery::Unrecoverable);
   EXPECT_THROW(event.future().get(), DeviceLostError);
   EXPECT_THROW(increase(), DeviceLostError);
 
@@ -140,6 +147,8 @@ TEST_F(Failures, AQueueOfALostDeviceGoesOnWithTheFallback) {
   start({.fallback_device = "cpu"});
   const WithDiscrete loss{failing("launch", DC_DEVICE_LOST)};
   for (int i = 0; i < 3; ++i) increase().wait();
+  queue.mark().wait();
+  queue.wait();
   EXPECT_EQ(values.to_vector(), counting(4, 3));
   EXPECT_EQ(queue.buffer(counting(2)).get(1), 1);
   EXPECT_EQ(health().state, Health::Lost);

@@ -21,14 +21,14 @@ TEST_F(DevicePools, HandOutTheLeastUsedDeviceAndThenWait) {
   const DevicePool pool{devices, 2};
   std::vector<DeviceLease> leases;
   for (int i = 0; i < 4; ++i) EXPECT_EQ(*leases.emplace_back(pool.acquire()), devices[i % 2]);
-  EXPECT_EQ(pool.try_acquire(1ms), nullptr);
+  EXPECT_FALSE(pool.try_acquire(1ms));
 
   std::stop_source stop;
   auto cancelled = std::async(std::launch::async, [&] { return pool.acquire(stop.get_token()); });
   auto served = std::async(std::launch::async, [&] { return pool.acquire(); });
   stop.request_stop();
   EXPECT_THROW(cancelled.get(), CancelledError);
-  leases[1] = nullptr;
+  leases[1].reset();
   EXPECT_EQ(*served.get(), devices[1]);
   EXPECT_THAT([] { DevicePool({}); }, refuses("at least one device"));
 }
@@ -148,10 +148,21 @@ TEST_F(TwoDevices, ShareByMeasuredSpeedAndThenMoveNoData) {
 }
 
 TEST_F(TwoDevices, OneTakesTheShareThatTheOtherRefuses) {
-  int launches = 0;
-  const WithDiscrete second_fails{
-      {.intercept = [&](std::string_view call) { return call == "launch" && ++launches == 2 ? DC_FAILED : DC_OK; }}};
-  EXPECT_EQ(increase()[1].device, devices[0]);
+  for (const int refuser : {0, 1}) {
+    int launches = 0;
+    const WithDiscrete one_fails{{.intercept = [&](std::string_view call) {
+      return call == "launch" && launches++ == refuser ? DC_FAILED : DC_OK;
+    }}};
+    EXPECT_EQ(increase()[refuser].device, devices[1 - refuser]);
+  }
+  const WithDiscrete both_fail{failing("launch", DC_FAILED, 2)};
+  EXPECT_EQ(caught<DeviceError>([&] { increase(); }).recovery(), Recovery::FallBackToCpu);
+  EXPECT_THAT(values.to_vector(), Each(2));
+}
+
+TEST_F(TwoDevices, TrapsOnBothAreNotLeftForTheNextLaunch) {
+  EXPECT_THROW(splitter.launch(split_kernels::refuse_all, Grid{kCount}), KernelError);
+  increase();
   EXPECT_THAT(values.to_vector(), Each(1));
 }
 
@@ -165,6 +176,7 @@ TEST_F(TwoDevices, ALossHalfwayIsNotPassedOffAsAResult) {
   EXPECT_THROW(values.to_vector(), DataLostError);
   fill(devices[1].queue(), values, 0);
   EXPECT_EQ(increase().size(), 1U);
+  EXPECT_EQ(Splitter{devices}.launch(kernels::nothing, Grid{kCount}).size(), 1U);
   EXPECT_THAT(values.to_vector(), Each(1));
 }
 

@@ -1,5 +1,9 @@
 #include <dotcompute/kernel.hpp>
 
+#include <cassert>
+
+DC_KERNEL void refuse_all(dc::Context ctx) { assert(ctx.global_id.x < 0); }
+
 DC_KERNEL void neighbours(dc::Context ctx, dc::Span<const int> in, dc::Out<int> out) {
   const auto i = ctx.global_id.x;
   out[i] = in[dc::max(i - 1, 0)] + in[dc::min(i + 1, ctx.grid_size.x - 1)];

@@ -14,7 +14,7 @@ constexpr std::int64_t kSmallBatchItems = 4096;
 
 }  // namespace
 
-void Command::set_launch(const dc_launch& launch, dc_fault* fault) {
+void Command::set_launch(const dc_launch& launch) {
   kind_ = Kind::Launch;
   entry_ = reinterpret_cast<dc_cpu_entry>(launch.kernel);
   keep(launch.scalars, launch.scalar_size);
@@ -27,7 +27,7 @@ void Command::set_launch(const dc_launch& launch, dc_fault* fault) {
   }
   launch_.bindings = bindings_.data();
   launch_.scalars = data_.data();
-  launch_.fault = fault;
+  launch_.fault = launch.fault;
   launch_.tag = launch.tag;
   launch_.shared_bytes = launch.shared_bytes;
   if (launch.checked != 0) {

@@ -21,7 +21,7 @@ using Clock = std::chrono::steady_clock;
 /// storage, so that a steady stream of launches allocates nothing.
 class Command {
  public:
-  void set_launch(const dc_launch& launch, dc_fault* fault);
+  void set_launch(const dc_launch& launch);
   void set_copy(const void* from, void* to, std::size_t bytes);
   void set_fill(std::byte* to, std::size_t bytes, std::span<const std::byte> pattern);
   void set_timestamp(Clock::time_point* timestamp);

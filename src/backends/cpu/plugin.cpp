@@ -1,6 +1,8 @@
 #include <dotcompute/plugin_extensions.h>
 
+#include <deque>
 #include <memory>
+#include <mutex>
 #include <string_view>
 
 #include "common/status.hpp"
@@ -9,7 +11,10 @@
 #include "cpu/module.hpp"
 #include "cpu/queue.hpp"
 
-struct dc_device {};
+struct dc_device {
+  std::mutex mutex;
+  std::deque<dc_fault> faults;
+};
 
 struct dc_module : dc::cpu::Module {
   using Module::Module;
@@ -64,9 +69,13 @@ void module_kernel(dc_module* module, const char* symbol, dc_kernel** kernel, st
   *max_group_size = device_info().max_group_size;
 }
 
-void queue_create(dc_device* /*device*/, std::int32_t priority, dc_queue** queue, dc_fault** fault) {
+void fault_create(dc_device* device, dc_fault** fault) {
+  const std::lock_guard lock{device->mutex};
+  *fault = &device->faults.emplace_back();
+}
+
+void queue_create(dc_device* /*device*/, std::int32_t priority, dc_queue** queue) {
   *queue = new dc_queue{std::make_shared<Queue>(priority)};
-  *fault = (*queue)->queue->fault();
 }
 
 void queue_poll(dc_queue* queue, std::uint64_t* done) { *done = queue->queue->done(); }
@@ -77,7 +86,7 @@ void queue_wait(dc_queue* queue, std::uint64_t sequence, std::uint64_t* done) {
 }
 
 void launch(dc_queue* queue, std::uint64_t sequence, const dc_launch* launch) {
-  queue->queue->submit(sequence, [&](Command& command) { command.set_launch(*launch, queue->queue->fault()); });
+  queue->queue->submit(sequence, [&](Command& command) { command.set_launch(*launch); });
 }
 
 void upload(dc_queue* queue, std::uint64_t sequence, const void* from, const dc_binding* to) {
@@ -151,6 +160,7 @@ const dc_plugin kPlugin = {
     .module_load = guarded<module_load>,
     .module_kernel = guarded<module_kernel>,
     .module_release = [](dc_module* module) { delete module; },
+    .fault_create = guarded<fault_create>,
     .queue_create = guarded<queue_create>,
     .queue_release = [](dc_queue* queue) { delete queue; },
     .queue_poll = guarded<queue_poll>,

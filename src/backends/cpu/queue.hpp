@@ -33,7 +33,6 @@ class Queue : public std::enable_shared_from_this<Queue> {
 
   std::uint64_t done() const { return done_.load(); }
   void wait(std::uint64_t sequence);
-  dc_fault* fault() { return &fault_; }
 
  private:
   using Lock = std::unique_lock<tbb::spin_mutex>;
@@ -74,7 +73,6 @@ class Queue : public std::enable_shared_from_this<Queue> {
   alignas(64) std::atomic<bool> offered_ = false;  ///< There is something to take.
   Line::Place place_;
 
-  alignas(64) dc_fault fault_{};
   std::mutex sleep_mutex_;
   std::condition_variable progress_;
 };

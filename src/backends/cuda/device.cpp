@@ -128,29 +128,20 @@ std::byte* Device::new_mapped_page() {
   return static_cast<std::byte*>(page);
 }
 
-FaultRecord Device::take_fault_record() {
-  constexpr std::size_t kStride = 64;
-  static_assert(sizeof(dc_fault) <= kStride);
-
+FaultRecord& Device::new_fault_record() {
   const std::lock_guard lock{records_mutex_};
   if (spare_records_.empty()) {
-    spare_records_.reserve((record_pages_.size() + driver_pages_.size() + 1) * (sizeof(Page) / kStride));
+    const InContext current{*this};
     std::byte* page = new_mapped_page();
     Address mapped = 0;
     check(driver.cuMemHostGetDevicePointer_v2(&mapped, page, 0), "cuMemHostGetDevicePointer");
-    for (std::size_t offset = 0; offset < sizeof(Page); offset += kStride) {
-      spare_records_.push_back({reinterpret_cast<dc_fault*>(page + offset), mapped + offset});
+    for (std::size_t offset = 0; offset < sizeof(Page); offset += sizeof(FaultRecord)) {
+      spare_records_.push_back(new (page + offset) FaultRecord{{}, mapped + offset});
     }
   }
-  const FaultRecord record = spare_records_.back();
+  FaultRecord& record = *spare_records_.back();
   spare_records_.pop_back();
-  *record.host = {};
   return record;
-}
-
-void Device::give_back(FaultRecord record) noexcept {
-  const std::lock_guard lock{records_mutex_};
-  spare_records_.push_back(record);  // Room for every record is reserved.
 }
 
 }  // namespace dc::cuda

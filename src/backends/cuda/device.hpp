@@ -18,9 +18,14 @@ extern const char* const kAllTargets[];
 const dc_device_info& device_info(int ordinal);
 
 /// A fault record in mapped host memory, through which an item can report a trap and leave the context alive.
-struct FaultRecord {
-  dc_fault* host;
-  Address device;
+struct alignas(64) FaultRecord {
+  /// Zero for null.
+  static Address address_of(const dc_fault* fault) {
+    return fault != nullptr ? reinterpret_cast<const FaultRecord*>(fault)->address : 0;
+  }
+
+  dc_fault fault;
+  Address address;  ///< Of `fault`, on the device.
 };
 
 /// A GPU's primary context, which is the one that the CUDA runtime and its libraries use too.
@@ -49,8 +54,7 @@ class Device {
   [[nodiscard]] std::unique_lock<std::mutex> gate() { return std::unique_lock{gate_}; }
 
   /// Records are reused, since freeing pinned memory waits for the whole GPU. The context must be current.
-  FaultRecord take_fault_record();
-  void give_back(FaultRecord record) noexcept;
+  FaultRecord& new_fault_record();
 
  private:
   /// Ours and only registered with the driver, so that it can still be read after the driver has shut down.
@@ -72,7 +76,7 @@ class Device {
   std::mutex records_mutex_;
   std::vector<std::unique_ptr<Page>> record_pages_;
   std::vector<void*> driver_pages_;
-  std::vector<FaultRecord> spare_records_;
+  std::vector<FaultRecord*> spare_records_;
 };
 
 /// Makes a device's context current, and afterwards leaves the thread as it was. If that fails, as it does once the

@@ -45,10 +45,11 @@ void module_kernel(dc_module* module, const char* symbol, dc_kernel** kernel, st
   *kernel = module->kernel(symbol, *max_group_size);
 }
 
-void queue_create(dc_device* device, std::int32_t priority, dc_queue** queue, dc_fault** fault) {
+void queue_create(dc_device* device, std::int32_t priority, dc_queue** queue) {
   *queue = new dc_queue{*device, priority};
-  *fault = (*queue)->fault().host;
 }
+
+void fault_create(dc_device* device, dc_fault** fault) { *fault = &device->new_fault_record().fault; }
 
 void queue_poll(dc_queue* queue, std::uint64_t* done) { *done = queue->poll(); }
 
@@ -56,7 +57,7 @@ void queue_wait(dc_queue* queue, std::uint64_t sequence, std::uint64_t* done) { 
 
 void launch(dc_queue* queue, std::uint64_t sequence, const dc_launch* launch) {
   queue->submit(sequence, [&](Stream stream) {
-    enqueue_launch(queue->device().max_blocks(), stream, queue->fault().device, *launch);
+    enqueue_launch(queue->device().max_blocks(), stream, FaultRecord::address_of(launch->fault), *launch);
   });
 }
 
@@ -149,6 +150,7 @@ const dc_plugin kPlugin = {
     .module_load = guarded<module_load>,
     .module_kernel = guarded<module_kernel>,
     .module_release = [](dc_module* module) { delete module; },
+    .fault_create = guarded<fault_create>,
     .queue_create = guarded<queue_create>,
     .queue_release = [](dc_queue* queue) { delete queue; },
     .queue_poll = guarded<queue_poll>,

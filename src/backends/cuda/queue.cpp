@@ -41,13 +41,8 @@ class Counted {
 Queue::Queue(Device& device, std::int32_t priority) : device_(device) {
   markers_.reserve(kMostMarkers);
   const InContext current{device_};
-  const int level = stream_priority(priority);
-  fault_ = device_.take_fault_record();
-  if (const Result result = driver.cuStreamCreateWithPriority(&stream_, kStreamNonBlocking, level);
-      result != kSuccess) {
-    device_.give_back(fault_);
-    fail(result, "cuStreamCreateWithPriority");
-  }
+  check(driver.cuStreamCreateWithPriority(&stream_, kStreamNonBlocking, stream_priority(priority)),
+        "cuStreamCreateWithPriority");
 }
 
 Queue::~Queue() {
@@ -55,7 +50,6 @@ Queue::~Queue() {
   for (const Marker& marker : markers_) driver.cuEventDestroy_v2(marker.event);
   for (Event event : spare_events_) driver.cuEventDestroy_v2(event);
   driver.cuStreamDestroy_v2(stream_);
-  device_.give_back(fault_);
 }
 
 std::uint64_t Queue::poll() {

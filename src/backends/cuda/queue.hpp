@@ -21,7 +21,6 @@ class Queue {
   ~Queue();
 
   const Device& device() const { return device_; }
-  FaultRecord fault() const { return fault_; }
   Stream stream() const { return stream_; }
 
   /// Calls `enqueue(stream)` with the context current.
@@ -80,7 +79,6 @@ class Queue {
   std::uint64_t advance(std::uint64_t done);
 
   Device& device_;
-  FaultRecord fault_{};
   Stream stream_ = nullptr;
   std::atomic<std::uint64_t> submitted_ = 0;
   std::atomic<bool> is_submitting_ = false;

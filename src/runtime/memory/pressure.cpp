@@ -3,12 +3,14 @@
 #include <dotcompute/error.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <optional>
 
 #include "runtime/background.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/future_state.hpp"
+#include "runtime/internals.hpp"
 #include "runtime/services.hpp"
 
 namespace dc {
@@ -16,6 +18,8 @@ namespace {
 
 /// Other processes change the level too, so there is no moment to be told of.
 constexpr std::chrono::milliseconds kInterval{50};
+
+thread_local bool is_in_callback = false;
 
 class PressureWatch : public std::enable_shared_from_this<PressureWatch> {
  public:
@@ -27,7 +31,9 @@ class PressureWatch : public std::enable_shared_from_this<PressureWatch> {
   }
 
   void end() {
-    if (fork_guard_.inherited()) return;
+    has_ended_ = true;
+    // Two callbacks that end each other must not wait. The next look lets go of all.
+    if (fork_guard_.inherited() || is_in_callback) return;
     const std::lock_guard lock{mutex_};
     device_.reset();
     callback_ = nullptr;
@@ -36,7 +42,7 @@ class PressureWatch : public std::enable_shared_from_this<PressureWatch> {
  private:
   void look() {
     const std::lock_guard lock{mutex_};
-    if (!device_ || detail::background::is_exiting()) return;
+    if (has_ended_ || detail::background::is_exiting()) return;
     MemoryPressure now{told_};
     try {
       now = device_->pressure();
@@ -47,15 +53,17 @@ class PressureWatch : public std::enable_shared_from_this<PressureWatch> {
     if (std::exchange(told_, now.level) != now.level) {
       log_(LogComponent::Memory, LogLevel::Info, "the memory pressure of ", device_->info().id, " is ",
            to_string(told_));
-      // A copy, since the callback may end its own subscription.
-      detail::call_back(log_, [callback = callback_, &now] { callback(now); });
+      is_in_callback = true;
+      detail::call_back(log_, [&] { callback_(now); });
+      is_in_callback = false;
     }
     look_after(kInterval);
   }
 
   const detail::Log log_;
   const detail::ForkGuard fork_guard_;
-  std::recursive_mutex mutex_;
+  std::atomic<bool> has_ended_ = false;
+  std::mutex mutex_;
   std::optional<Device> device_;
   std::function<void(const MemoryPressure&)> callback_;
   PressureLevel told_ = PressureLevel::Normal;
@@ -75,7 +83,8 @@ Subscription Device::on_pressure(std::function<void(const MemoryPressure&)> call
   if (!callback) throw ArgumentError{"on_pressure: the callback is empty"};
   state_->driver();
   const auto watch = std::make_shared<PressureWatch>(*this, state_->services->log, std::move(callback));
-  Subscription subscription{watch.get(), [watch](const void*) { watch->end(); }};
+  auto subscription = detail::Internals::make<Subscription>(
+      std::shared_ptr<const void>{watch.get(), [watch](const void*) { watch->end(); }});
   watch->look_after({});
   return subscription;
 }

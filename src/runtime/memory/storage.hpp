@@ -150,8 +150,8 @@ class Storage {
 
   void read_out(Range range, std::byte* to);
   std::byte* open_view(Range range, bool write);
-  /// The queues that have used `range` and may owe the report of a trap.
-  std::vector<std::shared_ptr<QueueState>> suspects(Range range) const;
+  /// The uses of `range` whose queues may owe the report of a trap.
+  std::vector<Use> suspects(Range range) const;
 
   /// Forgets the devices that have been lost since the last call, and marks what went with them.
   void absorb_losses();

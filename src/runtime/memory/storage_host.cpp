@@ -10,10 +10,10 @@ namespace dc::detail {
 namespace {
 
 /// May wait, so no buffer should be locked.
-void report_trap(std::span<const std::shared_ptr<QueueState>> queues) {
+void report_trap(std::span<const Use> uses) {
   // One queue may be the only one to know that another is done.
-  for (const auto& queue : queues) queue->collect_traps();
-  for (const auto& queue : queues) queue->report_trap();
+  for (const Use& use : uses) use.queue->collect_traps();
+  for (const Use& use : uses) use.queue->report_trap(use.sequence);
 }
 
 /// A device that is lost meanwhile may not have held the data, and if it did, the buffer says so at its next lock.
@@ -72,9 +72,9 @@ void Storage::read_out(Range range, std::byte* to) {
     rest.begin = piece.range.end;
     has_waited = false;
   }
-  const auto queues = suspects(range);
+  const auto uses = suspects(range);
   lock.unlock();
-  report_trap(queues);
+  report_trap(uses);
 }
 
 std::byte* Storage::open_view(Range range, bool write) {
@@ -90,9 +90,9 @@ std::byte* Storage::open_view(Range range, bool write) {
   try {
     settle(pending);
     lock.lock();
-    const auto queues = suspects(range);
+    const auto uses = suspects(range);
     lock.unlock();
-    report_trap(queues);
+    report_trap(uses);
     if (write) {
       const std::lock_guard again{*this};
       mark_written(host_, range);
@@ -131,16 +131,16 @@ void Storage::prefetch_to_host(QueueState& queue, Range range) {
   });
 }
 
-std::vector<std::shared_ptr<QueueState>> Storage::suspects(Range range) const {
-  std::vector<std::shared_ptr<QueueState>> queues;
+std::vector<Use> Storage::suspects(Range range) const {
+  std::vector<Use> uses;
   const auto search = [&](const Replica& replica) {
     for (const Use& use : replica.uses) {
-      if (use.range.overlaps(range) && use.queue->may_owe_report()) queues.push_back(use.queue);
+      if (use.range.overlaps(range) && use.queue->may_owe_report()) uses.push_back(use);
     }
   };
   search(host_);
   for (const Placement& placement : placements_) search(placement.own);
-  return queues;
+  return uses;
 }
 
 }  // namespace dc::detail

@@ -28,6 +28,10 @@ class DroppedQueues {
   void release_idle();
   /// Waits for them all.
   void finish_all();
+  bool empty() {
+    const std::lock_guard lock{mutex_};
+    return queues_.empty();
+  }
 
  private:
   /// Takes out a queue that can go, or that must be waited for. Null if there is none.

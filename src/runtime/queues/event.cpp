@@ -13,11 +13,12 @@ namespace dc {
 namespace {
 
 using detail::background::Clock;
+using Interest = detail::QueueState::Interest;
 
 constexpr const char* kCancelled = "the wait was cancelled; the work goes on";
 
 /// Whether the event became ready.
-bool poll_until(const Event& event, detail::Timeout timeout, const std::stop_token& stop) {
+bool poll_until(const Event& event, Timeout timeout, const std::stop_token& stop) {
   // A sleep lasts at least about this long.
   constexpr auto kSpinTime = std::chrono::microseconds{60};
   const Clock::time_point start = Clock::now();
@@ -37,15 +38,19 @@ bool poll_until(const Event& event, detail::Timeout timeout, const std::stop_tok
 }  // namespace
 
 void Event::wait() const {
-  if (queue_) queue_->wait(sequence_);
+  if (queue_) queue_->wait(sequence_, is_launch_ ? Interest::Launch : Interest::Point);
+}
+
+void Event::wait_for_outcome() const {
+  if (queue_) queue_->wait(sequence_, is_launch_ ? Interest::Outcome : Interest::Point);
 }
 
 void Event::wait(const std::stop_token& stop) const {
-  if (stop.stop_possible() && !poll_until(*this, detail::Timeout::max(), stop)) throw CancelledError{kCancelled};
+  if (stop.stop_possible() && !poll_until(*this, Timeout::max(), stop)) throw CancelledError{kCancelled};
   wait();
 }
 
-bool Event::wait_for(detail::Timeout timeout) const {
+bool Event::wait_for(Timeout timeout) const {
   if (!poll_until(*this, timeout, {})) return false;
   wait();
   return true;
@@ -64,7 +69,7 @@ void Event::then(std::function<void(std::exception_ptr)> callback) const {
   auto tell = [self = *this, callback = std::move(callback)] {
     std::exception_ptr failure;
     try {
-      self.wait();
+      self.wait_for_outcome();
     } catch (...) {
       failure = std::current_exception();
     }
@@ -84,7 +89,7 @@ Future<void> Event::future(const std::stop_token& stop) const {
   const auto state = std::make_shared<detail::FutureState>(queue_ ? queue_->log() : detail::Log{Options{}});
   const auto finish = [state, self = *this] {
     state->complete([self] {
-      self.wait();
+      self.wait_for_outcome();
       return std::shared_ptr<const void>{};
     });
   };
@@ -110,8 +115,8 @@ Milliseconds Event::duration() const {
 
 Milliseconds Timestamp::since(const Timestamp& earlier) const {
   const Milliseconds time = detail::elapsed(*earlier.state_, *state_);
-  state_->queue->report_trap();
-  earlier.state_->queue->report_trap();
+  state_->queue->report_trap(state_->sequence);
+  earlier.state_->queue->report_trap(earlier.state_->sequence);
   return time;
 }
 

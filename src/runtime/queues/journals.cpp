@@ -110,8 +110,7 @@ void Journals::move(const Journal& journal, std::size_t offset, std::size_t byte
   const dc_plugin& plugin = driver_->plugin;
   if (!transfers_) {
     dc_queue* queue = nullptr;
-    dc_fault* unused = nullptr;
-    driver_->call(kAction, [&] { return plugin.queue_create(driver_->device(), DC_PRIORITY_NORMAL, &queue, &unused); });
+    driver_->call(kAction, [&] { return plugin.queue_create(driver_->device(), DC_PRIORITY_NORMAL, &queue); });
     transfers_ = {queue, Release{driver_}};
   }
   std::byte* host = journal.host.get() + offset;

@@ -33,18 +33,12 @@ const dc_native_extension& native_extension(const QueueState& queue, std::string
 
 void Queue::wait() const {
   QueueState& state = state_of(*this);
-  try {
-    state.settle(state.submitted());
-  } catch (const DeviceLostError&) {
-    // A queue whose commands now run elsewhere has to be waited for again.
-    if (state.claim_loss() || !state.device()->fallback()) throw;
-  }
-  state.report_trap();
+  state.wait(state.frontier());
 }
 
 Event Queue::mark() const {
   QueueState& state = state_of(*this);
-  return Internals::event(state.handle(), state.submitted());
+  return Internals::event(state.handle(), state.frontier());
 }
 
 void Queue::after(const Event& event) const {
@@ -61,7 +55,9 @@ Region Queue::upload_new(std::span<const std::byte> bytes) const {
   Region region = detail::new_region(*device.services, std::ssize(bytes), 1, false);
   try {
     // Not through this queue, since the caller would wait for all its earlier work.
-    device.transfer_queue()->upload(bytes.data(), {region.storage.get(), range_of(region), Access::Overwrite}).wait();
+    const Event sent =
+        device.transfer_queue()->upload(bytes.data(), {region.storage.get(), range_of(region), Access::Overwrite});
+    Internals::queue(sent)->settle(Internals::sequence(sent));
     return region;
   } catch (const Error& error) {
     if (!detail::fall_back(device, error)) throw;

@@ -104,6 +104,7 @@ Event QueueState::run(std::span<const Operand> operands, std::span<dc_binding> b
   for (const auto& [storage, range, access] : operands) {
     if (!range.empty()) storage->commit(*this, sequence, range, access);
   }
+  last_command_.store(sequence, std::memory_order_relaxed);
   try {
     if (timing) timing->end = submit_timestamp();
   } catch (const Error&) {
@@ -167,19 +168,22 @@ Event QueueState::launch_here(const BoundLaunch& launch) {
                    .binding_count = kernel.signature.binding_count,
                    .scalar_size = kernel.signature.scalar_size,
                    .scalars = launch.scalars.data(),
+                   .fault = nullptr,
                    .tag = 0,
                    .shared_bytes = launch.shared_bytes,
                    .checked = loaded.checks != nullptr ? 1U : 0U};
   const auto describe = [&](std::size_t binding) {
     return text("launch '", kernel.signature.name, "': parameter '", parameter_name(kernel.signature, binding), "'");
   };
-  return run(launch.operands, bindings, describe, [&] {
+  Event event = run(launch.operands, bindings, describe, [&] {
     for (std::size_t i = 0; launch.piece != nullptr && i < launch.operands.size(); ++i) {
       bindings[i].offset = launch.piece->whole[i].range.begin;
       bindings[i].length = launch.piece->whole[i].range.size();
     }
     return submit_launch(native, bindings, launch.module, kernel, std::move(journal));
   });
+  Internals::mark_as_launch(event);
+  return event;
 }
 
 Event QueueState::copy(Operand from, Operand to) {

@@ -15,12 +15,11 @@ namespace dc::detail {
 /// A plugin's queue. Its commands are numbered on from one user to the next.
 struct NativeQueue {
   Owned<dc_queue> handle;
-  dc_fault* fault = nullptr;
   Priority priority = Priority::Normal;
   std::uint64_t commands = 0;
 };
 
-/// The idle native queues of one device.
+/// The idle native queues of one device, and its idle fault records.
 class QueuePool {
  public:
   QueuePool(std::shared_ptr<Driver> driver, std::uint32_t most_idle)
@@ -31,6 +30,10 @@ class QueuePool {
   void give_back(NativeQueue queue) noexcept;
   QueuePoolStatistics statistics();
 
+  /// Zeroed.
+  dc_fault* take_fault();
+  void give_back(dc_fault* fault) noexcept;
+
  private:
   std::vector<NativeQueue>& idle(Priority priority) { return idle_.at(static_cast<int>(priority) + 1); }
 
@@ -39,6 +42,8 @@ class QueuePool {
   std::mutex mutex_;
   std::array<std::vector<NativeQueue>, 3> idle_;
   QueuePoolStatistics statistics_;
+  std::vector<dc_fault*> faults_;  ///< With room for all that there are.
+  std::size_t fault_count_ = 0;
 };
 
 }  // namespace dc::detail

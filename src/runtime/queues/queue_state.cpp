@@ -33,9 +33,28 @@ QueueState::QueueState(std::shared_ptr<DeviceState> device, Role role, const Que
       journals_(services_, driver_),
       native_(pool_->take(options.priority)) {}
 
-QueueState::~QueueState() {
+QueueState::~QueueState() { close(); }
+
+void QueueState::close() noexcept {
+  is_closed_ = true;
+  leave_native_if_idle();
+}
+
+void QueueState::leave_native_if_idle() noexcept {
+  if (is_closed_ && is_done(submitted()) && !has_left_native_.exchange(true)) end_native_use();
+}
+
+QueueState::NativeUse::NativeUse(QueueState& queue) {
+  std::uint32_t uses = queue.native_uses_.load();
+  while (uses != 0 && !queue.native_uses_.compare_exchange_weak(uses, uses + 1)) {
+  }
+  queue_ = uses != 0 ? &queue : nullptr;
+}
+
+void QueueState::end_native_use() noexcept {
+  if (--native_uses_ != 0) return;
   native_.commands = submitted();
-  if (is_done(native_.commands)) pool_->give_back(std::move(native_));
+  pool_->give_back(std::move(native_));
 }
 
 void QueueState::finish() noexcept {
@@ -43,8 +62,7 @@ void QueueState::finish() noexcept {
     settle(submitted());
     collect_traps();
     const std::lock_guard lock{mutex_};
-    if (has_fault()) own_trap();  // Which logs itself if it goes unreported.
-    adopt_reports();
+    adopt_reports();  // Which log themselves if they go unreported.
     release_finished();
   } catch (const std::exception& error) {
     // Usual while the process exits, if the driver has shut down first.
@@ -65,6 +83,8 @@ Completions& QueueState::completions() {
 bool QueueState::poll(std::uint64_t sequence) {
   driver_->fork_guard.check();
   if (is_done(sequence)) return true;
+  const NativeUse use{*this};
+  if (!use) return true;
   std::uint64_t done = 0;
   if (driver_->health->is_lost() || driver_->plugin.queue_poll(queue_, &done) != DC_OK) lose_device();
   advance(done);
@@ -75,10 +95,28 @@ bool QueueState::poll(std::uint64_t sequence) {
 void QueueState::settle(std::uint64_t sequence) {
   driver_->fork_guard.check();
   if (is_done(sequence)) return;
+  const NativeUse use{*this};
+  if (!use) return;
   std::uint64_t done = 0;
   if (driver_->health->is_lost() || driver_->plugin.queue_wait(queue_, sequence, &done) != DC_OK) lose_device();
   advance(done);
   if (const std::unique_lock lock{mutex_, std::try_to_lock}) release_finished();
+}
+
+void QueueState::wait(std::uint64_t sequence, Interest interest) {
+  try {
+    settle(sequence);
+  } catch (const DeviceLostError& error) {
+    loss_reported_ = true;
+    throw DeviceLostError{error.what()};  // Unrecoverable, since the work may have run.
+  }
+  report_trap(sequence, interest);
+}
+
+std::uint64_t QueueState::frontier() const {
+  const bool has_moved_on =
+      driver_->health->is_lost() && device()->fallback() && (loss_reported_ || is_done(last_command_));
+  return has_moved_on ? done() : submitted();
 }
 
 bool QueueState::try_poll(std::uint64_t sequence) noexcept {
@@ -119,6 +157,7 @@ void QueueState::keep(Retired retired) {
     release_finished();
   }
   if (is_done(retired.sequence) || driver_->health->is_lost()) return;
+  if (retired.bytes != 0) device()->collect_later();
   retired_bytes_ += retired.bytes;
   retired_.push_back(std::move(retired));
   if (retired_.size() % kLongQueueList != 0) return;
@@ -157,15 +196,17 @@ void QueueState::release_retired() {
 
 void QueueState::advance(std::uint64_t done) {
   journals_.read(done);
+  faults_.read(done);
   std::uint64_t known = done_.load(std::memory_order_relaxed);
   while (known < done && !done_.compare_exchange_weak(known, done, std::memory_order_acq_rel)) {
   }
+  leave_native_if_idle();
 }
 
 void QueueState::release_finished() {
-  // Read before the fault, so that a kernel counted as done cannot trap unseen.
+  if (faults_.owes_report()) adopt_reports();
   const std::uint64_t done = done_.load(std::memory_order_acquire);
-  if (!has_fault()) std::erase_if(running_, [&](const Running& running) { return running.sequence <= done; });
+  std::erase_if(running_, [&](const Running& running) { return running.sequence <= done; });
   for (const Retired& retired : retired_) {
     if (retired.sequence <= done) retired_bytes_ -= retired.bytes;
   }

@@ -5,7 +5,6 @@
 #include <dotcompute/error.hpp>
 
 #include <atomic>
-#include <bit>
 #include <cstdint>
 #include <functional>
 #include <list>
@@ -18,14 +17,11 @@
 
 #include "runtime/driver.hpp"
 #include "runtime/memory/pool.hpp"
+#include "runtime/queues/faults.hpp"
 #include "runtime/queues/journals.hpp"
 #include "runtime/queues/queue_pool.hpp"
 #include "runtime/queues/timing.hpp"
 #include "runtime/recorder_state.hpp"
-
-namespace dc::bundle {
-struct Kernel;
-}  // namespace dc::bundle
 
 namespace dc::detail {
 
@@ -48,11 +44,19 @@ inline constexpr std::size_t kLongQueueList = 32;
 ///
 /// Queues, events and buffers hold a handle to it, and keep the device alive. When the last handle goes, the state
 /// passes to the device until its work is done, and lives on while a queue that follows it has to learn of its traps.
+/// The plugin's queue goes back to the pool earlier: once the queue is closed and known to be idle.
 class QueueState final : public RecorderState {
  public:
   enum class Role : std::uint8_t {
     Commands,
     Transfers,  ///< Shared by unrelated buffers, so it passes on no trap.
+  };
+
+  /// What a wait is for.
+  enum class Interest : std::uint8_t {
+    Point,    ///< A place in the queue, which also follows what the queue has been told to follow next.
+    Launch,   ///< It hears of its own trap once, even if another wait has reported that.
+    Outcome,  ///< Of a launch. It always hears of its own trap.
   };
 
   /// Returns the first handle.
@@ -63,6 +67,8 @@ class QueueState final : public RecorderState {
 
   /// Another handle, for a caller that has one.
   std::shared_ptr<QueueState> handle() const { return handle_.lock(); }
+  /// No more commands will come.
+  void close() noexcept;
   /// For a queue without a handle: waits for the work, and lets go of all that it needed.
   void finish() noexcept;
 
@@ -109,23 +115,22 @@ class QueueState final : public RecorderState {
   void try_settle(std::uint64_t sequence) noexcept;
   /// Of a lost device: why, and which kernels this queue had not finished.
   std::string describe_loss();
-  /// True the first time.
-  bool claim_loss() { return !loss_reported_.exchange(true); }
+  /// The command that stands for all work so far. On a queue whose work has passed from a lost device to the fallback,
+  /// that leaves out a loss which has been reported, or which has taken no command of the application's.
+  std::uint64_t frontier() const;
 
   /// False if no command that is done has an unreported trap in it or before it, in any queue. Takes no lock.
   bool may_owe_report() const {
-    return journals_.owes_report() || has_upstream_.load(std::memory_order_acquire) || has_fault();
+    return journals_.owes_report() || faults_.owes_report() || has_upstream_.load(std::memory_order_acquire);
   }
   /// Takes over the traps of the commands that this queue is known to have waited for, and marks those as done.
   void collect_traps();
   /// Makes this queue owe the reports that `other` owes so far for its commands up to `sequence`.
   void inherit_traps(QueueState& other, std::uint64_t sequence);
-  /// Throws `KernelError` for one trap that no queue has reported yet. The findings of checked mode count as a trap.
-  void report_trap();
-  void wait(std::uint64_t sequence) {
-    settle(sequence);
-    report_trap();
-  }
+  /// Throws `KernelError` for a trap up to a command that is done, unless some queue has reported it. The findings of
+  /// checked mode count as a trap.
+  void report_trap(std::uint64_t sequence, Interest interest = Interest::Point);
+  void wait(std::uint64_t sequence, Interest interest = Interest::Point);
 
   /// Keeps `object`, which holds `bytes`, until a command is done. Its destructor must not touch a queue or a buffer.
   /// First waits until what was retired earlier is within `kMostRetiredBytes`.
@@ -146,21 +151,25 @@ class QueueState final : public RecorderState {
     std::size_t bytes;
     Block block;
   };
-  /// A kernel that may be running, or whose trap has not been reported.
+  /// A kernel that may be running.
   struct Running {
     const bundle::Kernel* kernel;
-    std::uint32_t number;  ///< Not zero.
     std::uint64_t sequence;
     std::shared_ptr<ModuleState> module;
   };
-  /// What a launch leaves in the fault record.
-  struct Tag {
-    std::uint32_t kernel;    ///< A `Running::number`.
-    std::uint32_t sequence;  ///< The low half.
+  /// Keeps the plugin's queue from going back to the pool. False if it has, when every command is done.
+  class NativeUse {
+   public:
+    explicit NativeUse(QueueState& queue);
+    NativeUse(const NativeUse&) = delete;
+    NativeUse& operator=(const NativeUse&) = delete;
+    ~NativeUse() {
+      if (queue_ != nullptr) queue_->end_native_use();
+    }
+    explicit operator bool() const { return queue_ != nullptr; }
 
-    static Tag from(std::uint64_t bits) { return std::bit_cast<Tag>(bits); }
-    std::uint64_t bits() const { return std::bit_cast<std::uint64_t>(*this); }
-    bool is_up_to(std::uint64_t last) const { return static_cast<std::int32_t>(last - sequence) >= 0; }
+   private:
+    QueueState* queue_;
   };
   struct Point {
     std::shared_ptr<QueueState> queue;  ///< Not a handle.
@@ -199,29 +208,29 @@ class QueueState final : public RecorderState {
   void keep(Retired retired);
 
   std::uint64_t done() const { return done_.load(std::memory_order_acquire); }
-  /// Reads the journals first, so that a launch which is known to be done has printed, and its findings are owed.
+  /// Reads the journals and faults first, so that a launch which is known to be done has printed, and its findings are
+  /// owed.
   void advance(std::uint64_t done);
   /// A poll or a wait has failed.
   [[noreturn]] void lose_device();
   /// With `mutex_` held: "'a', 'b'", or empty.
   std::string running_kernels() const;
 
-  bool has_fault() const { return __atomic_load_n(&fault_->claimed, __ATOMIC_ACQUIRE) != 0; }
+  void leave_native_if_idle() noexcept;
+  void end_native_use() noexcept;
+
   /// The oldest source, unless its command comes after `done`. If there is none, lets go of what is finished.
   std::optional<Source> first_source(std::uint64_t done);
   std::vector<std::shared_ptr<Trap>> traps_up_to(std::uint64_t sequence);
-  /// Frees the record for the next trap, if it still holds this one. That is safe only while nothing runs, so it waits.
-  void clear_fault(const Trap& trap);
 
   /// With `mutex_` held.
   void release_finished();
-  void wait_until_idle();
   /// Also forgets the traps that have been reported.
   void add_inherited(std::span<const std::shared_ptr<Trap>> traps, std::uint64_t command);
-  /// Counts the reports of checked mode among the inherited traps.
+  /// Counts the queue's own traps and the reports of checked mode among the inherited traps.
   void adopt_reports();
-  /// The command that trapped must be done.
-  const std::shared_ptr<Trap>& own_trap();
+  /// Null if the launch has not trapped.
+  std::shared_ptr<Trap> own_trap(std::uint64_t sequence) const;
 
   const std::shared_ptr<Services> services_;
   const std::shared_ptr<Driver> driver_;
@@ -233,24 +242,28 @@ class QueueState final : public RecorderState {
   std::weak_ptr<QueueState> self_;
   std::weak_ptr<QueueState> handle_;
   Journals journals_;
+  Faults faults_{*pool_, *driver_};
   NativeQueue native_;
   dc_queue* const queue_ = native_.handle.get();
-  dc_fault* const fault_ = native_.fault;
+  std::atomic<std::uint32_t> native_uses_ = 1;  ///< One is the queue's own, until `has_left_native_`.
+  std::atomic<bool> has_left_native_ = false;
+  std::atomic<bool> is_closed_ = false;
   std::atomic<std::uint64_t> submitted_ = native_.commands;
   std::atomic<std::uint64_t> done_ = native_.commands;
+  std::atomic<std::uint64_t> last_command_ = 0;  ///< Of the application's, as against transfers made for one.
   std::atomic<bool> loss_reported_ = false;
   std::once_flag watched_;
   std::shared_ptr<Completions> completions_;
 
   std::mutex mutex_;  ///< Over submission, and changes to the members below.
   std::vector<Running> running_;
-  std::uint32_t last_kernel_number_ = 0;
   std::vector<Retired> retired_;
   std::atomic<std::size_t> retired_bytes_ = 0;
   std::list<Source> sources_;  ///< Oldest first.
   std::vector<Inherited> inherited_;
-  std::atomic<bool> has_upstream_ = false;  ///< There is a source or an inherited trap.
-  std::shared_ptr<Trap> trap_;              ///< What the fault record holds, once it has been read.
+  std::atomic<bool> has_upstream_ = false;      ///< There is a source or an inherited trap.
+  std::list<std::shared_ptr<Trap>> own_traps_;  ///< The latest, oldest first, reported or not.
+  std::atomic<bool> has_trapped_ = false;
 };
 
 }  // namespace dc::detail

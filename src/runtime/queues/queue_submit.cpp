@@ -7,6 +7,11 @@
 #include "runtime/queues/queue_state.hpp"
 
 namespace dc::detail {
+namespace {
+
+constexpr std::size_t kLongBacklog = 256;
+
+}  // namespace
 
 template <class Command>
 std::uint64_t QueueState::submit(std::string_view action, Command command, bool is_optional) {
@@ -53,6 +58,11 @@ std::uint64_t QueueState::in_steps(const std::function<void(std::uint64_t&)>& st
 std::uint64_t QueueState::submit_launch(dc_launch& launch, std::span<dc_binding> bindings,
                                         const std::shared_ptr<ModuleState>& module, const bundle::Kernel& kernel,
                                         std::unique_ptr<Journal> journal) {
+  Faults::Record fault = faults_.take(kernel);
+  launch.fault = fault.get();
+  // Records come back only when their launches are found to be done.
+  if (fault && faults_.unread() % kLongBacklog == kLongBacklog - 1) poll(submitted());
+
   std::unique_lock lock{mutex_};
   auto running = std::ranges::find(running_, &kernel, &Running::kernel);
   if (running == running_.end() && running_.size() >= kLongQueueList) {
@@ -62,22 +72,20 @@ std::uint64_t QueueState::submit_launch(dc_launch& launch, std::span<dc_binding>
     release_finished();
     running = std::ranges::find(running_, &kernel, &Running::kernel);
   }
-  if (running == running_.end()) {
-    if (++last_kernel_number_ == 0) ++last_kernel_number_;
-    running = running_.insert(running_.end(), {&kernel, last_kernel_number_, 0, module});
-  }
-  const std::uint64_t sequence = submitted() + 1;
-  launch.tag = Tag{running->number, static_cast<std::uint32_t>(sequence)}.bits();
+  if (running == running_.end()) running = running_.insert(running_.end(), {&kernel, 0, module});
+  const std::uint64_t sequence = launch.tag = submitted() + 1;
   const bool has_journal = journal != nullptr;
   if (has_journal) {
     const std::uint32_t own = launch.binding_count++;
     bindings[own] = journals_.begin(std::move(journal), sequence, bindings.first(own));
   }
+  if (fault) faults_.begin(std::move(fault), sequence, kernel);
   const dc_status status = driver_->attempt([&] { return driver_->plugin.launch(queue_, sequence, &launch); });
   if (status == DC_OK || status == DC_INTERRUPTED) {
     running->sequence = sequence;
-  } else if (has_journal) {
-    journals_.cancel();
+  } else {
+    if (has_journal) journals_.cancel();
+    if (launch.fault != nullptr) faults_.cancel();
   }
   if (status != DC_OK) refuse(lock, status, text("launch '", kernel.signature.name, "'"));
   submitted_.store(sequence, std::memory_order_release);
@@ -180,6 +188,7 @@ void QueueState::follow(QueueState& other, std::uint64_t sequence) {
   // Text comes out when its launch is found to be done, so only waiting keeps it in order.
   if (other.driver_ != driver_ || driver_->health->is_lost() || other.journals_.may_print_up_to(sequence))
     other.settle(sequence);
+  const NativeUse use{other};
   if (other.is_done(sequence)) return inherit_traps(other, sequence);
 
   driver_->fork_guard.check();

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "bundle/bundle.hpp"
 #include "runtime/findings.hpp"
 #include "runtime/queues/queue_state.hpp"
 #include "runtime/services.hpp"
@@ -11,31 +10,18 @@
 namespace dc::detail {
 namespace {
 
-KernelError describe_fault(const dc_fault& fault, const bundle::Kernel* kernel, const std::string& device) {
-  const std::string name = kernel != nullptr ? kernel->signature.name : "?";
-  bundle::TrapSite site{"", "an unknown trap"};
-  if (fault.site == DC_SITE_OUT_OF_MEMORY) {
-    site.message =
-        "a group did not run, for lack of memory for the local variables that its items keep across a barrier; use "
-        "smaller groups or smaller local arrays";
-  } else if (kernel != nullptr && fault.site < kernel->traps.size()) {
-    site = kernel->traps[fault.site];
-  }
-  return {text(site.location, site.location.empty() ? "" : ": ", site.message, ", in kernel '", name, "' at item (",
-               fault.item[0], ", ", fault.item[1], ", ", fault.item[2], ") on ", device),
-          name,
-          site.location,
-          {fault.item[0], fault.item[1], fault.item[2]}};
-}
+/// How many of a queue's traps are kept for their launches' events, and how many for any wait.
+constexpr std::size_t kMostOwnTraps = 4096;
+constexpr std::size_t kMostOwedTraps = 64;
 
 }  // namespace
 
 /// Shared by the queues that owe a report, of which the first to be waited for gives it.
 struct QueueState::Trap {
-  Trap(KernelError described, const QueueState& queue)
-      : error(std::move(described)), origin(queue.self_), services(queue.services_) {}
-  Trap(std::shared_ptr<CheckReport> found, const QueueState& queue)
-      : report(std::move(found)), services(queue.services_) {}
+  Trap(const Faults::Owed& owed, const QueueState& queue)
+      : error(owed.error), sequence(owed.sequence), origin(queue.self_), services(queue.services_) {}
+  Trap(const Journals::Owed& owed, const QueueState& queue)
+      : report(owed.report), sequence(owed.sequence), origin(queue.self_), services(queue.services_) {}
   Trap(const Trap&) = delete;
   Trap& operator=(const Trap&) = delete;
   ~Trap() {
@@ -44,41 +30,54 @@ struct QueueState::Trap {
                   "nothing waited for this failure: ", report ? report->close().what() : error->what());
   }
 
-  /// Whether the caller is the one to report it.
-  bool claim() {
-    if (const auto queue = origin.lock()) queue->clear_fault(*this);
-    return !reported.exchange(true);
-  }
-
-  /// Findings also tell of the queue's `own` trap, if it has one, which may well be their cause.
-  void throw_once(Trap* own) {
-    if (!claim()) return;
-    if (!report) throw KernelError{*error};
-    const CheckError found = report->close();
-    const bool has_trap = own != nullptr && own->claim();
-    throw CheckError{text(has_trap ? own->error->what() : "", has_trap ? "\n" : "", found.what()), found.findings()};
+  bool is_from(const std::weak_ptr<QueueState>& queue) const {
+    return !origin.owner_before(queue) && !queue.owner_before(origin);
   }
 
   /// One of these two.
   const std::optional<KernelError> error;
   const std::shared_ptr<CheckReport> report;
+  const std::uint64_t sequence;
   const std::weak_ptr<QueueState> origin;
   const std::shared_ptr<Services> services;
   std::atomic<bool> reported = false;
+  std::atomic<bool> launch_told = false;
 };
 
-void QueueState::report_trap() {
-  if (!may_owe_report()) return;
+void QueueState::report_trap(std::uint64_t sequence, Interest interest) {
+  if (!may_owe_report() && (interest == Interest::Point || !has_trapped_)) return;
   collect_traps();
   std::unique_lock lock{mutex_};
-  const bool has_trapped = has_fault();
-  if (has_trapped) wait_until_idle();
   adopt_reports();
-  std::vector<std::shared_ptr<Trap>> traps;
-  std::ranges::transform(inherited_, std::back_inserter(traps), &Inherited::trap);
-  if (has_trapped) traps.push_back(own_trap());
+  std::vector<std::shared_ptr<Trap>> owed;
+  for (const auto& [trap, command] : inherited_) {
+    const bool is_followed_next = interest == Interest::Point && command == sequence + 1 && !trap->is_from(self_);
+    if (command <= sequence || is_followed_next) owed.push_back(trap);
+  }
+  const std::shared_ptr<Trap> own = interest != Interest::Point ? own_trap(sequence) : nullptr;
   lock.unlock();
-  for (const auto& trap : traps) trap->throw_once(has_trapped ? traps.back().get() : nullptr);
+
+  // One error stands for a queue's findings and for all of its traps that the wait covers. Findings are the likely
+  // cause of a trap, and so go with it.
+  std::shared_ptr<Trap> trap;
+  std::shared_ptr<Trap> findings;
+  if (own && (!own->launch_told.exchange(true) || interest == Interest::Outcome)) (trap = own)->reported = true;
+  std::size_t others = 0;
+  for (const auto& each : owed) {
+    const std::shared_ptr<Trap>& chosen = trap ? trap : findings;
+    if ((chosen && !each->is_from(chosen->origin)) || (each->report && findings)) continue;
+    if (each->reported.exchange(true)) continue;
+    std::shared_ptr<Trap>& place = each->report ? findings : trap;
+    others += place ? 1 : 0;
+    if (!place) place = each;
+  }
+  std::string message = trap ? trap->error->what() : "";
+  if (others != 0) message += "; other launches of its queue have trapped too";
+  if (findings) {
+    const CheckError found = findings->report->close();
+    throw CheckError{text(message, trap ? "\n" : "", found.what()), found.findings()};
+  }
+  if (trap) throw KernelError{message, trap->error->kernel(), trap->error->location(), trap->error->item()};
 }
 
 void QueueState::inherit_traps(QueueState& other, std::uint64_t sequence) {
@@ -133,10 +132,6 @@ std::vector<std::shared_ptr<QueueState::Trap>> QueueState::traps_up_to(std::uint
   for (const Inherited& inherited : inherited_) {
     if (inherited.command <= sequence) traps.push_back(inherited.trap);
   }
-  // A command that is done has written all of the record. A later one may not have got to the tag yet.
-  const std::uint64_t last = std::min(sequence, done());
-  const Tag tag = Tag::from(__atomic_load_n(&fault_->tag, __ATOMIC_ACQUIRE));
-  if (has_fault() && tag.kernel != 0 && tag.is_up_to(last)) traps.push_back(own_trap());
   return traps;
 }
 
@@ -156,36 +151,22 @@ void QueueState::add_inherited(std::span<const std::shared_ptr<Trap>> traps, std
 
 void QueueState::adopt_reports() {
   journals_.hand_over([&](const Journals::Owed& owed) {
-    const auto trap = std::make_shared<Trap>(owed.report, *this);
+    const auto trap = std::make_shared<Trap>(owed, *this);
     add_inherited({&trap, 1}, owed.sequence);
+  });
+  faults_.hand_over([&](const Faults::Owed& owed) {
+    // Of a long run that nobody waits for, the first and the latest stand for all.
+    if (inherited_.size() >= kMostOwedTraps && !own_traps_.empty()) own_traps_.back()->reported = true;
+    if (own_traps_.size() == kMostOwnTraps) own_traps_.pop_front();
+    has_trapped_ = true;
+    add_inherited({&own_traps_.emplace_back(std::make_shared<Trap>(owed, *this)), 1}, owed.sequence);
   });
 }
 
-const std::shared_ptr<QueueState::Trap>& QueueState::own_trap() {
-  if (!trap_) {
-    const auto running = std::ranges::find(running_, Tag::from(fault_->tag).kernel, &Running::number);
-    trap_ = std::make_shared<Trap>(
-        describe_fault(*fault_, running != running_.end() ? running->kernel : nullptr, driver_->id), *this);
-  }
-  return trap_;
-}
-
-void QueueState::clear_fault(const Trap& trap) {
-  const std::lock_guard lock{mutex_};
-  if (trap_.get() != &trap) return;
-  wait_until_idle();
-  trap_.reset();
-  __atomic_store_n(&fault_->tag, 0, __ATOMIC_RELAXED);
-  __atomic_store_n(&fault_->claimed, 0, __ATOMIC_RELEASE);
-}
-
-void QueueState::wait_until_idle() {
-  if (is_done(submitted()) || driver_->health->is_lost()) return;
-  std::uint64_t done = 0;
-  if (driver_->plugin.queue_wait(queue_, submitted(), &done) != DC_OK) {
-    driver_->fail(DC_DEVICE_LOST, "finish a kernel that trapped");
-  }
-  advance(done);
+std::shared_ptr<QueueState::Trap> QueueState::own_trap(std::uint64_t sequence) const {
+  const auto found = std::find_if(own_traps_.rbegin(), own_traps_.rend(),
+                                  [&](const auto& trap) { return trap->sequence <= sequence; });
+  return found != own_traps_.rend() && (*found)->sequence == sequence ? *found : nullptr;
 }
 
 }  // namespace dc::detail

@@ -3,6 +3,7 @@
 #include <dotcompute/split.hpp>
 
 #include <algorithm>
+#include <exception>
 #include <map>
 #include <mutex>
 #include <numeric>
@@ -61,24 +62,28 @@ class Run {
     // Transfers to the others may block, and these can work meanwhile.
     std::ranges::stable_partition(order, [&](std::size_t i) { return shares[i].device.info().shares_host_memory; });
     std::vector<Event> events(shares.size());
-    for (const std::size_t i : order) {
-      try {
-        events[i] = start(shares[i], queues[i]);
-      } catch (const Error& error) {
-        if (i == order.front()) throw;
-        const Queue& spare = queues[order.front()];
+    std::vector<std::size_t> refused;
+    std::exception_ptr refusal;
+    const Queue* spare = nullptr;
+    try {
+      for (const std::size_t i : order) {
         try {
+          events[i] = start(shares[i], queues[i]);
+          if (spare == nullptr) spare = &queues[i];
+        } catch (const Error& error) {
           if (error.recovery() == Recovery::Unrecoverable) throw;
-          events[i] = start(shares[i], spare);
-          shares[i].device = spare.device();
-        } catch (const Error&) {
-          abandon(events, error);
+          refusal = std::current_exception();
+          refused.push_back(i);
         }
       }
-    }
-    try {
-      for (const std::size_t i : order) Internals::queue(events[i])->settle(Internals::sequence(events[i]));
-    } catch (const DeviceLostError& error) {
+      if (spare == nullptr) std::rethrow_exception(refusal);
+      for (const std::size_t i : refused) {
+        events[i] = start(shares[i], *spare);
+        shares[i].device = spare->device();
+      }
+      for (const Event& event : events) Internals::queue(event)->settle(Internals::sequence(event));
+    } catch (const Error& error) {
+      if (spare == nullptr) throw;
       abandon(events, error);
     }
     return events;
@@ -147,7 +152,11 @@ Splitter::Splitter(const std::vector<Device>& devices, const QueueOptions& optio
   if (devices.empty()) throw ArgumentError{"Splitter: it needs at least one device"};
   // A stop is heeded between launches, so that none runs in part.
   state_->stop = options.stop;
-  for (const Device& device : devices) state_->queues.push_back(device.queue({options.priority, true}));
+  for (const Device& device : devices) {
+    if (device.health().state == Health::Lost) continue;
+    state_->queues.push_back(Internals::make<Queue>(Internals::state(device).new_queue({options.priority, true})));
+  }
+  if (state_->queues.empty()) throw DeviceLostError{"Splitter: every device is lost", Recovery::FallBackToCpu};
 }
 
 std::vector<Share> Splitter::launch_list(const detail::KernelChoice& choice, const Grid& grid,

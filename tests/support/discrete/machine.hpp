@@ -32,7 +32,6 @@ struct Stream {
   std::deque<std::function<void()>> commands;
   std::uint64_t done = 0;
   double clock = 0;
-  dc_fault fault{};
 
   void run_up_to(std::uint64_t sequence);
 };
@@ -56,6 +55,7 @@ struct dc_device {
   std::uint64_t objects = 0;
   bool is_lost = false;
   std::vector<const dc_allocation*> pins{};
+  std::deque<dc_fault> faults{};
 
   bool has_pinned(const void* host) const;
 };

@@ -79,9 +79,10 @@ void module_kernel(dc_module* module, const char* symbol, dc_kernel** kernel, st
   *max_group_size = 1024;
 }
 
-void queue_create(dc_device* device, std::int32_t priority, dc_queue** queue, dc_fault** fault) {
+void fault_create(dc_device* device, dc_fault** fault) { *fault = &device->faults.emplace_back(); }
+
+void queue_create(dc_device* device, std::int32_t priority, dc_queue** queue) {
   *queue = new dc_queue{device};
-  *fault = &(*queue)->stream->fault;
   ++counters.queues;
   counters.last_priority = priority;
 }
@@ -122,7 +123,7 @@ void launch(dc_queue* queue, std::uint64_t sequence, const dc_launch* given) {
   enqueue(queue, sequence, [=, launch = *given, stream = queue->stream.get()] {
     std::vector<void*> addresses;
     std::ranges::transform(bindings, std::back_inserter(addresses), &Bytes::data);
-    dc_cpu_launch native{{}, {}, {}, addresses.data(), scalars.data(), &stream->fault, launch.tag, launch.shared_bytes};
+    dc_cpu_launch native{{}, {}, {}, addresses.data(), scalars.data(), launch.fault, launch.tag, launch.shared_bytes};
     dc_cpu_box box;
     double time = item_time;
     for (int axis = 0; axis < 3; ++axis) {
@@ -206,6 +207,7 @@ const dc_plugin kPlugin = {
     .module_load = gated<"module_load", module_load>,
     .module_kernel = gated<"module_kernel", module_kernel>,
     .module_release = release<dc_module>,
+    .fault_create = gated<"fault_create", fault_create>,
     .queue_create = gated<"queue_create", queue_create>,
     .queue_release = queue_release,
     .queue_poll = gated<"queue_poll", queue_poll>,
