@@ -18,6 +18,14 @@ target_link_libraries(dotcompute PRIVATE dotcompute_compiler_client spdlog::spdl
 # It is never unmapped, since its threads may outlast their last task by a second.
 target_link_options(dotcompute PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
                                        "LINKER:--no-undefined" "LINKER:-z,nodelete")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT DOTCOMPUTE_SANITIZE)
+  # A GPU's driver pushes the path of a launch out of the caches each time, so that path is made one short piece of code.
+  set_source_files_properties(
+    arguments.cpp grid.cpp group_size.cpp memory/range_set.cpp memory/storage.cpp memory/use_list.cpp queues/faults.cpp
+    queues/queue_commands.cpp queues/queue_submit.cpp recorder.cpp services.cpp
+    PROPERTIES COMPILE_OPTIONS "-flto;-fno-semantic-interposition")
+  target_link_options(dotcompute PRIVATE -flto=auto "LINKER:-Bsymbolic-functions")
+endif()
 set_target_properties(dotcompute PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                             LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 add_dependencies(dotcompute dotcompute_cpu dotcompute_cuda)

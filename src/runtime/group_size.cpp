@@ -151,8 +151,10 @@ Index3 group_size(const Grid& grid, const DeviceState& device, Index max_items, 
   const Index3 extent = device.info.max_group_extent;
   if (items_in(group) > max_items) {
     throw ArgumentError{text("launch '", kernel.name, "': a group of ", shape(group), " is too large; on ",
-                             device.info.id, " this kernel allows at most ", counted(max_items, "item"),
-                             " in a group")};
+                             device.info.id, " this kernel allows at most ", counted(max_items, "item"), " in a group",
+                             items_in(group) <= device.info.max_group_size
+                                 ? "; DC_GROUP_SIZE would make it keep to the registers that this group can have"
+                                 : "")};
   }
   if (group.x > extent.x || group.y > extent.y || group.z > extent.z) {
     throw ArgumentError{text("launch '", kernel.name, "': a group of ", shape(group), " is too long; ", device.info.id,

@@ -65,6 +65,16 @@ class RandomKernels : public DeviceTest {
     return std::nullopt;
   }
 
+  /// A GPU may have too few registers for a large group, unless the kernel is built for it.
+  Kernel fitted(const RandomKernel& kernel, const Module& module, Index3 group) {
+    Kernel usual = module.kernel(kernel.name);
+    if (usual.build(device()).max_group_size >= group.x * group.y * group.z) return usual;
+    std::string source = kernel.device_source();
+    source.insert(source.find("DC_KERNEL") + 9, " DC_GROUP_SIZE(" + std::to_string(group.x) + ", " +
+                                                    std::to_string(group.y) + ", " + std::to_string(group.z) + ")");
+    return runtime().compile(device_prelude() + source).kernel(kernel.name);
+  }
+
   /// Returns the first difference, or nothing.
   std::string compare(const RandomKernel& kernel, const Module& module, const HostLibrary& host, std::uint32_t seed) {
     std::mt19937 random{seed};
@@ -87,11 +97,11 @@ class RandomKernels : public DeviceTest {
                      {common.data(), std::ssize(common)}});
 
       const Grid items = Grid{grid.x, grid.y, grid.z}.group(group.x, group.y, group.z);
+      const Kernel built = fitted(kernel, module, group);
       if (kernel.takes_shared) {
-        queue().launch(module.kernel(kernel.name), items, bytes, words, actual, n, value,
-                       shared<std::uint32_t>(common.size()));
+        queue().launch(built, items, bytes, words, actual, n, value, shared<std::uint32_t>(common.size()));
       } else {
-        queue().launch(module.kernel(kernel.name), items, bytes, words, actual, n, value);
+        queue().launch(built, items, bytes, words, actual, n, value);
       }
       const auto [found, wanted] = std::ranges::mismatch(actual, expected);
       if (found == actual.end()) continue;

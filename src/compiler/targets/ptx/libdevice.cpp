@@ -49,7 +49,7 @@ bool is_file(const std::filesystem::path& path) {
 std::optional<std::filesystem::path> find_nvcc() {
   const std::string folders = variable("PATH").value_or("");
   for (const StringRef folder : split(folders, ':')) {
-    const std::filesystem::path nvcc = std::filesystem::path{folder.str()} / "nvcc";
+    std::filesystem::path nvcc = std::filesystem::path{folder.str()} / "nvcc";
     if (!folder.empty() && is_file(nvcc) && sys::fs::can_execute(nvcc.string())) return nvcc;
   }
   return std::nullopt;
