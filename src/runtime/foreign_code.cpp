@@ -35,6 +35,10 @@ void check_declaration(const Signature& signature) {
 }  // namespace
 
 bundle::Bundle foreign_bundle(std::string_view code, std::vector<Signature> kernels) {
+  if (code.starts_with("\xef\xbb\xbf")) code.remove_prefix(3);  // An editor's byte order mark.
+  if (code.starts_with("\xff\xfe") || code.starts_with("\xfe\xff")) {
+    throw ArgumentError{"load: the code is UTF-16 text; save it as UTF-8"};
+  }
   if (code.empty()) throw ArgumentError{"load: the code is empty"};
   if (code.starts_with(kBundleMagic)) {
     throw ArgumentError{"load: the code is a bundle, which describes its own kernels; pass no list of them"};

@@ -45,7 +45,10 @@ class ForeignPtx : public DeviceTest {};
 DC_TEST_ON_EVERY_DEVICE(ForeignPtx);
 
 TEST_P(ForeignPtx, RunsOnCudaAndIsRefusedElsewhere) {
-  const Kernel kernel = runtime().load(kPtx, {scale()}).kernel("scale");
+  std::string saved = "\xef\xbb\xbf";  // As an editor on Windows leaves it.
+  for (const char letter : std::string_view{kPtx}) saved += letter == '\n' ? "\r\n" : std::string{letter};
+  EXPECT_THAT([&] { runtime().load("\xff\xfe.", {scale()}); }, refuses("UTF-16"));
+  const Kernel kernel = runtime().load(saved, {scale()}).kernel("scale");
   const std::vector<float> from{1, 2, 3};
   std::vector<float> to(3);
   const auto launch = [&] { queue().launch(kernel, Grid{4}.group(2), from, to, 2.0F, 3U); };

@@ -39,7 +39,7 @@ std::vector<double> choose_weights(Record& record, std::span<const std::size_t> 
   };
   const std::vector<double> speeds = pick(record.speeds);
   if (std::ranges::count(speeds, 0.0) != 0) return std::vector<double>(devices.size(), 1);
-  const std::vector<double> weights = pick(record.weights);
+  std::vector<double> weights = pick(record.weights);
   const double scale = std::reduce(speeds.begin(), speeds.end()) / std::reduce(weights.begin(), weights.end());
   for (std::size_t i = 0; i < speeds.size(); ++i) {
     if (weights[i] == 0 || weights[i] * scale > speeds[i] * (1 + kLeastGain))
@@ -159,11 +159,11 @@ Splitter::Splitter(const std::vector<Device>& devices, const QueueOptions& optio
   if (state_->queues.empty()) throw DeviceLostError{"Splitter: every device is lost", Recovery::FallBackToCpu};
 }
 
-std::vector<Share> Splitter::launch_list(const detail::KernelChoice& choice, const Grid& grid,
+std::vector<Share> Splitter::launch_list(const detail::KernelChoice& kernel, const Grid& grid,
                                          std::span<const Argument> arguments) const {
-  const Kernel kernel = find_kernel(*Internals::state(state_->queues.front().device()).services, choice);
-  const Signature& signature = kernel.signature();
-  if (Internals::module(kernel)->is_foreign()) {
+  const Kernel found = find_kernel(*Internals::state(state_->queues.front().device()).services, kernel);
+  const Signature& signature = found.signature();
+  if (Internals::module(found)->is_foreign()) {
     throw ArgumentError{"split launch '" + signature.name + "': code of another compiler runs only on a whole grid"};
   }
   detail::BoundArguments bound{signature, arguments};
@@ -175,7 +175,7 @@ std::vector<Share> Splitter::launch_list(const detail::KernelChoice& choice, con
     const Device device = state_->queues[i].device();
     if (device.health().state == Health::Lost) continue;
     detail::check_shared_memory(signature, bound.shared_bytes(), device.info());
-    runners.push_back({&Internals::state(device), kernel.build(device, state_->stop).max_group_size});
+    runners.push_back({&Internals::state(device), found.build(device, state_->stop).max_group_size});
     devices.push_back(i);
   }
   if (devices.empty()) throw DeviceLostError{"split launch: every device is lost", Recovery::FallBackToCpu};
@@ -187,7 +187,7 @@ std::vector<Share> Splitter::launch_list(const detail::KernelChoice& choice, con
 
   std::unique_lock lock{state_->mutex};
   const std::vector<Index> units =
-      detail::apportion((cut.slices() - 1) / cut.unit() + 1, choose_weights(state_->record(kernel), devices));
+      detail::apportion((cut.slices() - 1) / cut.unit() + 1, choose_weights(state_->record(found), devices));
   lock.unlock();
   std::vector<Share> shares;
   std::vector<Queue> queues;
@@ -198,7 +198,7 @@ std::vector<Share> Splitter::launch_list(const detail::KernelChoice& choice, con
     shares.push_back({queue.device(), first, share > left / cut.unit() ? left : share * cut.unit()});
   }
 
-  const std::vector<Event> events = detail::Run{kernel, common, bound, cut}.start(shares, queues);
+  const std::vector<Event> events = detail::Run{found, common, bound, cut}.start(shares, queues);
   bound.bring_back(events);
   const Index3 size = common.size();
   const Index items_in_slice = size.x * size.y * size.z / cut.slices();
@@ -211,7 +211,7 @@ std::vector<Share> Splitter::launch_list(const detail::KernelChoice& choice, con
     if (shares[i].device != queues[i].device() || shares[i].time.count() <= 0) continue;
     const double measured = static_cast<double>(shares[i].count * items_in_slice) / shares[i].time.count();
     const std::lock_guard held{state_->mutex};
-    double& speed = state_->record(kernel).speeds[devices[i]];
+    double& speed = state_->record(found).speeds[devices[i]];
     speed = speed == 0 ? measured : (speed + measured) / 2;
   }
   return shares;
