@@ -14,7 +14,10 @@ class DeviceCode : public CacheTest {
   }
   static int run_source(const Runtime& runtime) { return answer(runtime, runtime.compile(source("7")), "picky"); }
   static std::uint64_t recompiles(const Runtime& runtime) { return runtime.device("picky").health().recompiles; }
-  static bool is_mapped() { return contents("/proc/self/maps").find("dotcompute-picky.so") != std::string::npos; }
+  /// As code. A sanitizer may map the file to read its symbols.
+  static bool is_mapped() {
+    return ::testing::Value(contents("/proc/self/maps"), ::testing::ContainsRegex("r-xp[^\n]*dotcompute-picky"));
+  }
 };
 
 TEST_F(DeviceCode, ADriversBinaryIsBuiltOnceForEachDriver) {

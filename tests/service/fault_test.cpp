@@ -1,4 +1,5 @@
-/// Each call of the plugin fails in turn, in each way. Every read must then give the right data or an error.
+/// Each call of the plugin fails in turn, in each way. Every read must then give the right data or an error. A program
+/// of its own, so that no other test holds objects of the plugin.
 #include <algorithm>
 #include <functional>
 #include <set>
@@ -134,7 +135,6 @@ class Faults : public ::testing::TestWithParam<std::tuple<dc_status, bool>> {
     const Options settings = options_with([&, fallback = has_fallback](Options& own) {
       own.recovery = {.first_delay = 0ms, .fallback_device = fallback ? "cpu" : ""};
     });
-    const std::uint64_t objects = discrete_counters().objects;
     std::set<std::string> failed;
     for (int victim = 0;; ++victim) {
       std::string name;
@@ -158,7 +158,8 @@ class Faults : public ::testing::TestWithParam<std::tuple<dc_status, bool>> {
                               name == "queue_wait" || name == "copy";  // A fill takes several copies.
         EXPECT_TRUE(may_lose || scenario.unreadable == 0) << name;
       }
-      EXPECT_EQ(discrete_counters().objects, objects) << "a leak after " << name;
+      // A thread of the library may hold a device for a moment.
+      EXPECT_TRUE(eventually([] { return discrete_counters().objects == 0; })) << "a leak after " << name;
       if (HasFailure()) return failed;
       failed.insert(name);
     }

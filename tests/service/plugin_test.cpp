@@ -25,7 +25,10 @@ class Plugins : public ::testing::Test {
     replace(bytes);
   }
   void replace(std::string_view bytes) const { fs::rename(folder.write("new", bytes), path); }
-  bool is_mapped() const { return contents("/proc/self/maps").find(path) != std::string::npos; }
+  /// As code. A sanitizer may map the file to read its symbols.
+  static bool is_mapped() {
+    return ::testing::Value(contents("/proc/self/maps"), ::testing::ContainsRegex("r-xp[^\n]*dotcompute-extra"));
+  }
 
   const TemporaryFolder folder;
   const std::string path = folder.path() / "dotcompute-extra.so";
