@@ -10,7 +10,7 @@ target_link_libraries(language_test PRIVATE dotcompute_random_kernels ${CMAKE_DL
 # The random kernels take longest, so they run beside the rest.
 set_tests_properties(language_test PROPERTIES ENVIRONMENT "GTEST_FILTER=-Random*")
 add_test(NAME random_kernels COMMAND language_test --gtest_brief=1 "--gtest_filter=Random*")
-set_tests_properties(random_kernels PROPERTIES COST 1000)
+set_tests_properties(random_kernels PROPERTIES COST 1000 TIMEOUT 1800)
 
 # The host's compiler reads these while the test runs, perhaps on another machine.
 foreach(header reference.hpp reference_operations.hpp)

@@ -119,6 +119,7 @@ class RandomKernels : public DeviceTest {
     const std::optional<Module> all = build(batch.kernels, optimization, batch_error);
     for (std::uint32_t seed = first; seed < end; ++seed) {
       const RandomKernel& kernel = batch.kernels[seed - first];
+      if (kernel.skips_barriers && runtime().options().check) continue;
       std::string error;
       const std::optional<Module> module = all ? all : build({&kernel, 1}, optimization, error);
       if (module) error = compare(kernel, *module, batch.host, seed);

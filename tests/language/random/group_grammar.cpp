@@ -61,7 +61,7 @@ RandomKernel GroupGrammar::kernel() {
   if (has_subgroups_ && chance(50)) text += fill("@Z");
   for (const Memory& memory : memories_) text += "seen += digest(" + memory.name + "[size - 1 - me]);\n";
   text += results() + "out[7 * items + item] = seen + g0 + 3 * g1;\n}\n";
-  return {name_, helpers_ + text, takes_shared, launches};
+  return {name_, helpers_ + text, takes_shared, launches, has_barriers_ && returns_early_};
 }
 
 std::vector<RandomKernel::Launch> GroupGrammar::choose_launches(bool has_one_size) {

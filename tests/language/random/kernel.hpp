@@ -33,6 +33,8 @@ struct RandomKernel {
   /// Whether a last parameter takes a `dc::Shared<uint32_t>` with one element for each item of the group.
   bool takes_shared = false;
   std::vector<Launch> launches;
+  /// Whether some items may return ahead of a barrier, which is defined, but which checked mode reports.
+  bool skips_barriers = false;
 
   /// To follow `device_prelude()`.
   std::string device_source() const;
