@@ -2,6 +2,7 @@
 #   bin/                      dotcompute, dotcompute-compiler, examples, benchmarks, tests
 #   lib/                      libdotcompute
 #   lib/dotcompute/plugins/   back ends
+#   lib/dotcompute/kernels/   the ready code of the algorithms
 #   lib/dotcompute/include/   the headers that kernels see: ours and Clang's
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -20,6 +21,7 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 set(DOTCOMPUTE_PLUGIN_DIR "${PROJECT_BINARY_DIR}/lib/dotcompute/plugins")
+set(DOTCOMPUTE_READY_DIR "${PROJECT_BINARY_DIR}/lib/dotcompute/kernels")
 set(DOTCOMPUTE_KERNEL_INCLUDE_DIR "${PROJECT_BINARY_DIR}/lib/dotcompute/include")
 
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra>")

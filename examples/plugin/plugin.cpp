@@ -95,7 +95,8 @@ dc_status device_info(std::uint32_t /*index*/, dc_device_info* info) {
            .missing_features = 0,
            .max_bindings = 0,
            .place = DC_PLACE_UNKNOWN,
-           .properties = nullptr};
+           .properties = nullptr,
+           .ordered_groups = 0};
   return DC_OK;
 }
 

@@ -37,6 +37,8 @@ struct Capabilities {
   /// Buffer parameters of a kernel. One that prints or is checked takes one more. 0 if only the size of all arguments
   /// limits them.
   std::uint32_t max_buffers = 0;
+  /// A group of a one-dimensional grid may wait for those before it, since they have started and go on running.
+  bool ordered_groups = false;
 };
 
 /// Whether a GPU has memory of its own, or is part of the processor.

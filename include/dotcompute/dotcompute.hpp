@@ -1,22 +1,28 @@
 /// The whole host API.
 #pragma once
 
+#include <dotcompute/algorithms.hpp>
 #include <dotcompute/argument.hpp>
 #include <dotcompute/buffer.hpp>
 #include <dotcompute/compare.hpp>
 #include <dotcompute/compile_options.hpp>
+#include <dotcompute/convolution.hpp>
+#include <dotcompute/counted.hpp>
 #include <dotcompute/device.hpp>
 #include <dotcompute/device_pool.hpp>
 #include <dotcompute/element.hpp>
 #include <dotcompute/error.hpp>
 #include <dotcompute/event.hpp>
+#include <dotcompute/fft.hpp>
 #include <dotcompute/foreign.hpp>
 #include <dotcompute/future.hpp>
+#include <dotcompute/gemm.hpp>
 #include <dotcompute/grid.hpp>
 #include <dotcompute/handle.hpp>
 #include <dotcompute/log.hpp>
 #include <dotcompute/module.hpp>
 #include <dotcompute/options.hpp>
+#include <dotcompute/query.hpp>
 #include <dotcompute/queue.hpp>
 #include <dotcompute/recorder.hpp>
 #include <dotcompute/runtime.hpp>

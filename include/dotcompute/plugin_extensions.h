@@ -87,6 +87,52 @@ typedef struct dc_foreign_extension {
                              uint32_t count, dc_kernel** kernel, int64_t* max_group_size);
 } dc_foreign_extension;
 
+/* The next two give work to a vendor's library, which `supports` may open. The runtime does not call them if
+ * dc_device_options forbid such libraries, and uses its own kernels for what `supports` refuses. That sees the bindings'
+ * offsets and lengths, but no allocations. `run` is a command, and gets only what it has taken. No size is zero. */
+enum { DC_REAL_HALF = 0, DC_REAL_BFLOAT = 1, DC_REAL_FLOAT = 2, DC_REAL_DOUBLE = 3 };
+
+/* Matrices that are stored by rows. Strides count elements, and rows do not overlap. */
+typedef struct dc_matrices {
+  dc_binding data; /* From the first element to the last. */
+  int64_t row_stride;
+  int64_t batch_stride; /* 0 if one matrix serves the whole batch. */
+  uint32_t transposed;  /* It is the transpose of what is stored that is multiplied. Never set for c. */
+} dc_matrices;
+
+/* c = alpha * a * b + beta * c, where c is m by n and shares no element with a or b. A beta of 0 ignores what c held.
+ * Sums are at least as precise as in float. */
+typedef struct dc_gemm {
+  uint32_t type;         /* DC_REAL_* */
+  uint32_t tensor_cores; /* Whether floats may be rounded to 11 significant bits. */
+  int64_t m, n, k, batch;
+  double alpha, beta;
+  dc_matrices a, b, c;
+} dc_gemm;
+
+#define DC_EXTENSION_GEMM "gemm-1"
+typedef struct dc_gemm_extension {
+  uint32_t (*supports)(dc_device* device, const dc_gemm* gemm);
+  dc_status (*run)(dc_queue* queue, uint64_t sequence, const dc_gemm* gemm);
+} dc_gemm_extension;
+
+/* Unscaled transforms of `batch` signals without gaps. The exponent is negative unless `inverse`. The spectrum of a real
+ * signal has width / 2 + 1 columns; the inverse gets only such spectra, and may overwrite them. For complex signals,
+ * `from` and `to` are the same or do not overlap. */
+typedef struct dc_fft {
+  uint32_t type; /* DC_REAL_FLOAT or DC_REAL_DOUBLE */
+  uint32_t real;
+  uint32_t inverse;
+  int64_t height, width, batch;
+  dc_binding from, to;
+} dc_fft;
+
+#define DC_EXTENSION_FFT "fft-1"
+typedef struct dc_fft_extension {
+  uint32_t (*supports)(dc_device* device, const dc_fft* fft);
+  dc_status (*run)(dc_queue* queue, uint64_t sequence, const dc_fft* fft);
+} dc_fft_extension;
+
 #ifdef __cplusplus
 }
 #endif

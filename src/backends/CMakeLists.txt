@@ -14,7 +14,7 @@ function(dotcompute_add_plugin target name folder)
 endfunction()
 
 dotcompute_add_plugin(dotcompute_cpu cpu "${DOTCOMPUTE_PLUGIN_DIR}"
-  cpu/command.cpp cpu/device.cpp cpu/line.cpp cpu/memory.cpp cpu/module.cpp cpu/plugin.cpp cpu/queue.cpp cpu/threads.cpp
+  cpu/blas.cpp cpu/command.cpp cpu/device.cpp cpu/line.cpp cpu/memory.cpp cpu/module.cpp cpu/plugin.cpp cpu/queue.cpp cpu/threads.cpp
   cpu/tiling.cpp cpu/checker/checker.cpp cpu/checker/clock.cpp cpu/checker/order.cpp cpu/checker/shadow.cpp)
 target_link_libraries(dotcompute_cpu PRIVATE dotcompute_system TBB::tbb)
 
@@ -25,7 +25,7 @@ if(NOT APPLE)
   target_link_libraries(dotcompute_cuda_driver PUBLIC ${CMAKE_DL_LIBS})
 
   dotcompute_add_plugin(dotcompute_cuda cuda "${DOTCOMPUTE_PLUGIN_DIR}"
-    cuda/device.cpp cuda/extensions.cpp cuda/image.cpp cuda/launch.cpp cuda/memory.cpp cuda/module.cpp
+    cuda/device.cpp cuda/extensions.cpp cuda/image.cpp cuda/launch.cpp cuda/libraries.cpp cuda/memory.cpp cuda/module.cpp
     cuda/plugin.cpp cuda/queue.cpp)
   target_link_libraries(dotcompute_cuda PRIVATE dotcompute_cuda_driver)
 

@@ -30,7 +30,8 @@ Json as_json(const Device& device) {
            {{"doubles", info.capabilities.doubles},
             {"atomics_64", info.capabilities.atomics_64},
             {"memory_order", info.capabilities.memory_order},
-            {"max_buffers", info.capabilities.max_buffers}}},
+            {"max_buffers", info.capabilities.max_buffers},
+            {"ordered_groups", info.capabilities.ordered_groups}}},
           {"properties", info.properties}};
 }
 

@@ -19,6 +19,7 @@ struct Generation {
   std::string handle_namespace = "kernels";
   std::string header;
   std::string source;
+  std::string bundle;
   std::string depfile;
   std::string anchor;
 };
@@ -32,17 +33,27 @@ void write_file(const std::string& path, const std::string& text) {
   if (error) throw CompileError("cannot write " + llvm::toString(std::move(error)));
 }
 
-void generate(const Generation& job, std::string& log) {
+Translation compile_file(const Generation& job, bool for_host, std::string& log) {
   const auto source = llvm::MemoryBuffer::getFile(job.options.name);
   if (!source) throw CompileError("cannot read '" + job.options.name + "': " + source.getError().message());
-  const Translation translation = compile((*source)->getBuffer(), job.options, true, log);
+  return compile((*source)->getBuffer(), job.options, for_host, log);
+}
 
+void generate(const Generation& job, std::string& log) {
+  const Translation translation = compile_file(job, true, log);
   const std::string header = generate_header(translation, job.handle_namespace, job.header);
   const auto old_header = llvm::MemoryBuffer::getFile(job.header);
   if (!old_header || (*old_header)->getBuffer() != header) write_file(job.header, header);
   if (!job.depfile.empty()) write_file(job.depfile, generate_depfile(job.source, translation.files));
   write_file(job.source,
              generate_source(job.handle_namespace, job.header, bundle::write_bundle(translation.bundle), job.anchor));
+}
+
+/// For the kernels that are installed with the library.
+void write_bundle_file(const Generation& job, std::string& log) {
+  const Translation translation = compile_file(job, false, log);
+  if (!job.depfile.empty()) write_file(job.depfile, generate_depfile(job.bundle, translation.files));
+  write_file(job.bundle, bundle::write_bundle(translation.bundle));
 }
 
 int run(int argc, char** argv) {
@@ -56,8 +67,11 @@ int run(int argc, char** argv) {
   CLI::App* generating = app.add_subcommand("generate", "Write typed handles and an embedded bundle for a build");
   Generation job;
   generating->add_option("FILE", job.options.name, "Kernel source")->required();
-  generating->add_option("--header", job.header, "Where the handles go")->required();
-  generating->add_option("--source", job.source, "Where the bundle goes, as C++")->required();
+  CLI::Option_group* outputs = generating->add_option_group("Output");
+  outputs->require_option(1);
+  CLI::Option* source = generating->add_option("--source", job.source, "Where the bundle goes, as C++");
+  source->needs(outputs->add_option("--header", job.header, "Where the handles go")->needs(source));
+  outputs->add_option("--bundle", job.bundle, "Where the bundle goes by itself, with no handles");
   generating->add_option("--depfile", job.depfile, "Where the list of included files goes, as a Makefile rule");
   generating->add_option("--anchor", job.anchor,
                          "A C symbol for the source to define, so that a linker can be told to keep it");
@@ -82,7 +96,7 @@ int run(int argc, char** argv) {
 
   if (job.options.targets.empty()) job.options.targets = {"default"};
   const bundle::Reply reply = capture([&](std::string& log) {
-    generate(job, log);
+    (job.bundle.empty() ? generate : write_bundle_file)(job, log);
     return "";
   });
   std::cerr << reply.log;

@@ -25,13 +25,15 @@ Queue Device::queue(const QueueOptions& options) const {
   if (options.priority < Priority::Low || options.priority > Priority::High) {
     throw ArgumentError{"queue: the priority is none of Low, Normal and High"};
   }
+  const auto handed_out = [](std::shared_ptr<detail::QueueState> queue) {
+    return detail::Internals::make<Queue>(detail::QueueState::with_workspace(std::move(queue)));
+  };
   try {
-    return detail::Internals::make<Queue>(
-        detail::with_recovery(*state_, {}, [&] { return state_->new_queue(options); }));
+    return handed_out(detail::with_recovery(*state_, {}, [&] { return state_->new_queue(options); }));
   } catch (const Error& error) {
     const auto spare = detail::fall_back(*state_, error);
     if (!spare) throw;
-    return detail::Internals::make<Queue>(spare->new_queue(options));
+    return handed_out(spare->new_queue(options));
   }
 }
 

@@ -42,7 +42,7 @@ DeviceInfo describe(const Services& services, const dc_plugin& plugin, const std
   info.targets = allowed_targets(services, plugin, native);
   const auto has = [&](std::uint32_t feature) { return (native.missing_features & feature) == 0; };
   info.capabilities = {has(DC_FEATURE_DOUBLE), has(DC_FEATURE_ATOMICS_64), has(DC_FEATURE_MEMORY_ORDER),
-                       native.max_bindings};
+                       native.max_bindings, native.ordered_groups != 0};
   if (native.place == DC_PLACE_DISCRETE) info.placement = Placement::Discrete;
   if (native.place == DC_PLACE_INTEGRATED) info.placement = Placement::Integrated;
   for (const char* const* pair = native.properties; pair != nullptr && *pair != nullptr; pair += 2) {
@@ -228,8 +228,11 @@ PoolStatistics DeviceState::pool_statistics() {
 }
 
 std::uint64_t DeviceState::trim(std::uint64_t keep_bytes) {
+  services->fork_guard.check();
+  const std::uint64_t scratch = workspaces.release();
   MemoryPool* pool = working_pool();
-  return pool != nullptr ? pool->trim(keep_bytes) : 0;
+  // Some of the scratch memory has only gone to the pool.
+  return std::max(scratch, pool != nullptr ? pool->trim(keep_bytes) : 0);
 }
 
 bool DeviceState::can_copy_from(DeviceState& source) {

@@ -15,6 +15,7 @@
 #include "runtime/memory/pool.hpp"
 #include "runtime/memory/residents.hpp"
 #include "runtime/memory/staging.hpp"
+#include "runtime/memory/workspace.hpp"
 #include "runtime/queues/dropped_queues.hpp"
 
 namespace dc::detail {
@@ -71,6 +72,7 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   const std::shared_ptr<HealthRecord> health;
   const std::shared_ptr<std::mutex> collecting_traps = std::make_shared<std::mutex>();
   Residents residents;
+  Workspaces workspaces;
   Staging staging;
   LoadedCode loaded_code;  ///< Outlasts the queues, whose work may use it.
   DroppedQueues dropped_queues;

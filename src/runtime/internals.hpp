@@ -10,6 +10,7 @@
 #include <string_view>
 #include <utility>
 
+#include "runtime/library_support.hpp"
 #include "runtime/memory/range_set.hpp"
 
 namespace dc::detail {
@@ -51,8 +52,5 @@ std::size_t byte_count(std::string_view operation, Index count, std::size_t elem
 Region new_region(const Services& services, Index count, std::size_t element_size, bool zeroed);
 Region copied_region(const Services& services, std::span<const std::byte> bytes);
 Region borrowed_region(std::span<const std::byte> bytes);
-
-/// The buffer's name in quotes, or `unnamed`.
-std::string label(const Region& region, std::string_view unnamed);
 
 }  // namespace dc::detail

@@ -88,7 +88,9 @@ PluginLibrary::PluginLibrary(const std::string& path)
       peer(extension<dc_peer_extension>(table, DC_EXTENSION_PEER, path)),
       native(extension<dc_native_extension>(table, DC_EXTENSION_NATIVE, path)),
       binary(extension<dc_binary_extension>(table, DC_EXTENSION_BINARY, path)),
-      foreign(extension<dc_foreign_extension>(table, DC_EXTENSION_FOREIGN, path)) {}
+      foreign(extension<dc_foreign_extension>(table, DC_EXTENSION_FOREIGN, path)),
+      gemm(extension<dc_gemm_extension>(table, DC_EXTENSION_GEMM, path)),
+      fft(extension<dc_fft_extension>(table, DC_EXTENSION_FFT, path)) {}
 
 std::string PluginLibrary::last_error() const {
   const char* reason = table.last_error();

@@ -8,7 +8,9 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <stop_token>
 
+#include "runtime/library_support.hpp"
 #include "runtime/memory/range_set.hpp"
 
 namespace dc::detail {
@@ -59,6 +61,13 @@ class RecorderState {
   virtual Event fill(Operand to, std::span<const std::byte> element) = 0;
   virtual Event upload(const std::byte* from, Operand to) = 0;
   virtual Event download(Operand from, std::byte* to) = 0;
+  /// The device's library has said that it takes the routine.
+  virtual Event call(const Routine& routine, std::span<const Operand> operands) = 0;
+
+  /// A buffer for what an algorithm passes from one of its commands to the next.
+  virtual Region scratch(std::size_t bytes) = 0;
+  /// Cancels the compiles that its commands need.
+  virtual std::stop_token stop() const = 0;
 
  protected:
   /// After this, no command may be given.

@@ -47,7 +47,7 @@ detail::Region Runtime::borrow(std::span<const std::byte> bytes) const {
 
 PoolStatistics Runtime::pool_statistics() const { return state_->host_pool().statistics(); }
 
-std::uint64_t Runtime::trim(std::uint64_t keep_bytes) const { return state_->host_pool().trim(keep_bytes); }
+std::uint64_t Runtime::trim(std::uint64_t keep_bytes) const { return state_->host_pool(true).trim(keep_bytes); }
 
 std::vector<Kernel> Runtime::kernels() const { return detail::linked_kernels(*state_->services); }
 

@@ -85,12 +85,15 @@ RuntimeState::Devices RuntimeState::devices() {
   return all;
 }
 
-MemoryPool& RuntimeState::host_pool() {
+MemoryPool& RuntimeState::host_pool(bool with_scratch) {
   Devices started;
   auto held = lock();
   for (const Backend& backend : backends_) std::ranges::copy(backend.started_devices(), std::back_inserter(started));
   held.unlock();
-  for (const auto& device : started) device->collect();
+  for (const auto& device : started) {
+    if (with_scratch && device->info.shares_host_memory) device->workspaces.release();
+    device->collect();
+  }
   return *services->host_pool;
 }
 

@@ -22,8 +22,8 @@ class RuntimeState {
   std::shared_ptr<DeviceState> device(std::string_view spec);
   /// Best first.
   Devices devices();
-  /// With the memory of dropped buffers whose work is done.
-  MemoryPool& host_pool();
+  /// With the memory of dropped buffers whose work is done, and if asked, that of workspaces.
+  MemoryPool& host_pool(bool with_scratch = false);
   std::vector<BackendInfo> backends();
   BackendInfo backend(std::string_view name);
 

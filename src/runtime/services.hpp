@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <string>
+#include <unordered_map>
 
 #include "runtime/append_only_map.hpp"
 #include "runtime/background.hpp"
@@ -39,6 +41,9 @@ class Services {
   /// Each compile in the background holds a copy.
   const std::shared_ptr<const void> compile_count = std::make_shared<char>();
   std::mutex printing;  ///< Held while the text of a launch goes out.
+  std::mutex installed_mutex;
+  /// The bundles of lib/dotcompute/kernels that have been asked for, by name. Null if there is none.
+  std::unordered_map<std::string, std::shared_ptr<ModuleState>> installed;
 
  private:
   std::mutex mutex_;

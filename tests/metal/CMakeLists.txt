@@ -15,7 +15,7 @@ endif()
 set(folder "${PROJECT_BINARY_DIR}/lib/dotcompute/test-plugins/metal")
 add_library(metal_double SHARED
   double/commands.cpp double/device.cpp double/encoders.cpp double/foundation.cpp double/library.cpp double/object.cpp
-  double/pipeline.cpp double/scheduler.cpp double/send.cpp double/state.cpp)
+  double/pipeline.cpp double/scheduler.cpp double/send.cpp double/shaders.cpp double/state.cpp)
 target_include_directories(metal_double PRIVATE "${backends}" "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(metal_double PRIVATE dotcompute::dotcompute)
 target_compile_options(metal_double PRIVATE -O0)

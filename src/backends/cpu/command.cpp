@@ -67,6 +67,12 @@ void Command::set_timestamp(Clock::time_point* timestamp) {
   chunks_ = 1;
 }
 
+void Command::set_call(std::function<void()> call) {
+  kind_ = Kind::Call;
+  call_ = std::move(call);
+  chunks_ = 1;
+}
+
 void Command::set_nothing() {
   kind_ = Kind::Nothing;
   chunks_ = 1;
@@ -95,6 +101,9 @@ void Command::run(std::int64_t first, std::int64_t count) const {
     run_checked(entry_, launch_, checked_part_, checked_bindings_);
   } else if (kind_ == Kind::Timestamp) {
     *timestamp_ = Clock::now();
+  } else if (kind_ == Kind::Call) {
+    const DefaultFloatMode mode;
+    call_();
   } else if (kind_ != Kind::Nothing) {
     const std::size_t offset = first * chunk_bytes_;
     const std::size_t bytes = std::min<std::size_t>(count * chunk_bytes_, bytes_ - offset);

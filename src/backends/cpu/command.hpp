@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -25,6 +26,8 @@ class Command {
   void set_copy(const void* from, void* to, std::size_t bytes);
   void set_fill(std::byte* to, std::size_t bytes, std::span<const std::byte> pattern);
   void set_timestamp(Clock::time_point* timestamp);
+  /// Runs on one thread.
+  void set_call(std::function<void()> call);
   /// Only takes a number.
   void set_nothing();
   /// Has no chunks: it is done when a command of `other` is.
@@ -40,7 +43,7 @@ class Command {
   std::unique_ptr<Command> next;
 
  private:
-  enum class Kind : std::uint8_t { Launch, CheckedLaunch, Copy, Fill, Timestamp, Nothing, Follow };
+  enum class Kind : std::uint8_t { Launch, CheckedLaunch, Copy, Fill, Timestamp, Call, Nothing, Follow };
   struct alignas(DC_SCALAR_ALIGNMENT) Block {
     std::byte bytes[DC_SCALAR_ALIGNMENT];
   };
@@ -66,6 +69,7 @@ class Command {
   std::size_t pattern_size_ = 0;
 
   Clock::time_point* timestamp_ = nullptr;
+  std::function<void()> call_;
 };
 
 }  // namespace dc::cpu

@@ -65,7 +65,8 @@ struct Description {
             .missing_features = 0,
             .max_bindings = 0,
             .place = DC_PLACE_UNKNOWN,
-            .properties = nullptr};
+            .properties = nullptr,
+            .ordered_groups = 0};
   }
 
   std::string name = system::processor_name();

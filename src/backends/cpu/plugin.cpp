@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "common/status.hpp"
+#include "cpu/blas.hpp"
 #include "cpu/device.hpp"
 #include "cpu/memory.hpp"
 #include "cpu/module.hpp"
@@ -137,6 +138,15 @@ const dc_native_extension kNative = {
     .run = guarded<run_native>,
 };
 
+void multiply(dc_queue* queue, std::uint64_t sequence, const dc_gemm* gemm) {
+  queue->queue->submit(sequence, [&](Command& command) { command.set_call(blas_call(*gemm)); });
+}
+
+const dc_gemm_extension kGemm = {
+    .supports = [](dc_device*, const dc_gemm* gemm) -> std::uint32_t { return blas_supports(*gemm) ? 1 : 0; },
+    .run = guarded<multiply>,
+};
+
 const dc_plugin kPlugin = {
     .version = DC_PLUGIN_VERSION,
     .size = sizeof(dc_plugin),
@@ -147,6 +157,7 @@ const dc_plugin kPlugin = {
     .targets = kAllTargets,
     .last_error = backend::last_error,
     .extension = [](const char* name) -> const void* {
+      if (std::string_view{name} == DC_EXTENSION_GEMM) return &kGemm;
       return std::string_view{name} == DC_EXTENSION_NATIVE ? &kNative : nullptr;
     },
     .start = guarded<start>,

@@ -68,7 +68,8 @@ struct Gpu {
             .max_bindings = 0,
             .place = static_cast<std::uint32_t>(attribute(handle, kIntegrated) != 0 ? DC_PLACE_INTEGRATED
                                                                                     : DC_PLACE_DISCRETE),
-            .properties = nullptr};
+            .properties = nullptr,
+            .ordered_groups = 1};
     if (*info.targets == nullptr) throw backend::Failure{std::string{name} + " is older than compute capability 5.2"};
   }
 

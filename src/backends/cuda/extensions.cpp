@@ -75,6 +75,27 @@ void foreign_kernel(dc_module* module, const char* symbol, const dc_foreign_para
 
 const dc_foreign_extension kForeign = {.module_kernel = guarded<foreign_kernel>};
 
+void multiply(dc_queue* queue, std::uint64_t sequence, const dc_gemm* gemm) {
+  queue->submit(sequence, [&](Stream stream) { queue->libraries.multiply(stream, *gemm); });
+}
+
+std::uint32_t takes_product(dc_device* device, const dc_gemm* gemm) {
+  // cuBLAS has bfloat16 only from Ampere on.
+  const bool has_type = gemm->type != DC_REAL_BFLOAT || std::string_view{device_info(device->ordinal()).targets[0]} >= "sm_80";
+  return has_type && cublas_supports(*gemm) ? 1 : 0;
+}
+
+const dc_gemm_extension kGemm = {.supports = takes_product, .run = guarded<multiply>};
+
+void transform(dc_queue* queue, std::uint64_t sequence, const dc_fft* fft) {
+  queue->submit(sequence, [&](Stream stream) { queue->libraries.transform(stream, *fft); });
+}
+
+const dc_fft_extension kFft = {
+    .supports = [](dc_device*, const dc_fft* fft) -> std::uint32_t { return cufft_supports(*fft) ? 1 : 0; },
+    .run = guarded<transform>,
+};
+
 }  // namespace
 
 const void* extension(const char* name) {
@@ -84,6 +105,8 @@ const void* extension(const char* name) {
   if (wanted == DC_EXTENSION_PEER) return &kPeer;
   if (wanted == DC_EXTENSION_NATIVE) return &kNative;
   if (wanted == DC_EXTENSION_FOREIGN) return &kForeign;
+  if (wanted == DC_EXTENSION_GEMM) return &kGemm;
+  if (wanted == DC_EXTENSION_FFT) return &kFft;
   return nullptr;
 }
 

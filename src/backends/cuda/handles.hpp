@@ -3,6 +3,7 @@
 
 #include "cuda/device.hpp"
 #include "cuda/launch.hpp"
+#include "cuda/libraries.hpp"
 #include "cuda/memory.hpp"
 #include "cuda/module.hpp"
 #include "cuda/queue.hpp"
@@ -16,5 +17,7 @@ struct dc_module : dc::cuda::Module {
 };
 
 struct dc_queue : dc::cuda::Queue {
-  using Queue::Queue;
+  dc_queue(dc::cuda::Device& device, std::int32_t priority) : Queue(device, priority), libraries(device) {}
+
+  dc::cuda::StreamLibraries libraries;
 };

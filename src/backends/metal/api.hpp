@@ -36,6 +36,9 @@ DC_OBJC_TYPE(MTLFunction);
 DC_OBJC_TYPE(MTLLibrary);
 DC_OBJC_TYPE(MTLResource);
 DC_OBJC_TYPE(MTLSharedEvent);
+DC_OBJC_TYPE(MPSMatrix);
+DC_OBJC_TYPE(MPSMatrixDescriptor);
+DC_OBJC_TYPE(MPSMatrixMultiplication);
 DC_OBJC_SUBTYPE(MTLBlitCommandEncoder, MTLCommandEncoder);
 DC_OBJC_SUBTYPE(MTLBuffer, MTLResource);
 DC_OBJC_SUBTYPE(MTLBufferBinding, MTLBinding);
@@ -173,6 +176,14 @@ inline const Method<MTLBlitCommandEncoder, void(MTLBuffer*, UInteger, MTLBuffer*
     blit_copy{"copyFromBuffer:sourceOffset:toBuffer:destinationOffset:size:"};
 inline const Method<MTLBlitCommandEncoder, void(MTLBuffer*, NSRange, std::uint8_t)> blit_fill{"fillBuffer:range:value:"};
 inline const Method<MTLBlitCommandEncoder, void(MTLResource*)> blit_synchronize{"synchronizeResource:"};
+
+inline const ClassMethod<MPSMatrixDescriptor, MPSMatrixDescriptor*(UInteger, UInteger, UInteger, std::uint32_t)>
+    matrix_descriptor{"matrixDescriptorWithRows:columns:rowBytes:dataType:"};
+inline const Method<MPSMatrix, Ref<MPSMatrix>(MTLBuffer*, UInteger, MPSMatrixDescriptor*)> matrix_init{"initWithBuffer:offset:descriptor:"};
+inline const Method<MPSMatrixMultiplication, Ref<MPSMatrixMultiplication>(MTLDevice*, Bool, Bool, UInteger, UInteger, UInteger, double, double)>
+    product_init{"initWithDevice:transposeLeft:transposeRight:resultRows:resultColumns:interiorColumns:alpha:beta:"};
+inline const Method<MPSMatrixMultiplication, void(MTLCommandBuffer*, MPSMatrix*, MPSMatrix*, MPSMatrix*)>
+    product_encode{"encodeToCommandBuffer:leftMatrix:rightMatrix:resultMatrix:"};
 // clang-format on
 
 }  // namespace api
@@ -219,5 +230,6 @@ DC_METAL_CONSTANT(CommandBufferErrorPageFault, 3);
 DC_METAL_CONSTANT(CommandBufferErrorOutOfMemory, 8);
 DC_METAL_CONSTANT(CommandBufferErrorDeviceRemoved, 11);
 #undef DC_METAL_CONSTANT
+inline const Constant kDataTypeFloat32{"MPSDataTypeFloat32", 0x10000020};
 
 }  // namespace dc::metal

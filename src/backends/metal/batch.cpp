@@ -50,6 +50,11 @@ MTLComputeCommandEncoder* Batch::compute() { return encoder(compute_, api::comma
 
 MTLBlitCommandEncoder* Batch::blit() { return encoder(blit_, api::commands_blit_encoder); }
 
+MTLCommandBuffer* Batch::without_encoder() {
+  end_encoder();
+  return commands_;
+}
+
 void Batch::end_encoder() {
   if (compute_ != nullptr) api::encoder_end(std::exchange(compute_, {}));
   if (blit_ != nullptr) api::encoder_end(std::exchange(blit_, {}));

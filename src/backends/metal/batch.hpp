@@ -24,6 +24,8 @@ class Batch {
   /// Each lasts until the next call of this class. They throw DC_BUSY if Metal gives no encoder.
   MTLComputeCommandEncoder* compute();
   MTLBlitCommandEncoder* blit();
+  /// For a library that makes encoders of its own.
+  MTLCommandBuffer* without_encoder();
   void wait_for(const Ref<MTLSharedEvent>& event, UInteger value);
   /// Ends the batch with a reading of the GPU's clock.
   void end_with(dc_timestamp& timestamp);

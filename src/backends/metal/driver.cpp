@@ -43,6 +43,7 @@ void open_libraries() {
   if (needs_stret<MTLSize>()) DC_FIND(objc, objc_msgSend_stret);
   DC_FIND(objc, sel_registerName);
   DC_FIND(objc, objc_getClass);
+  DC_FIND(objc, objc_alloc);
   DC_FIND(objc, objc_alloc_init);
   DC_FIND(objc, objc_retain);
   DC_FIND(objc, objc_release);
@@ -71,6 +72,19 @@ pid_t start_once() {
 void start_driver() {
   static const pid_t starter = start_once();
   if (starter != getpid()) throw Failure{"Metal was started before fork(), and cannot be used in the child"};
+}
+
+bool open_shaders() {
+  static const bool is_open = [] {
+    try {
+      const Library shaders{"/System/Library/Frameworks/MetalPerformanceShaders.framework/MetalPerformanceShaders"};
+      shaders.find(driver.MPSSupportsMTLDevice, "MPSSupportsMTLDevice");
+      return true;
+    } catch (const Failure&) {
+      return false;
+    }
+  }();
+  return is_open;
 }
 
 std::string text_of(NSString* string) {

@@ -10,6 +10,8 @@ namespace dc::metal {
 
 /// Fills in `driver` and the selectors, once. Throws if there is no Metal, or if macOS is too old.
 void start_driver();
+/// The same for Metal Performance Shaders. False if they are not there.
+bool open_shaders();
 
 /// The rest need an `AutoreleasePool`. Nil is empty.
 std::string text_of(NSString* string);

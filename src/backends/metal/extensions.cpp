@@ -8,6 +8,7 @@
 
 #include "metal/archive.hpp"
 #include "metal/handles.hpp"
+#include "metal/shaders.hpp"
 
 namespace dc::metal {
 namespace {
@@ -85,6 +86,17 @@ void foreign_kernel(dc_module* module, const char* symbol, const dc_foreign_para
 
 const dc_foreign_extension kForeign = {.module_kernel = pooled<foreign_kernel>};
 
+std::uint32_t takes_product(dc_device* device, const dc_gemm* gemm) {
+  const AutoreleasePool pool;
+  return shaders_support(*device, *gemm) ? 1 : 0;
+}
+
+void multiply(dc_queue* queue, std::uint64_t sequence, const dc_gemm* gemm) {
+  queue->submit(sequence, [&](Batch& batch) { encode_product(queue->device, batch, *gemm); });
+}
+
+const dc_gemm_extension kGemm = {.supports = takes_product, .run = pooled<multiply>};
+
 }  // namespace
 
 const void* extension(const char* name) {
@@ -94,6 +106,7 @@ const void* extension(const char* name) {
   if (wanted == DC_EXTENSION_NATIVE) return &kNative;
   if (wanted == DC_EXTENSION_BINARY) return &kBinary;
   if (wanted == DC_EXTENSION_FOREIGN) return &kForeign;
+  if (wanted == DC_EXTENSION_GEMM) return &kGemm;
   return nullptr;
 }
 

@@ -102,7 +102,8 @@ Gpu::Gpu(MTLDevice* device)
           .missing_features = DC_FEATURE_DOUBLE | DC_FEATURE_ATOMICS_64 | missing_order,
           .max_bindings = DC_MSL_MAX_BINDINGS,
           .place = static_cast<std::uint32_t>(has_unified_memory ? DC_PLACE_INTEGRATED : DC_PLACE_DISCRETE),
-          .properties = properties_.data()};
+          .properties = properties_.data(),
+          .ordered_groups = 0};
 }
 
 void Gpu::add_property(const char* name, std::string value) {

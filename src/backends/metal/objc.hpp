@@ -25,6 +25,7 @@ struct Driver {
   void (*objc_msgSend_stret)();
   Selector (*sel_registerName)(const char* name);
   NSObject* (*objc_getClass)(const char* name);
+  NSObject* (*objc_alloc)(NSObject* type);
   NSObject* (*objc_alloc_init)(NSObject* type);
   NSObject* (*objc_retain)(NSObject* object);
   void (*objc_release)(NSObject* object);
@@ -33,6 +34,7 @@ struct Driver {
   NSObject* (*dispatch_data_create)(const void* bytes, std::size_t size, void* queue, void* destructor);
   NSObject* (*MTLCopyAllDevices)();
   NSObject* (*MTLCreateSystemDefaultDevice)();
+  Bool (*MPSSupportsMTLDevice)(NSObject* device);  ///< From `open_shaders`.
   void* stack_block_class;
   int macos;  ///< Its major version.
 };
@@ -135,6 +137,7 @@ std::string encoding_of() {
                                   : std::is_same_v<T, Bool>         ? "Z"
                                   : std::is_same_v<T, char>         ? "c"
                                   : std::is_same_v<T, std::uint8_t> ? "C"
+                                  : std::is_same_v<T, std::uint32_t> ? "I"
                                   : std::is_same_v<T, Integer>      ? "q"
                                   : std::is_same_v<T, UInteger>     ? "Q"
                                   : std::is_same_v<T, double>       ? "d"

@@ -55,6 +55,9 @@ class Storage {
   /// Whether the device's driver moves its pages. Does not change.
   bool is_unified_with(const DeviceState& device) const { return unified_with_ == &device; }
 
+  /// Its size, unless the device has it already or works in the host's memory.
+  std::size_t bytes_missing_on(const DeviceState& device);
+
   /// Host access. These wait, and report the failures of the queues that they depend on. `range` is not empty.
   void copy_out(Range range, std::byte* to);
   std::byte* open(Range range, bool write);

@@ -204,6 +204,12 @@ bool Storage::is_on_host_for(const DeviceState& device) const {
                              [&](const Placement& each) { return each.device.get() == &device && each.on_host; });
 }
 
+std::size_t Storage::bytes_missing_on(const DeviceState& device) {
+  const std::lock_guard lock{*this};
+  const auto is_there = [&](const Placement& each) { return each.device.get() == &device; };
+  return device.info.shares_host_memory || std::ranges::any_of(placements_, is_there) ? 0 : size_;
+}
+
 std::size_t Storage::leave(const DeviceState& device) {
   absorb_losses();
   const auto leaving =

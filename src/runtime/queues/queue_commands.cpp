@@ -13,6 +13,7 @@
 #include "runtime/module_state.hpp"
 #include "runtime/queues/queue_state.hpp"
 #include "runtime/recovery.hpp"
+#include "runtime/routine.hpp"
 #include "runtime/text.hpp"
 
 namespace dc::detail {
@@ -224,6 +225,17 @@ Event QueueState::download(Operand from, std::byte* to) {
     return queue.run(
         {&from, 1}, {&binding, 1}, [](std::size_t) { return "download"; },
         [&] { return from.range.empty() ? queue.submitted() : queue.submit_download(binding, to); });
+  });
+}
+
+Event QueueState::call(const Routine& routine, std::span<const Operand> operands) {
+  check_not_stopped();
+  log()(LogComponent::Kernel, LogLevel::Debug, "giving ", name_of(routine), " to the vendor's library on ", driver_->id);
+  dc_binding bindings[kMostRoutineOperands];
+  return with_recovery(*device(), operands, [&] {
+    return run(
+        operands, bindings, [&](std::size_t) { return name_of(routine); },
+        [&] { return submit_routine(bound_routine(routine, bindings)); });
   });
 }
 

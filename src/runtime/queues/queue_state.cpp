@@ -35,6 +35,20 @@ QueueState::QueueState(std::shared_ptr<DeviceState> device, Role role, const Que
 
 QueueState::~QueueState() { close(); }
 
+std::shared_ptr<QueueState> QueueState::with_workspace(std::shared_ptr<QueueState> handle) {
+  struct Owner {
+    explicit Owner(std::shared_ptr<QueueState> handle) : queue(std::move(handle)), workspace(queue->device()) {}
+
+    std::shared_ptr<QueueState> queue;
+    Workspace workspace;
+  };
+  const auto owner = std::make_shared<Owner>(std::move(handle));
+  owner->queue->workspace_ = std::shared_ptr<Workspace>{owner, &owner->workspace};
+  return {owner, owner->queue.get()};
+}
+
+Region QueueState::scratch(std::size_t bytes) { return Workspace::take(workspace_.lock(), bytes); }
+
 void QueueState::close() noexcept {
   is_closed_ = true;
   leave_native_if_idle();

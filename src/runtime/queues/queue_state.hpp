@@ -27,6 +27,7 @@ namespace dc::detail {
 
 class Completions;
 class Services;
+class Workspace;
 
 /// A command failed after a part of it was enqueued. That part has ended.
 class InterruptedError : public DeviceError {
@@ -67,6 +68,10 @@ class QueueState final : public RecorderState {
 
   /// Another handle, for a caller that has one.
   std::shared_ptr<QueueState> handle() const { return handle_.lock(); }
+  /// The handle for the application, which also owns the queue's workspace.
+  static std::shared_ptr<QueueState> with_workspace(std::shared_ptr<QueueState> handle);
+  Region scratch(std::size_t bytes) override;
+  std::stop_token stop() const override { return options_.stop; }
   /// No more commands will come.
   void close() noexcept;
   /// For a queue without a handle: waits for the work, and lets go of all that it needed.
@@ -78,6 +83,7 @@ class QueueState final : public RecorderState {
   Event fill(Operand to, std::span<const std::byte> element) override;
   Event upload(const std::byte* from, Operand to) override;
   Event download(Operand from, std::byte* to) override;
+  Event call(const Routine& routine, std::span<const Operand> operands) override;
   Event prefetch(Operand what, bool to_host);
   /// These need the plugin's native extension, except that there may be no handle.
   Event native(std::span<const Operand> operands, const std::function<void(void*, void* const*)>& enqueue);
@@ -192,6 +198,7 @@ class QueueState final : public RecorderState {
   /// Throws for a command that has failed, and releases `lock`.
   [[noreturn]] void refuse(std::unique_lock<std::mutex>& lock, dc_status status, std::string_view action);
   std::uint64_t submit_prefetch(const dc_binding& range, bool to_host);
+  std::uint64_t submit_routine(const Routine& routine);
   std::uint64_t submit_native(const std::function<void(void*)>& enqueue);
   /// `bindings` are the launch's, with room for that of `journal`, which may be null.
   std::uint64_t submit_launch(dc_launch& launch, std::span<dc_binding> bindings,
@@ -241,6 +248,7 @@ class QueueState final : public RecorderState {
   const std::shared_ptr<QueuePool> pool_;
   std::weak_ptr<QueueState> self_;
   std::weak_ptr<QueueState> handle_;
+  std::weak_ptr<Workspace> workspace_;
   Journals journals_;
   Faults faults_{*pool_, *driver_};
   NativeQueue native_;

@@ -5,6 +5,7 @@
 #include "bundle/bundle.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/queues/queue_state.hpp"
+#include "runtime/routine.hpp"
 
 namespace dc::detail {
 namespace {
@@ -124,6 +125,11 @@ std::uint64_t QueueState::submit_prefetch(const dc_binding& range, bool to_host)
   return submit("prefetch", [&](std::uint64_t next) {
     return driver_->library->unified->prefetch(queue_, next, &range, to_host ? 1 : 0);
   });
+}
+
+std::uint64_t QueueState::submit_routine(const Routine& routine) {
+  return submit(text("run ", name_of(routine)),
+                [&](std::uint64_t next) { return run_routine(*driver_, queue_, next, routine); });
 }
 
 std::uint64_t QueueState::submit_native(const std::function<void(void*)>& enqueue) {

@@ -21,6 +21,7 @@ struct MetalCounters {
   std::uint64_t completions = 0;
   std::uint64_t compute_encoders = 0;
   std::uint64_t dispatches = 0;
+  std::uint64_t matrix_products = 0;
   std::uint64_t blitted_bytes = 0;
   std::uint64_t event_waits = 0;
   std::uint64_t shared_buffers = 0;

@@ -123,6 +123,13 @@ DC_DOUBLE_EXPORT NSObject* objc_getClass(const char* name) {
   return known != runtime().classes.end() ? known->second : nullptr;
 }
 
+DC_DOUBLE_EXPORT NSObject* objc_alloc(NSObject* type) {
+  return reporting("objc_alloc", [&]() -> NSObject* {
+    require(as<Class>(type).allocate != nullptr, "the class has no initialiser with arguments");
+    return as<Class>(type).allocate();
+  });
+}
+
 DC_DOUBLE_EXPORT NSObject* objc_alloc_init(NSObject* type) {
   return reporting("objc_alloc_init", [&]() -> NSObject* {
     require(as<Class>(type).create != nullptr, "the class has no plain init");
@@ -171,6 +178,7 @@ namespace {
   implement_pipelines();
   implement_commands();
   implement_encoders();
+  implement_shaders();
   return true;
 }();
 

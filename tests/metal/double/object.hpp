@@ -32,6 +32,7 @@ class Object : public NSObject {
 struct Class : Object {
   std::string name;
   Object* (*create)() = nullptr;
+  Object* (*allocate)() = nullptr;  ///< For a class whose objects need an initialiser with arguments.
 };
 
 template <class T, class... Arguments>
@@ -93,5 +94,6 @@ void implement_libraries();
 void implement_pipelines();
 void implement_commands();
 void implement_encoders();
+void implement_shaders();
 
 }  // namespace dc::metal::fake

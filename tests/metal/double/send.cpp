@@ -1,5 +1,5 @@
-/// `objc_msgSend` finds a method and jumps to it with the caller's own arguments, which C++ cannot express. Only the
-/// integer registers are kept, since no method of the table takes a floating-point argument.
+/// `objc_msgSend` finds a method and jumps to it with the caller's own arguments, which C++ cannot express. It keeps the
+/// integer registers, and the two floating-point ones that methods of the table use.
 
 #if defined(__x86_64__)
 // With a struct result its address comes first, and the receiver and the selector move up by one.
@@ -13,11 +13,19 @@ asm(R"(
   push %\saved
   .cfi_adjust_cfa_offset 8
   .endr
+  sub $16, %rsp
+  .cfi_adjust_cfa_offset 16
+  movsd %xmm0, (%rsp)
+  movsd %xmm1, 8(%rsp)
   mov %\receiver, %rdi
   mov %\selector, %rsi
   mov $\uses_stret, %edx
   call dc_double_find_method
   mov %rax, %r11
+  movsd (%rsp), %xmm0
+  movsd 8(%rsp), %xmm1
+  add $16, %rsp
+  .cfi_adjust_cfa_offset -16
   .irp saved, rax, r9, r8, rcx, rdx, rsi, rdi
   pop %\saved
   .cfi_adjust_cfa_offset -8
@@ -38,13 +46,14 @@ asm(R"(
   .globl objc_msgSend
   .type objc_msgSend, %function
 objc_msgSend:
-  stp x29, x30, [sp, #-96]!
+  stp x29, x30, [sp, #-112]!
   mov x29, sp
   stp x0, x1, [sp, #16]
   stp x2, x3, [sp, #32]
   stp x4, x5, [sp, #48]
   stp x6, x7, [sp, #64]
   str x8, [sp, #80]
+  stp d0, d1, [sp, #96]
   mov w2, #0
   bl dc_double_find_method
   mov x16, x0
@@ -53,7 +62,8 @@ objc_msgSend:
   ldp x4, x5, [sp, #48]
   ldp x6, x7, [sp, #64]
   ldr x8, [sp, #80]
-  ldp x29, x30, [sp], #96
+  ldp d0, d1, [sp, #96]
+  ldp x29, x30, [sp], #112
   br x16
   .popsection
 )");

@@ -45,6 +45,7 @@ void describe(std::uint32_t /*index*/, dc_device_info* info) {
   info->memory_bytes = settings.memory_bytes;
   info->max_group_extent[2] = 64;
   info->preferred_group_width = 32;
+  info->ordered_groups = 1;
 }
 
 void device_open(std::uint32_t index, const dc_device_options* options, dc_device** device) {

@@ -1,0 +1,134 @@
+#include "query/execute.hpp"
+
+#include <dotcompute/transfer.hpp>
+
+#include <limits>
+
+#include "algorithms/checks.hpp"
+#include "query/aggregation.hpp"
+#include "query/join.hpp"
+#include "query/keys.hpp"
+#include "query/ordering.hpp"
+#include "query/streaming.hpp"
+#include "runtime/library_support.hpp"
+
+namespace dc::detail {
+namespace {
+
+Stage source_stage(Run& run, const PlanState& plan) {
+  Stage stage{{plan.capacity}, {}};
+  if (plan.sources.empty()) stage.columns = {binary(Operation::Add, this_row(), index_constant(plan.first))};
+  Region count;
+  for (const Source& source : plan.sources) {
+    const Region elements = source.host.empty() ? source.elements : run.lend(source.host);
+    run.add_source(elements);
+    stage.columns = joined(std::move(stage.columns), loads(elements, source.layout));
+    if (source.count.size != 0) count = source.count;
+  }
+  if (count.size != 0) stage.rows = run.counted_rows(plan.capacity, count);
+  return stage;
+}
+
+Stage stage_of(Run& run, const PlanState& plan);
+
+/// Applies each kind of step to a stage.
+class Steps {
+ public:
+  Steps(Run& run, Stage& stage) : run_(run), stage_(stage) {}
+
+  void operator()(const step::Where& where) {
+    stage_.keep = both(stage_.keep, call(where.predicate, stage_.columns).front());
+    stage_.fused.emplace_back("where");
+  }
+  void operator()(const step::Select& select) {
+    stage_.columns = call(select.projection, stage_.columns);
+    stage_.fused.emplace_back("select");
+  }
+  /// A stable sort leaves ties in the earlier order, which so becomes the less significant part of the key.
+  void operator()(const step::OrderBy& order) {
+    const std::vector<Word> words = words_of(call(order.keys, stage_.columns), order.order);
+    if (!order.then) newest_words_ = 0;
+    stage_.order.insert(stage_.order.begin() + newest_words_, words.begin(), words.end());
+    newest_words_ += std::ssize(words);
+  }
+  void operator()(const step::Zip& zip) { stage_ = zipped(run_, std::move(stage_), stage_of(run_, *zip.other)); }
+  void operator()(const step::Take& take) { stage_ = taken(run_, std::move(stage_), take.count); }
+  void operator()(const step::Skip& skip) { stage_ = skipped(run_, std::move(stage_), skip.count); }
+  void operator()(const step::Distinct& /*distinct*/) { stage_ = deduplicated(run_, std::move(stage_)); }
+  void operator()(const step::Aggregation& aggregation) { stage_ = aggregated(run_, std::move(stage_), aggregation); }
+  void operator()(const step::Join& join) {
+    stage_ = joined_rows(run_, std::move(stage_), stage_of(run_, *join.other), join);
+  }
+
+ private:
+  Run& run_;
+  Stage& stage_;
+  std::ptrdiff_t newest_words_ = 0;  ///< Of the last `order_by` and its `then_by`s.
+};
+
+Stage stage_of(Run& run, const PlanState& plan) {
+  Stage stage = source_stage(run, plan);
+  Steps apply{run, stage};
+  for (std::size_t i = 0; i < plan.steps.size(); ++i) {
+    // A page of an order is a top-k too.
+    const auto* skip = std::get_if<step::Skip>(plan.steps[i].get());
+    const auto* take = i + 1 < plan.steps.size() ? std::get_if<step::Take>(plan.steps[i + 1].get()) : nullptr;
+    if (skip != nullptr && take != nullptr && take->count <= std::numeric_limits<Index>::max() - skip->count) {
+      apply(step::Take{skip->count + take->count});
+    }
+    std::visit(apply, *plan.steps[i]);
+  }
+  return stage;
+}
+
+/// The buffer that already holds the stage's rows in this layout, or null.
+const Region* holder_of(const Stage& stage, const Layout& layout) {
+  if (stage.keep || !stage.columns.front()->is_direct_load()) return nullptr;
+  const Region& first = stage.columns.front()->buffers.front();
+  for (std::size_t i = 0; i < stage.columns.size(); ++i) {
+    const Node& column = *stage.columns[i];
+    if (!column.is_direct_load() || !is_same(column.buffers.front(), first) || column.stride != layout.size ||
+        column.offset != layout.columns[i].offset) {
+      return nullptr;
+    }
+  }
+  return &first;
+}
+
+}  // namespace
+
+Plan::Rows execute(Run& run, const PlanState& plan, const Layout& layout) {
+  const Work& work = run.work;
+  const bool waits = run.mode == Run::Mode::Wait;
+  Stage stage = sorted(run, stage_of(run, plan));
+  const Region* holder = holder_of(stage, layout);
+  if (holder != nullptr && waits) return {holder->slice(0, run.read_count(stage.rows), layout.size), {}};
+
+  Plan::Rows result{{}, result_region(work.recorder(), sizeof(Index))};
+  Extent rows = stage.rows;
+  if (is_oversized(run, stage)) {
+    result.elements = collected(run, std::move(stage), layout, std::identity{});
+    rows = {static_cast<Index>(result.elements.size / layout.size)};
+  } else {
+    const std::size_t bytes = work.bytes_for(rows.capacity, layout.size);
+    result.elements = waits ? work.scratch(rows.capacity, layout.size) : result_region(work.recorder(), bytes);
+    if (holder != nullptr) {
+      work.copy(holder->slice(0, rows.capacity, layout.size), result.elements);
+      if (run.explanation().empty()) run.note(stage, "copy the result");
+    } else {
+      run.note(stage, stage.keep ? "write the rows that pass" : "write the result");
+      rows = write_columns(run, stage, layout, result.elements, result.count);
+    }
+  }
+
+  if (waits) return {result.elements.slice(0, run.read_count(rows), layout.size), {}};
+  if (work.is_rehearsal()) return result;
+  if (rows.is_known()) {
+    dc::fill(work.recorder(), View<Index>{result.count}, rows.capacity);
+  } else if (!is_same(rows.count, result.count)) {
+    write_rows(work, traced_job(work, {1}, {{count_term(rows)}, layout_for({this_row()})}), {1}, result.count);
+  }
+  return result;
+}
+
+}  // namespace dc::detail

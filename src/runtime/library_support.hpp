@@ -1,0 +1,42 @@
+/// What the libraries over the runtime, such as the algorithms, may use of it beyond the public API.
+#pragma once
+
+#include <dotcompute/plugin_extensions.h>
+#include <dotcompute/recorder.hpp>
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+
+namespace dc::detail {
+
+/// Memory with unspecified contents for the work that is about to be given to `work`.
+Region scratch_region(const Recorder& work, std::size_t bytes);
+/// An ordinary uninitialised buffer.
+Region result_region(const Recorder& work, std::size_t bytes);
+/// The application's memory as a buffer that is only read. Dropping it waits for its work.
+Region lent_region(std::span<const std::byte> bytes);
+/// The buffer's name in quotes, or `unnamed`.
+std::string label(const Region& region, std::string_view unnamed);
+/// How much more of the device's own memory a use of the region would take.
+std::uint64_t bytes_to_place(const Recorder& work, const Region& region);
+
+/// The only kernel of lib/dotcompute/kernels/<name>.bundle, if there is that file.
+std::optional<Kernel> installed_kernel(const Recorder& work, const std::string& name);
+/// The only kernel of `source`. `purpose` starts the error if there is no compiler.
+Kernel compiled_kernel(const Recorder& work, std::string_view source, std::string_view purpose);
+
+/// A call of a vendor's library. The runtime fills in its bindings.
+using Routine = std::variant<dc_gemm, dc_fft>;
+/// A DC_REAL_*.
+constexpr std::uint32_t real_type_of(Scalar type) {
+  return static_cast<std::uint32_t>(type) - static_cast<std::uint32_t>(Scalar::Float16);
+}
+/// `regions` are in the order of the routine's bindings.
+bool vendor_takes(const Recorder& work, const Routine& routine, std::span<const Region> regions);
+/// Nothing if the device has no library that takes the call, or if it has failed and kernels could go to a fallback.
+std::optional<Event> call_vendor(const Recorder& work, const Routine& routine, std::span<const Region> regions);
+
+}  // namespace dc::detail
