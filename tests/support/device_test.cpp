@@ -77,6 +77,12 @@ std::vector<Configuration> configurations() {
   return all;
 }
 
+std::vector<Configuration> one_of_each_backend() {
+  std::vector<Configuration> some = configurations();
+  std::erase_if(some, [](const Configuration& each) { return !each.target.empty() || !each.which.empty(); });
+  return some;
+}
+
 std::filesystem::path installation() {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
 }

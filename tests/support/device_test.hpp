@@ -36,6 +36,9 @@ struct Configuration {
 /// dotcompute-<name>.so, also that back end, as "plugin".
 std::vector<Configuration> configurations();
 
+/// One of each back end, for suites that spend their time compiling.
+std::vector<Configuration> one_of_each_backend();
+
 /// The folder that holds bin/ and lib/, found from the running program.
 std::filesystem::path installation();
 
@@ -74,4 +77,7 @@ class DeviceTest : public ::testing::TestWithParam<Configuration> {
 
 #define DC_TEST_ON_EVERY_DEVICE(Suite)                                                 \
   INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(::dc::test::configurations()), \
+                           ::testing::PrintToStringParamName())
+#define DC_TEST_ON_EVERY_BACKEND(Suite)                                                     \
+  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(::dc::test::one_of_each_backend()), \
                            ::testing::PrintToStringParamName())
