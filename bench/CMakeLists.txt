@@ -10,6 +10,11 @@ add_library(bench_ours STATIC ours.cpp)
 target_link_libraries(bench_ours PUBLIC bench_contest dotcompute::dotcompute)
 dotcompute_add_kernels(bench_ours kernels.cpp group_kernels.cpp)
 
+add_library(bench_figures STATIC figures/figure.cpp figures/program.cpp)
+target_include_directories(bench_figures PUBLIC .)
+target_link_libraries(bench_figures PRIVATE CLI11::CLI11)
+target_compile_options(bench_figures PRIVATE -O0)
+
 if(OpenCL_FOUND)
   file(READ cpu/openmp_kernels.cpp openmp_source)
   file(READ opencl/kernels.cl opencl_source)
@@ -50,3 +55,5 @@ if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE AND TARGET CUDA::cudart_sta
 else()
   message(STATUS "nvcc is not found, so bench_cuda is left out")
 endif()
+
+add_subdirectory(algorithms)

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <stdexcept>
 
-#include "figure.hpp"
+#include "figures/figure.hpp"
 
 namespace {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <random>
 
-#include "figure.hpp"
+#include "figures/figure.hpp"
 #include "pocl.hpp"
 #include "rows.hpp"
 

@@ -10,7 +10,7 @@
 
 #include "addition.hpp"
 #include "allocations.hpp"
-#include "figure.hpp"
+#include "figures/figure.hpp"
 #include "pocl.hpp"
 #include "rows.hpp"
 

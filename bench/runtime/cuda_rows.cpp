@@ -3,7 +3,7 @@
 
 #include "addition.hpp"
 #include "allocations.hpp"
-#include "figure.hpp"
+#include "figures/figure.hpp"
 #include "raw_cuda.hpp"
 #include "rows.hpp"
 

@@ -2,7 +2,7 @@
 #include <dotcompute/dotcompute.hpp>
 
 #include "addition.hpp"
-#include "figure.hpp"
+#include "figures/figure.hpp"
 #include "rows.hpp"
 
 namespace bench {

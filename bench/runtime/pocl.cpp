@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "figure.hpp"
+#include "figures/figure.hpp"
 
 namespace bench {
 namespace {

@@ -1,6 +1,6 @@
 #include "raw_cuda.hpp"
 
-#include "figure.hpp"
+#include "figures/figure.hpp"
 
 namespace bench {
 namespace {

@@ -1,9 +1,14 @@
-#include <dlfcn.h>
+#include <cstdlib>
 
 #include "algorithms/maths_fixture.hpp"
 
 namespace dc::test {
 namespace {
+
+#ifdef __x86_64__
+/// An OpenBLAS that does not know the processor would not be used, and so not tested.
+[[maybe_unused]] const bool names_core = (__builtin_cpu_init(), __builtin_cpu_supports("avx2")) && setenv("OPENBLAS_CORETYPE", "Haswell", 0) == 0;
+#endif
 
 struct Product {
   Index m, n, k;
@@ -116,12 +121,6 @@ TEST_P(Gemm, RoundsFloatsForTensorCoresOnlyWhenAsked) {
 
 TEST_P(Gemm, UsesTheVendorsLibraryUnlessThatIsForbidden) {
   const std::string& backend = GetParam().backend;
-  if (backend == "cpu") {
-    void* blas = dlopen("libopenblas.so.0", RTLD_NOW);
-    if (blas == nullptr) GTEST_SKIP() << "there is no OpenBLAS";
-    const std::string core = reinterpret_cast<const char* (*)()>(dlsym(blas, "openblas_get_corename"))();
-    if (core == "Prescott") GTEST_SKIP() << "this OpenBLAS does not know the processor; set OPENBLAS_CORETYPE";
-  }
   const auto multiply = [](const Runtime& runtime, const Queue& queue) { expect_product<float>(runtime, queue, {8, 8, 8}); };
   EXPECT_EQ(vendor_calls(true, multiply), backend == "cpu" || backend == "cuda" || backend == "metal" ? 1 : 0);
   EXPECT_EQ(vendor_calls(false, multiply), 0);
