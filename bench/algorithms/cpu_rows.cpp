@@ -22,13 +22,16 @@ class CpuAlgorithms {
  private:
   using Call = std::function<void()>;
 
-  void compare(const std::string& name, const char* peer, const Call& ours, const Call& theirs, int rounds = 21,
-               const Call& prepare = [] {}) const {
+  void compare(
+      const std::string& name, const char* peer, const Call& ours, const Call& theirs, int rounds = 21,
+      const Call& prepare = [] {}) const {
     const auto waited = [&] {
       ours();
       queue_.wait();
     };
-    const auto times = medians(rounds, {on_host(waited, 1, prepare), on_host(theirs, 1, prepare)});
+    // A single short call would mostly time how the workers get from one contestant's arena to the other's.
+    const int calls = rounds > 5 ? static_cast<int>(std::max<std::size_t>((1 << 25) / length_, 1)) : 1;
+    const auto times = medians(rounds, {on_host(waited, calls, prepare), on_host(theirs, calls, prepare)});
     print({name + suffix_, kMilliseconds, {Target::TimesFaster, 1}, times[0], times[1], peer});
     prepare();
     waited();
@@ -40,10 +43,14 @@ class CpuAlgorithms {
     compare("sum", "std::reduce", [&] { dc::reduce(queue_, floats_, results_); }, [&] { theirs = stl::sum(host_); });
     const double exact = std::accumulate(host_.begin(), host_.end(), 0.0);
     require(std::abs(results_.get(0) - exact) < 0.01 && std::abs(theirs - exact) < 1, "sum");
-    compare("min", "std::reduce", [&] { dc::reduce(queue_, floats_, results_, dc::Min{}); }, [&] { theirs = stl::min(host_); });
+    compare(
+        "min", "std::reduce", [&] { dc::reduce(queue_, floats_, results_, dc::Min{}); },
+        [&] { theirs = stl::min(host_); });
     require(results_.get(0) == theirs, "min");
     std::ptrdiff_t place = 0;
-    compare("argmin", "std::min_element", [&] { dc::argmin(queue_, floats_, count_); }, [&] { place = stl::argmin(host_); });
+    compare(
+        "argmin", "std::min_element", [&] { dc::argmin(queue_, floats_, count_); },
+        [&] { place = stl::argmin(host_); });
     require(count_.get(0) == place, "argmin");
     std::uint32_t bits = 0;
     compare(
@@ -55,26 +62,34 @@ class CpuAlgorithms {
 
   void scans() {
     std::vector<std::uint32_t> sums(length_);
-    compare("integer scan", "std::inclusive_scan", [&] { dc::inclusive_scan(queue_, words_, word_results_); },
-            [&] { stl::scan(host_words_, sums.data()); });
+    compare(
+        "integer scan", "std::inclusive_scan", [&] { dc::inclusive_scan(queue_, words_, word_results_); },
+        [&] { stl::scan(host_words_, sums.data()); });
     require(word_results_.to_vector() == sums, "the integer scan");
-    compare("float scan", "std::inclusive_scan", [&] { dc::inclusive_scan(queue_, floats_, results_); },
-            [&] { stl::scan(host_, theirs_.data()); });
-    require(std::ranges::equal(results_.read(), theirs_, [](float a, float b) { return std::abs(a - b) < 1; }), "the float scan");
+    compare(
+        "float scan", "std::inclusive_scan", [&] { dc::inclusive_scan(queue_, floats_, results_); },
+        [&] { stl::scan(host_, theirs_.data()); });
+    require(std::ranges::equal(results_.read(), theirs_, [](float a, float b) { return std::abs(a - b) < 1; }),
+            "the float scan");
   }
 
   void selections() {
     std::ptrdiff_t kept = 0;
-    compare("select half", "std::copy_if", [&] { dc::select(queue_, floats_, results_, count_, [](auto x) { return x > 0; }); },
-            [&] { kept = stl::select_positive(host_, theirs_.data()); });
+    compare(
+        "select half", "std::copy_if",
+        [&] { dc::select(queue_, floats_, results_, count_, [](auto x) { return x > 0; }); },
+        [&] { kept = stl::select_positive(host_, theirs_.data()); });
     require(std::ranges::equal(results_.slice(0, count_.get(0)).read(), std::span{theirs_}.first(kept)), "select");
     const std::span best = std::span{theirs_}.first(100);
-    compare("top 100", "std::partial_sort_copy", [&] { dc::top_k(queue_, floats_, results_.slice(0, 100)); },
-            [&] { stl::top_k(host_, best); }, 5);
+    compare(
+        "top 100", "std::partial_sort_copy", [&] { dc::top_k(queue_, floats_, results_.slice(0, 100)); },
+        [&] { stl::top_k(host_, best); }, 5);
     require(std::ranges::equal(results_.slice(0, 100).read(), best), "top_k");
     std::array<std::uint32_t, 256> counts{};
-    compare("histogram", "std::for_each over parts", [&] { dc::histogram(queue_, floats_, word_results_.slice(0, 256), -1, 1); },
-            [&] { stl::histogram(host_, counts); });
+    compare(
+        "histogram", "std::for_each over parts",
+        [&] { dc::histogram(queue_, floats_, word_results_.slice(0, 256), -1, 1); },
+        [&] { stl::histogram(host_, counts); });
     require(std::ranges::equal(word_results_.slice(0, 256).read(), counts), "histogram");
   }
 
@@ -88,9 +103,11 @@ class CpuAlgorithms {
     };
     compare("sort", "std::sort", [&] { dc::sort(queue_, results_); }, [&] { stl::sort(theirs_); }, 3, refill);
     require(results_.to_vector() == theirs_, "sort");
-    compare("sort pairs", "std::stable_sort", [&] { dc::sort(queue_, results_, word_results_); }, [&] { stl::stable_sort(pairs); },
-            3, refill);
-    require(std::ranges::equal(word_results_.read(), pairs, {}, {}, [](const auto& pair) { return pair.second; }), "sorted pairs");
+    compare(
+        "sort pairs", "std::stable_sort", [&] { dc::sort(queue_, results_, word_results_); },
+        [&] { stl::stable_sort(pairs); }, 3, refill);
+    require(std::ranges::equal(word_results_.read(), pairs, {}, {}, [](const auto& pair) { return pair.second; }),
+            "sorted pairs");
   }
 
   const std::string suffix_;

@@ -108,7 +108,9 @@ void fft(const float* signal, float* spectrum, int length, int batch) {
 
 template <class T>
 void scan(const T* values, T* results, int count) {
-  with_storage([&](void* room, std::size_t& bytes) { cub::DeviceScan::InclusiveSum(room, bytes, values, results, count, stream); });
+  with_storage([&](void* room, std::size_t& bytes) {
+    cub::DeviceScan::InclusiveSum(room, bytes, values, results, count, stream);
+  });
 }
 
 const CudaPeers kPeers = {
@@ -117,7 +119,8 @@ const CudaPeers kPeers = {
       cudaMemcpyAsync(to, from, count * sizeof(float), cudaMemcpyDeviceToDevice, stream);
     },
     [](const float* values, float* result, int count) {
-      with_storage([&](void* room, std::size_t& bytes) { cub::DeviceReduce::Sum(room, bytes, values, result, count, stream); });
+      with_storage(
+          [&](void* room, std::size_t& bytes) { cub::DeviceReduce::Sum(room, bytes, values, result, count, stream); });
     },
     scan<float>,
     scan<std::uint32_t>,
@@ -128,7 +131,9 @@ const CudaPeers kPeers = {
     },
     [](float* keys, float* spare, int count) {
       cub::DoubleBuffer<float> both{keys, spare};
-      with_storage([&](void* room, std::size_t& bytes) { cub::DeviceRadixSort::SortKeys(room, bytes, both, count, 0, 32, stream); });
+      with_storage([&](void* room, std::size_t& bytes) {
+        cub::DeviceRadixSort::SortKeys(room, bytes, both, count, 0, 32, stream);
+      });
     },
     top_rows,
     gemm,

@@ -22,7 +22,8 @@ struct CudaPeers {
   void (*sort)(float* keys, float* spare, int count);
   /// Thrust's `copy_if`, `transform` and a descending sort, which leave their result in `best`. `spare` has two words a
   /// row. With `by_key` the sort is a radix sort of split rows, and else `thrust::sort` of whole ones.
-  void (*top_rows)(const Scored* rows, Scored* best, Scored* spare, int count, float threshold, float most, bool by_key);
+  void (*top_rows)(const Scored* rows, Scored* best, Scored* spare, int count, float threshold, float most,
+                   bool by_key);
   /// Square matrices, stored by rows.
   void (*gemm)(const float* a, const float* b, float* c, int side);
   void (*fft)(const float* signal, float* spectrum, int length, int batch);

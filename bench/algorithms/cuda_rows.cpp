@@ -58,7 +58,9 @@ class Gpu {
   template <class A, class B>
   double largest_difference(const A& one, const B& other) const {
     return dc::query(queue, one, other)
-        .max([](auto a, auto b) { return dc::if_else(a == b, 0, dc::if_else(dc::isnan(a - b), 1e30, dc::abs(dc::cast<double>(a) - b))); })
+        .max([](auto a, auto b) {
+          return dc::if_else(a == b, 0, dc::if_else(dc::isnan(a - b), 1e30, dc::abs(dc::cast<double>(a) - b)));
+        })
         .value();
   }
 
@@ -83,25 +85,32 @@ void cuda_algorithms() {
   dc::Index* count = gpu.address(counts);
   const auto words = [](const dc::Buffer<float>& buffer) { return dc::View<std::uint32_t>{buffer.region()}; };
 
-  gpu.compare("sum, 2^28", 0.97, "CUB", [&] { dc::reduce(queue, values, ours); }, [&] { gpu.peers->sum(from, to, kLength); });
+  gpu.compare(
+      "sum, 2^28", 0.97, "CUB", [&] { dc::reduce(queue, values, ours); }, [&] { gpu.peers->sum(from, to, kLength); });
   require(std::abs(ours.get(0) - theirs.get(0)) < 0.1, "sum");
 
-  gpu.compare("integer scan, 2^28", 0.9, "CUB", [&] { dc::inclusive_scan(queue, words(values), words(ours)); }, [&] {
-    gpu.peers->scan_words(reinterpret_cast<const std::uint32_t*>(from), reinterpret_cast<std::uint32_t*>(to), kLength);
-  });
+  gpu.compare(
+      "integer scan, 2^28", 0.9, "CUB", [&] { dc::inclusive_scan(queue, words(values), words(ours)); },
+      [&] {
+        gpu.peers->scan_words(reinterpret_cast<const std::uint32_t*>(from), reinterpret_cast<std::uint32_t*>(to),
+                              kLength);
+      });
   require(gpu.largest_difference(words(ours), words(theirs)) == 0, "the integer scan");
 
-  gpu.compare("repeatable float scan, 2^28", 0.8, "CUB, not repeatable", [&] { dc::inclusive_scan(queue, values, ours); },
-              [&] { gpu.peers->scan_floats(from, to, kLength); });
+  gpu.compare(
+      "repeatable float scan, 2^28", 0.8, "CUB, not repeatable", [&] { dc::inclusive_scan(queue, values, ours); },
+      [&] { gpu.peers->scan_floats(from, to, kLength); });
   dc::inclusive_scan(queue, values, spare);
   require(gpu.largest_difference(ours, theirs) < 1 && gpu.largest_difference(ours, spare) == 0, "the float scan");
 
-  gpu.compare("select half, 2^28", 0.9, "CUB", [&] { dc::select(queue, values, ours, counts, [](auto x) { return x > 0; }); },
-              [&] { gpu.peers->select_positive(from, to, count + 1, kLength); });
+  gpu.compare(
+      "select half, 2^28", 0.9, "CUB", [&] { dc::select(queue, values, ours, counts, [](auto x) { return x > 0; }); },
+      [&] { gpu.peers->select_positive(from, to, count + 1, kLength); });
   const dc::Index kept = counts.get(0);
   require(kept == counts.get(1) && gpu.largest_difference(ours.slice(0, kept), theirs.slice(0, kept)) == 0, "select");
 
-  Gpu::report("sort, 2^28", 0.8, "CUB", gpu.timed([&] { dc::sort(queue, ours); }, 1, [&] { dc::copy(queue, values, ours); }),
+  Gpu::report("sort, 2^28", 0.8, "CUB",
+              gpu.timed([&] { dc::sort(queue, ours); }, 1, [&] { dc::copy(queue, values, ours); }),
               gpu.timed([&] { gpu.peers->sort(to, room, kLength); }, 1, [&] { dc::copy(queue, values, theirs); }));
   require(gpu.largest_difference(ours, theirs) == 0, "sort");
 }
@@ -120,7 +129,8 @@ void cuda_libraries() {
   const float* from = gpu.address(values);
   float* to = gpu.address(theirs);
   using Work = std::function<void(const dc::Queue&, const dc::Buffer<float>&, dc::Buffer<float>&)>;
-  const auto compare = [&](const std::string& name, const char* peer, const Work& work, const Gpu::Call& direct, int size) {
+  const auto compare = [&](const std::string& name, const char* peer, const Work& work, const Gpu::Call& direct,
+                           int size) {
     constexpr int kCalls = 20;
     gpu.compare(name, 0.97, peer, [&] { work(queue, values, ours); }, direct, kCalls);
     const auto by_kernels = [&] {
@@ -132,20 +142,26 @@ void cuda_libraries() {
     Gpu::report(name + ", portable", 0, peer, by_kernels, gpu.timed(direct, kCalls));
     const auto expected = theirs.slice(0, size);
     require(gpu.largest_difference(ours.slice(0, size), expected) < 1e-3 &&
-                gpu.largest_difference(queue.buffer(other_results.slice(0, size).to_vector()), expected) < 2e-3, name);
+                gpu.largest_difference(queue.buffer(other_results.slice(0, size).to_vector()), expected) < 2e-3,
+            name);
   };
 
   constexpr int kSide = 2048;
-  compare("GEMM, 2048 x 2048", "cuBLAS", [](const dc::Queue& on, const auto& in, auto& out) {
-    dc::gemm(on, in.view(kSide, kSide), in.slice(kSide * kSide, kSide * kSide).view(kSide, kSide), out.view(kSide, kSide));
-  }, [&] { gpu.peers->gemm(from, from + kSide * kSide, to, kSide); }, kSide * kSide);
+  compare(
+      "GEMM, 2048 x 2048", "cuBLAS",
+      [](const dc::Queue& on, const auto& in, auto& out) {
+        dc::gemm(on, in.view(kSide, kSide), in.slice(kSide * kSide, kSide * kSide).view(kSide, kSide),
+                 out.view(kSide, kSide));
+      },
+      [&] { gpu.peers->gemm(from, from + kSide * kSide, to, kSide); }, kSide * kSide);
   for (const auto& [length, batch] : {std::pair{1 << 18, 1}, {4096, 4096}}) {
     const auto transform = [length, batch](const dc::Queue& on, const auto& in, auto& out) {
       dc::fft(on, dc::View<const dc::float2>{in.region()}.slice(0, length * batch),
               dc::View<dc::float2>{out.region()}.slice(0, length * batch), {.width = length});
     };
-    compare("FFT, " + std::to_string(batch) + " x " + std::to_string(length), "cuFFT", transform,
-            [&, length, batch] { gpu.peers->fft(from, to, length, batch); }, 2 * length * batch);
+    compare(
+        "FFT, " + std::to_string(batch) + " x " + std::to_string(length), "cuFFT", transform,
+        [&, length, batch] { gpu.peers->fft(from, to, length, batch); }, 2 * length * batch);
   }
 }
 
@@ -163,10 +179,17 @@ void cuda_queries() {
   Scored* room = gpu.address(spare);
 
   // A copy of half as many floats moves as many bytes as the query reads.
+  const auto squares = [&] {
+    return dc::query(queue, values).where([](auto x) { return x > 0; }).select([](auto x) { return x * x; });
+  };
+  const auto copy = [&] {
+    gpu.peers->copy(reinterpret_cast<const float*>(from), reinterpret_cast<float*>(to), kLength / 2);
+  };
+  gpu.compare(
+      "where.select.sum, 2^28", 0.9, "a copy of as many bytes",
+      [&] { squares().summarize([](auto all) { return all.sum(); }).to_buffer(); }, copy, 10);
   float sum = 0;
-  gpu.compare("where.select.sum, 2^28", 0.9, "a copy of the same bytes",
-              [&] { sum = dc::query(queue, values).where([](auto x) { return x > 0; }).select([](auto x) { return x * x; }).sum(); },
-              [&] { gpu.peers->copy(&from->value - 1, &to->value - 1, kLength / 2); });
+  gpu.compare("the same, waiting for each sum", 0, "that copy, with no wait", [&] { sum = squares().sum(); }, copy, 10);
   double exact = 0;
   for (const double x : values.read()) exact += x > 0 ? x * x : 0;
   require(is_near(sum, exact, 1e-6), "where.select.sum");
@@ -183,8 +206,9 @@ void cuda_queries() {
               .to_vector();
   };
   for (const bool by_key : {false, true}) {
-    gpu.compare("top 100 of 2^28 rows", 5, by_key ? "Thrust, with sort_by_key" : "Thrust, with sort", ours,
-                [&] { gpu.peers->top_rows(from, to, room, kLength, threshold, most, by_key); }, 1);
+    gpu.compare(
+        "top 100 of 2^28 rows", 5, by_key ? "Thrust, with sort_by_key" : "Thrust, with sort", ours,
+        [&] { gpu.peers->top_rows(from, to, room, kLength, threshold, most, by_key); }, 1);
     const auto is_same = [&](Scored a, Scored b) { return a.value == b.value && (!by_key || a.id == b.id); };
     require(std::ranges::equal(top, best.slice(0, 100).to_vector(), is_same), "the top 100");
   }

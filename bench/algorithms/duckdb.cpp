@@ -42,9 +42,11 @@ DuckDb::Table DuckDb::query(const std::string& sql) const {
   return table;
 }
 
-void DuckDb::append(const char* table, std::size_t rows, const std::function<std::vector<double>(std::size_t)>& row) const {
+void DuckDb::append(const char* table, std::size_t rows,
+                    const std::function<std::vector<double>(std::size_t)>& row) const {
   void* appender = nullptr;
-  int failures = function<int, void*, const char*, const char*, void**>("duckdb_appender_create")(connection_, nullptr, table, &appender);
+  int failures = function<int, void*, const char*, const char*, void**>("duckdb_appender_create")(connection_, nullptr,
+                                                                                                  table, &appender);
   const auto add = function<int, void*, double>("duckdb_append_double");
   const auto end_row = function<int, void*>("duckdb_appender_end_row");
   for (std::size_t i = 0; i < rows && failures == 0; ++i) {

@@ -16,7 +16,9 @@ float min(Floats values) {
   return std::reduce(kPolicy, values.begin(), values.end(), values[0], [](float a, float b) { return std::min(a, b); });
 }
 
-std::ptrdiff_t argmin(Floats values) { return std::min_element(kPolicy, values.begin(), values.end()) - values.begin(); }
+std::ptrdiff_t argmin(Floats values) {
+  return std::min_element(kPolicy, values.begin(), values.end()) - values.begin();
+}
 
 std::uint32_t bit_xor(std::span<const std::uint32_t> values) {
   return std::reduce(kPolicy, values.begin(), values.end(), 0U, std::bit_xor{});

@@ -44,7 +44,8 @@ void compare_query(const DuckDb& duck, const std::string& name, const dc::Query<
                    const std::string& sql) {
   DuckDb::Table theirs;
   std::vector<dc::Tuple<Numbers...>> found;
-  const auto times = medians(9, {on_host([&] { found = ours.to_vector(); }), on_host([&] { theirs = duck.query(sql); })});
+  const auto times =
+      medians(9, {on_host([&] { found = ours.to_vector(); }), on_host([&] { theirs = duck.query(sql); })});
   require(found.size() == theirs.size() && !found.empty(), name);
   for (std::size_t row = 0; row < found.size(); ++row) {
     [&]<std::size_t... Column>(std::index_sequence<Column...>) {
@@ -67,24 +68,33 @@ void cpu_queries() {
     const int shipped = below(2526);
     const double quantity = 1 + below(50);
     const bool is_open = shipped > 1263;
-    item = {order_key(below(kOrders)), quantity, quantity * (90000 + below(120000)) / 100, below(11) / 100.0, below(9) / 100.0,
-            static_cast<std::int8_t>(shipped + below(30) > 1263 ? 'N' : "AR"[below(2)]), static_cast<std::int8_t>(is_open ? 'O' : 'F'), shipped};
+    item = {order_key(below(kOrders)),
+            quantity,
+            quantity * (90000 + below(120000)) / 100,
+            below(11) / 100.0,
+            below(9) / 100.0,
+            static_cast<std::int8_t>(shipped + below(30) > 1263 ? 'N' : "AR"[below(2)]),
+            static_cast<std::int8_t>(is_open ? 'O' : 'F'),
+            shipped};
   }
   std::vector<Purchase> all_orders(kOrders);
-  for (std::size_t i = 0; i < kOrders; ++i) all_orders[i] = {order_key(i), below(2406), static_cast<std::int8_t>(below(5))};
+  for (std::size_t i = 0; i < kOrders; ++i)
+    all_orders[i] = {order_key(i), below(2406), static_cast<std::int8_t>(below(5))};
 
   duck.query("set threads = " + std::to_string(queue.device().info().compute_units));
-  duck.query("create table items(ord integer, quantity double, price double, discount double, tax double, flag tinyint, "
-             "status tinyint, shipped integer); create table orders(ord integer, day integer, priority tinyint)");
+  duck.query(
+      "create table items(ord integer, quantity double, price double, discount double, tax double, flag tinyint, "
+      "status tinyint, shipped integer); create table orders(ord integer, day integer, priority tinyint)");
   duck.append("items", kItems, [&](std::size_t i) {
     const Item& r = all_items[i];
-    return std::vector<double>{1.0 * r.order, r.quantity, r.price, r.discount, r.tax, 1.0 * r.flag, 1.0 * r.status, 1.0 * r.shipped};
+    return std::vector<double>{1.0 * r.order, r.quantity,   r.price,        r.discount,
+                               r.tax,         1.0 * r.flag, 1.0 * r.status, 1.0 * r.shipped};
   });
   duck.append("orders", kOrders, [&](std::size_t i) {
     return std::vector<double>{1.0 * all_orders[i].key, 1.0 * all_orders[i].date, 1.0 * all_orders[i].priority};
   });
-  const auto items = in_columns(queue, all_items, &Item::order, &Item::quantity, &Item::price, &Item::discount, &Item::tax,
-                                &Item::flag, &Item::status, &Item::shipped);
+  const auto items = in_columns(queue, all_items, &Item::order, &Item::quantity, &Item::price, &Item::discount,
+                                &Item::tax, &Item::flag, &Item::status, &Item::shipped);
   const auto orders = in_columns(queue, all_orders, &Purchase::key, &Purchase::date, &Purchase::priority);
   const auto revenue = [](auto r) { return r.price * (1 - r.discount); };
 
@@ -96,7 +106,8 @@ void cpu_queries() {
                      g.average([](auto r) { return r.discount; }), g.count());
   };
   compare_query(duck, "Q1, 10M rows",
-                items.where([](auto r) { return r.shipped <= 2436; }).group_by([](auto r) { return dc::tuple(r.flag, r.status); }, report),
+                items.where([](auto r) { return r.shipped <= 2436; })
+                    .group_by([](auto r) { return dc::tuple(r.flag, r.status); }, report),
                 "select flag, status, sum(quantity), sum(price), sum(price * (1 - discount)), "
                 "sum(price * (1 - discount) * (1 + tax)), avg(quantity), avg(price), avg(discount), count(*) "
                 "from items where shipped <= 2436 group by flag, status order by flag, status");
@@ -104,19 +115,21 @@ void cpu_queries() {
   const auto is_wanted = [](auto r) {
     return r.shipped >= 730 && r.shipped < 1095 && r.discount >= 0.05 && r.discount <= 0.07 && r.quantity < 24;
   };
-  compare_query(duck, "Q6, 10M rows",
-                items.where(is_wanted).summarize([](auto all) { return dc::tuple(all.sum([](auto r) { return r.price * r.discount; })); }),
+  compare_query(duck, "Q6, 10M rows", items.where(is_wanted).summarize([](auto all) {
+    return dc::tuple(all.sum([](auto r) { return r.price * r.discount; }));
+  }),
                 "select sum(price * discount) from items where shipped >= 730 and shipped < 1095 "
                 "and discount between 0.05 and 0.07 and quantity < 24");
 
   const auto pairs = items.join(
       orders.where([](auto o) { return o.date < 1200; }), [](auto r) { return r.order; }, [](auto o) { return o.key; },
       [=](auto r, auto o) { return dc::tuple(o.priority, revenue(r)); });
-  compare_query(duck, "Join of 10M with half of 2.5M, grouped",
-                pairs.group_by([](auto priority, auto) { return priority; },
-                               [](auto g) { return dc::tuple(g.key, g.sum([](auto, auto value) { return value; }), g.count()); }),
-                "select priority, sum(price * (1 - discount)), count(*) from items join orders using (ord) "
-                "where day < 1200 group by priority order by priority");
+  compare_query(
+      duck, "Join of 10M with half of 2.5M, grouped",
+      pairs.group_by([](auto priority, auto) { return priority; },
+                     [](auto g) { return dc::tuple(g.key, g.sum([](auto, auto value) { return value; }), g.count()); }),
+      "select priority, sum(price * (1 - discount)), count(*) from items join orders using (ord) "
+      "where day < 1200 group by priority order by priority");
 }
 
 }  // namespace bench

@@ -24,8 +24,8 @@ dc::Queue queue_on(const dc::Runtime& runtime, const char* device);
 dc::Buffer<float> random_floats(const dc::Queue& queue, dc::Index count, unsigned seed = 1);
 
 /// The time of a call on the host's clock, after `prepare`.
-inline std::function<double()> on_host(const std::function<void()>& work, int calls = 1,
-                                       const std::function<void()>& prepare = [] {}) {
+inline std::function<double()> on_host(
+    const std::function<void()>& work, int calls = 1, const std::function<void()>& prepare = [] {}) {
   return [=] {
     prepare();
     return seconds_each(calls, work);

@@ -24,7 +24,9 @@ class Workloads {
 
   void matmul() {
     constexpr int kSide = 2048;
-    time("matmul, 2048 x 2048", [&] { return dc::gemm(queue_, a_.view(kSide, kSide), b_.view(kSide, kSide), out_.view(kSide, kSide)); }, 5);
+    time(
+        "matmul, 2048 x 2048",
+        [&] { return dc::gemm(queue_, a_.view(kSide, kSide), b_.view(kSide, kSide), out_.view(kSide, kSide)); }, 5);
     check("matmul", kSide * kSide, [&](int i) {
       return summed(kSide, [&](int k) { return x_[i / kSide * kSide + k] * y_[k * kSide + i % kSide]; });
     });
@@ -56,12 +58,14 @@ class Workloads {
     constexpr int kPoints = 262144;
     using Complex = std::complex<float>;
     time("FFT, 262,144", [&] {
-      return dc::fft(queue_, dc::View<const Complex>{a_.region()}.slice(0, kPoints), dc::View<Complex>{out_.region()}.slice(0, kPoints));
+      return dc::fft(queue_, dc::View<const Complex>{a_.region()}.slice(0, kPoints),
+                     dc::View<Complex>{out_.region()}.slice(0, kPoints));
     });
     check("FFT", 2 * kPoints, [&](int i) {
       return summed(kPoints, [&](std::int64_t k) {
         const double turns = static_cast<double>(k * (i / 2) % kPoints) / kPoints;
-        const auto term = std::complex<double>{x_[2 * k], x_[2 * k + 1]} * std::polar(1.0, -2 * std::numbers::pi * turns);
+        const auto term =
+            std::complex<double>{x_[2 * k], x_[2 * k + 1]} * std::polar(1.0, -2 * std::numbers::pi * turns);
         return i % 2 == 0 ? term.real() : term.imag();
       });
     });

@@ -9,5 +9,6 @@ int main(int argc, char** argv) {
       {"cache_mixed", cache_mixed},     {"cuda_launch", cuda_launch},   {"cuda_pool", cuda_pool},
       {"cuda_transfer", cuda_transfer}, {"cuda_overlap", cuda_overlap}, {"metal_compile", metal_compile},
       {"metal_cpu", metal_cpu},         {"metal_cuda", metal_cuda}};
-  return run_program(argc, argv, "Times the runtime beside the raw calls.", rows, {"cpu", "cache", "cuda", "metal"}, 30);
+  return run_program(argc, argv, "Times the runtime beside the raw calls.", rows, {"cpu", "cache", "cuda", "metal"},
+                     30);
 }

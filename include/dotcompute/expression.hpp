@@ -132,29 +132,31 @@ Expr<To> cast(const Expr<From>& from) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define DC_DETAIL_BINARY(name) \
-  template <class A, class B>  \
-    requires detail::TracedNumbers<A, B> auto name(const A& a, const B& b)
-#define DC_DETAIL_RESULT(symbol) decltype(std::declval<detail::NumberOf<A>>() symbol std::declval<detail::NumberOf<B>>())
-#define DC_DETAIL_ASSIGNMENT(symbol)                          \
-  template <class T, class B>                                 \
-  Expr<T>& operator symbol##=(Expr<T>& a, const B & b) {      \
-    return a = dc::cast<T>(a symbol b);                       \
+#define DC_DETAIL_BINARY(name)           \
+  template <class A, class B>            \
+    requires detail::TracedNumbers<A, B> \
+  auto name(const A& a, const B& b)
+#define DC_DETAIL_RESULT(symbol) \
+  decltype(std::declval<detail::NumberOf<A>>() symbol std::declval<detail::NumberOf<B>>())
+#define DC_DETAIL_ASSIGNMENT(symbol)                     \
+  template <class T, class B>                            \
+  Expr<T>& operator symbol##=(Expr<T>& a, const B & b) { \
+    return a = dc::cast<T>(a symbol b);                  \
   }
-#define DC_DETAIL_ARITHMETIC(symbol, operation)                                         \
-  DC_DETAIL_BINARY(operator symbol) {                                                   \
+#define DC_DETAIL_ARITHMETIC(symbol, operation)                                          \
+  DC_DETAIL_BINARY(operator symbol) {                                                    \
     return detail::traced<DC_DETAIL_RESULT(symbol)>(detail::Operation::operation, a, b); \
-  }                                                                                     \
+  }                                                                                      \
   DC_DETAIL_ASSIGNMENT(symbol)
-#define DC_DETAIL_SHIFT(symbol, operation)                                                                    \
-  DC_DETAIL_BINARY(operator symbol) {                                                                         \
-    using Result = DC_DETAIL_RESULT(symbol);                                                                  \
-    return Expr<Result>{detail::operate(detail::Operation::operation, scalar_of<Result>(),                    \
-                                        {detail::term_as<Result>(a), detail::term_as<std::uint64_t>(b)})};    \
-  }                                                                                                           \
+#define DC_DETAIL_SHIFT(symbol, operation)                                                                 \
+  DC_DETAIL_BINARY(operator symbol) {                                                                      \
+    using Result = DC_DETAIL_RESULT(symbol);                                                               \
+    return Expr<Result>{detail::operate(detail::Operation::operation, scalar_of<Result>(),                 \
+                                        {detail::term_as<Result>(a), detail::term_as<std::uint64_t>(b)})}; \
+  }                                                                                                        \
   DC_DETAIL_ASSIGNMENT(symbol)
-#define DC_DETAIL_COMPARISON(symbol, operation, ...)                                                      \
-  DC_DETAIL_BINARY(operator symbol) {                                                                     \
+#define DC_DETAIL_COMPARISON(symbol, operation, ...)                                                    \
+  DC_DETAIL_BINARY(operator symbol) {                                                                   \
     return detail::traced<bool, detail::CommonNumber<A, B>>(detail::Operation::operation, __VA_ARGS__); \
   }
 #define DC_DETAIL_MATH(name, operation)                                                                          \

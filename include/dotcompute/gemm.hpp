@@ -30,9 +30,10 @@ DC_API Event gemm(const Recorder& work, Scalar type, const Matrices& a, const Ma
 
 }  // namespace detail
 
-/// Enqueues `c = alpha * a * b + beta * c`, with the vendor's library if the device has one. Matrices are views, so they
-/// are stored by rows, and a view's row stride is the leading dimension. A `View3D` is a batch; an `a` or `b` with one
-/// matrix serves all of it. `c` must not share an element with either. 16-bit floats are multiplied and added as `float`.
+/// Enqueues `c = alpha * a * b + beta * c`, with the vendor's library if the device has one. Matrices are views, so
+/// they are stored by rows, and a view's row stride is the leading dimension. A `View3D` is a batch; an `a` or `b` with
+/// one matrix serves all of it. `c` must not share an element with either. 16-bit floats are multiplied and added as
+/// `float`.
 template <class A, int RankA, class B, int RankB, class C, int RankC>
 Event gemm(const Recorder& work, const ShapedView<A, RankA>& a, const ShapedView<B, RankB>& b,
            const ShapedView<C, RankC>& c, const GemmOptions& options = {}) {

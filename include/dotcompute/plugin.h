@@ -77,7 +77,7 @@ typedef struct dc_device_info {
   uint32_t max_bindings;         /* Of one launch, a journal included; 0 for no limit of its own. */
   uint32_t place;                /* DC_PLACE_*, of a GPU. */
   const char* const* properties; /* What else is known: a name, its value, the next name, and so on up to a NULL. */
-  uint32_t ordered_groups; /* Whether a group may wait for earlier ones. It then also has 64-bit atomics. */
+  uint32_t ordered_groups;       /* Whether a group may wait for earlier ones. It then also has 64-bit atomics. */
 } dc_device_info;
 
 enum { DC_ACCESS_READ = 1, DC_ACCESS_WRITE = 2 };

@@ -88,8 +88,9 @@ typedef struct dc_foreign_extension {
 } dc_foreign_extension;
 
 /* The next two give work to a vendor's library, which `supports` may open. The runtime does not call them if
- * dc_device_options forbid such libraries, and uses its own kernels for what `supports` refuses. That sees the bindings'
- * offsets and lengths, but no allocations. `run` is a command, and gets only what it has taken. No size is zero. */
+ * dc_device_options forbid such libraries, and uses its own kernels for what `supports` refuses. That sees the
+ * bindings' offsets and lengths, but no allocations. `run` is a command, and gets only what it has taken. No size is
+ * zero. */
 enum { DC_REAL_HALF = 0, DC_REAL_BFLOAT = 1, DC_REAL_FLOAT = 2, DC_REAL_DOUBLE = 3 };
 
 /* Matrices that are stored by rows. Strides count elements, and rows do not overlap. */
@@ -116,9 +117,9 @@ typedef struct dc_gemm_extension {
   dc_status (*run)(dc_queue* queue, uint64_t sequence, const dc_gemm* gemm);
 } dc_gemm_extension;
 
-/* Unscaled transforms of `batch` signals without gaps. The exponent is negative unless `inverse`. The spectrum of a real
- * signal has width / 2 + 1 columns; the inverse gets only such spectra, and may overwrite them. For complex signals,
- * `from` and `to` are the same or do not overlap. */
+/* Unscaled transforms of `batch` signals without gaps. The exponent is negative unless `inverse`. The spectrum of a
+ * real signal has width / 2 + 1 columns; the inverse gets only such spectra, and may overwrite them. For complex
+ * signals, `from` and `to` are the same or do not overlap. */
 typedef struct dc_fft {
   uint32_t type; /* DC_REAL_FLOAT or DC_REAL_DOUBLE */
   uint32_t real;

@@ -248,8 +248,8 @@ template <QuerySource First, QuerySource... More>
 auto query(const Recorder& work, First&& first, More&&... more) {
   using Row = std::conditional_t<sizeof...(More) == 0, detail::SourceRow<First>,
                                  Tuple<detail::SourceRow<First>, detail::SourceRow<More>...>>;
-  return Query<Row>{
-      detail::Plan{work, {detail::source_of(std::forward<First>(first)), detail::source_of(std::forward<More>(more))...}}};
+  return Query<Row>{detail::Plan{
+      work, {detail::source_of(std::forward<First>(first)), detail::source_of(std::forward<More>(more))...}}};
 }
 
 /// `count` integers from `first` on, which take no memory.

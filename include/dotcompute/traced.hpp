@@ -23,8 +23,9 @@ struct FieldsTag {};
 template <class T>
 struct TracedTraits {
   static auto fields() {
-    static_assert(requires { dc_fields(FieldsTag<T>{}); },
-                  "this type cannot be traced; list a struct's members after it, as in DC_FIELDS(Row, id, value);");
+    static_assert(
+        requires { dc_fields(FieldsTag<T>{}); },
+        "this type cannot be traced; list a struct's members after it, as in DC_FIELDS(Row, id, value);");
     return dc_fields(FieldsTag<T>{});
   }
   using type = typename decltype(fields())::type;
@@ -255,19 +256,19 @@ auto if_else(const Expr<bool>& condition, const A& a, const B& b) {
 #define DC_DETAIL_DECLARE(name) ::dc::Traced<decltype(dc_type::name)> name;
 #define DC_DETAIL_BINDING(name) dc_each_##name
 #define DC_DETAIL_MEMBER(name) dc_whole.name
-#define DC_DETAIL_FIELDS(Type, ...)                                                                           \
-  [[maybe_unused]] inline auto dc_fields(::dc::detail::FieldsTag<Type>) {                                     \
-    using DcPlain = Type;                                                                                     \
-    struct DcTraced {                                                                                         \
-      using dc_type = DcPlain;                                                                                \
-      DC_DETAIL_EACH(DC_DETAIL_DECLARE, DC_DETAIL_NOTHING, __VA_ARGS__)                                       \
-      auto dc_members() { return ::std::tie(__VA_ARGS__); }                                                   \
-      static auto dc_members_of(dc_type& dc_whole) {                                                          \
+#define DC_DETAIL_FIELDS(Type, ...)                                                                          \
+  [[maybe_unused]] inline auto dc_fields(::dc::detail::FieldsTag<Type>) {                                    \
+    using DcPlain = Type;                                                                                    \
+    struct DcTraced {                                                                                        \
+      using dc_type = DcPlain;                                                                               \
+      DC_DETAIL_EACH(DC_DETAIL_DECLARE, DC_DETAIL_NOTHING, __VA_ARGS__)                                      \
+      auto dc_members() { return ::std::tie(__VA_ARGS__); }                                                  \
+      static auto dc_members_of(dc_type& dc_whole) {                                                         \
         [[maybe_unused]] auto& [DC_DETAIL_EACH(DC_DETAIL_BINDING, DC_DETAIL_COMMA, __VA_ARGS__)] = dc_whole; \
-        return ::std::tie(DC_DETAIL_EACH(DC_DETAIL_MEMBER, DC_DETAIL_COMMA, __VA_ARGS__));                    \
-      }                                                                                                       \
-    };                                                                                                        \
-    return ::std::type_identity<DcTraced>{};                                                                  \
+        return ::std::tie(DC_DETAIL_EACH(DC_DETAIL_MEMBER, DC_DETAIL_COMMA, __VA_ARGS__));                   \
+      }                                                                                                      \
+    };                                                                                                       \
+    return ::std::type_identity<DcTraced>{};                                                                 \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

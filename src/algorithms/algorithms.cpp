@@ -10,14 +10,15 @@
 namespace dc::detail {
 namespace {
 
-Extent extent_of(const Input& input) { return {static_cast<Index>(input.elements.size / input.type.size), input.count}; }
+Extent extent_of(const Input& input) {
+  return {static_cast<Index>(input.elements.size / input.type.size), input.count};
+}
 
 Job combining_job(const Work& work, const Input& from, const Layout& layout, const Combiner& combiner) {
   const Scalar type = layout.columns.front().type;
   if (combiner.kind != Combiner::Kind::Own) return number_job(combiner.kind, from.type.scalar, type, from.elements);
-  const Terms values = from.type.scalar == Scalar::None
-                           ? loads(from.elements, layout)
-                           : Terms{converted(load(from.elements, from.type.scalar), type)};
+  const Terms values = from.type.scalar == Scalar::None ? loads(from.elements, layout)
+                                                        : Terms{converted(load(from.elements, from.type.scalar), type)};
   return traced_job(work, extent_of(from), {.values = values, .layout = layout, .combiner = &combiner});
 }
 
@@ -130,8 +131,9 @@ Event top_k(const Recorder& recorder, const Input& from, const Region& best, con
   const Extent rows = extent_of(from);
   const auto k = static_cast<Index>(best.size / from.type.size);
   first_elements(work, {from.elements, "the source"}, from.type.size, k, "the destination asks for");
-  const Region places =
-      indices != nullptr ? first_elements(work, {*indices, "the buffer of indices"}, sizeof(Index), k, "k is") : Region{};
+  const Region places = indices != nullptr
+                            ? first_elements(work, {*indices, "the buffer of indices"}, sizeof(Index), k, "k is")
+                            : Region{};
   check_apart(work, {{from.elements, "the values"}, {from.count, "their count"}},
               {{best, "the destination"}, {places, "the indices"}});
   if (k == 0) return work.nothing();

@@ -19,7 +19,8 @@ Region first_elements(const Work& work, Role role, std::size_t element_size, Ind
 }
 
 void check_length(const Work& work, Role role, std::size_t element_size, Index count, std::string_view need) {
-  if (static_cast<Index>(role.region.size / element_size) != count) refuse_length(work, role, element_size, count, need);
+  if (static_cast<Index>(role.region.size / element_size) != count)
+    refuse_length(work, role, element_size, count, need);
 }
 
 bool overlap(const Region& one, const Region& other) {

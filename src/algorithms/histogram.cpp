@@ -71,8 +71,9 @@ Event histogram(const Recorder& recorder, const Input& from, const Region& count
   const Scalar type = from.type.scalar;
   Job job{text(to_string(type), is_real(type) ? ", RealBins<" : ", WholeBins<", to_string(type), ">")};
   if (is_real(type)) {
-    (type == Scalar::Float64 ? add_real_bounds<double> : add_real_bounds<float>)(
-        job, std::bit_cast<double>(low.data().number), std::bit_cast<double>(high.data().number), bins);
+    (type == Scalar::Float64 ? add_real_bounds<double>
+                             : add_real_bounds<float>)(job, std::bit_cast<double>(low.data().number),
+                                                       std::bit_cast<double>(high.data().number), bins);
   } else {
     add_whole_bounds(job, type, low, high, bins);
   }

@@ -12,8 +12,8 @@ using library::kGroup;
 
 Event reduce_pass(const Work& work, const Job& job, const Extent& rows, Index batches, Index groups,
                   const Region& earlier, const Region& totals, const Region& result) {
-  return work.launch({"reduce", "reduce", "", &job}, tile_grid(groups), rows.count, rows.capacity, batches, earlier,
-                     totals, result);
+  return work.launch({"reduce", "reduce", work.style() == Style::Chunks ? "true" : "false", &job}, tile_grid(groups),
+                     rows.count, rows.capacity, batches, earlier, totals, result);
 }
 
 /// The zeroed nodes of kernels/chain.hpp.
@@ -57,9 +57,9 @@ class ScanPasses {
   Event pass(Index tiles, const Region& earlier, const Region& totals, const Region& prefixes, const Region& chain,
              const Region& results) const {
     const bool exclusive = results.size != 0 && !options_.initial.empty();
-    const Instance instance = is_serial()
-                                  ? Instance{"scan", "scan_chunks", "", &job_}
-                                  : Instance{"scan", "scan_tiles", work_.style() == Style::Chained ? "true" : "false", &job_};
+    const Instance instance =
+        is_serial() ? Instance{"scan", "scan_chunks", "", &job_}
+                    : Instance{"scan", "scan_tiles", work_.style() == Style::Chained ? "true" : "false", &job_};
     return work_.launch(instance, is_serial() ? chunk_grid(tiles) : tile_grid(tiles), rows_.count, rows_.capacity,
                         exclusive, Argument::bytes(exclusive ? options_.initial : zeros_), earlier, totals, prefixes,
                         chain, results);
@@ -179,16 +179,22 @@ Event sort_rows(const Work& work, const Ranking& ranking, int key_bits, const Ex
   const bool is_serial = work.style() == Style::Chunks;
   const Index key_size = size_of(ranking.bits);
   const Index tile = is_serial ? kChunk : kGroup * library::sort_items(key_size, static_cast<Index>(payload.size));
+  const Index tiles = parts_in(rows.capacity, tile);
+  const bool is_chained = work.style() == Style::Chained && tiles * tile < Index{1} << 30;
   // On a GPU, whole waves for any number of groups that a multiprocessor is likely to hold.
-  const Index part_rows = parts_in(parts_in(rows.capacity, tile), work.units() * (is_serial ? 4 : 24)) * tile;
+  const Index part_rows = parts_in(tiles, work.units() * (is_serial ? 4 : 24)) * tile;
   const Index parts = parts_in(rows.capacity, part_rows);
   const Grid grid = is_serial ? chunk_grid(parts) : tile_grid(parts);
-  const std::string number{to_string(ranking.number)};
-  const Instance count{"sort", is_serial ? "count_chunks" : "count_tiles", number};
+  const std::string_view number = to_string(ranking.number);
+  const std::string_view form = is_serial ? "" : is_chained ? ", true" : ", false";
+  const Instance count{"sort", is_serial ? "count_chunks" : "count_tiles", text(number, form)};
   const Instance move{"sort", is_serial ? "move_chunks" : "move_tiles",
-                      text(number, ", ", payload.size != 0 ? to_string(unsigned_of(payload.size)) : "NoPayload")};
+                      text(number, ", ", payload.size != 0 ? to_string(unsigned_of(payload.size)) : "NoPayload", form)};
 
-  const Region counts = work.scratch(parts * library::kDigits, sizeof(std::uint32_t));
+  constexpr std::size_t kCountsSize = library::kDigits * sizeof(std::uint32_t);
+  const Region counts = work.scratch(is_chained ? key_size : parts, kCountsSize);
+  const Region chain = work.scratch(is_chained ? tiles : 0, kCountsSize);
+  work.fill(is_serial ? Region{} : counts, 0);
   std::pair from{keys, payload.elements};
   std::pair to{work.scratch(rows.capacity, key_size), work.scratch(rows.capacity, payload.size)};
   if (parts_in(key_bits, library::kDigitBits) % 2 != 0) {
@@ -199,10 +205,15 @@ Event sort_rows(const Work& work, const Ranking& ranking, int key_bits, const Ex
   const Argument flip = number_argument(ranking.bits, ranking.flip);
   Event last;
   for (int shift = 0; shift < key_bits; shift += library::kDigitBits) {
-    work.launch(count, grid, rows.count, from.first, flip, shift, part_rows, counts);
-    scan_counts(work, counts, Scalar::UInt32, true);
-    last = work.launch(move, grid, rows.count, from.first, shift == 0 && payload.is_numbered ? Region{} : from.second,
-                       flip, shift, part_rows, counts, to.first, to.second);
+    if (!is_chained || shift == 0) {
+      work.launch(count, grid, rows.count, from.first, flip, shift, part_rows, counts);
+      scan_counts(work, counts, Scalar::UInt32, true);
+    }
+    work.fill(chain, 0);
+    last = work.launch(
+        move, is_chained ? tile_grid(tiles) : grid, rows.count, from.first,
+        shift == 0 && payload.is_numbered ? Region{} : from.second, flip, shift, is_chained ? tile : part_rows,
+        is_chained ? counts.slice(shift / library::kDigitBits, 1, kCountsSize) : counts, chain, to.first, to.second);
     std::swap(from, to);
   }
   return last;

@@ -9,8 +9,8 @@
 
 namespace dc::detail {
 
-/// Sorts and `top_k` number their rows in 32 bits.
-inline constexpr Index kMostNumberedRows = 0xffffffff;
+/// Sorts and `top_k` number their rows in 32 bits, with a little to spare.
+inline constexpr Index kMostNumberedRows = 4'000'000'000;
 /// Throws `ArgumentError` beyond that.
 void check_numbered(const Work& work, Index rows);
 
@@ -25,9 +25,11 @@ struct ScanOptions {
   std::span<const std::byte> initial{};  ///< Empty for an inclusive scan.
   bool commutes = false;
 };
-Event scan_rows(const Work& work, const Job& job, const Extent& rows, const Region& results, const ScanOptions& options);
+Event scan_rows(const Work& work, const Job& job, const Extent& rows, const Region& results,
+                const ScanOptions& options);
 /// Sums of unsigned integers, in place.
-Event scan_counts(const Work& work, const Region& counts, Scalar type, bool exclusive = false, const Region& count = {});
+Event scan_counts(const Work& work, const Region& counts, Scalar type, bool exclusive = false,
+                  const Region& count = {});
 
 Event select_rows(const Work& work, const Job& job, const Extent& rows, const Region& selected, const Region& count);
 

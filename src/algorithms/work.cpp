@@ -10,6 +10,11 @@
 namespace dc::detail {
 namespace {
 
+Style style_for(const Recorder& recorder, const DeviceInfo& device) {
+  if (device.kind == DeviceKind::Cpu) return Style::Chunks;
+  return device.capabilities.ordered_groups && !may_fall_back(recorder) ? Style::Chained : Style::Tiles;
+}
+
 std::string spelling_of(const Instance& instance) {
   const Job* job = instance.job;
   if (job == nullptr) return text(instance.kernel, "<", instance.arguments, ">");
@@ -31,8 +36,9 @@ Kernel find_instance(const Work& work, const Instance& instance) {
     if (std::optional<Kernel> ready = installed_kernel(work.recorder(), file_name_of(spelling))) return *ready;
   }
   const std::string source =
-      text("#include <dc_kernels/", instance.header, ".hpp>\n", definitions.empty() ? "" : "#include <dc_kernels/traced.hpp>\n",
-           "namespace dc::library {\n", definitions, "DC_INSTANTIATE(", instance.kernel, ", ", spelling, ");\n}\n");
+      text("#include <dc_kernels/", instance.header, ".hpp>\n",
+           definitions.empty() ? "" : "#include <dc_kernels/traced.hpp>\n", "namespace dc::library {\n", definitions,
+           "DC_INSTANTIATE(", instance.kernel, ", ", spelling, ");\n}\n");
   return compiled_kernel(work.recorder(), source, text(work.purpose(), ": this use"));
 }
 
@@ -54,12 +60,11 @@ Argument number_argument(Scalar type, std::uint64_t bits) {
 }
 
 Work::Work(const Recorder& recorder, std::string_view purpose, bool is_rehearsal)
-    : recorder_(recorder), device_(recorder.device().info()), purpose_(purpose), is_rehearsal_(is_rehearsal) {}
-
-Style Work::style() const {
-  if (device_.kind == DeviceKind::Cpu) return Style::Chunks;
-  return device_.capabilities.ordered_groups ? Style::Chained : Style::Tiles;
-}
+    : recorder_(recorder),
+      device_(recorder.device().info()),
+      purpose_(purpose),
+      is_rehearsal_(is_rehearsal),
+      style_(style_for(recorder, device_)) {}
 
 Index Work::units() const {
   // A GPU that lists one does not tell.
@@ -69,7 +74,8 @@ Index Work::units() const {
 std::size_t Work::bytes_for(Index count, std::size_t element_size) const {
   Index bytes = 0;
   if (__builtin_mul_overflow(count, element_size, &bytes)) {
-    throw ArgumentError{text(purpose_, ": ", count, " rows of ", element_size, " bytes are more than any memory holds")};
+    throw ArgumentError{
+        text(purpose_, ": ", count, " rows of ", element_size, " bytes are more than any memory holds")};
   }
   return bytes;
 }
@@ -91,7 +97,8 @@ Event Work::copy(const Region& from, const Region& to) const {
 Event Work::launch_list(const Instance& instance, const Grid& grid, std::vector<Argument> arguments) const {
   if (is_rehearsal_ || grid.empty()) return nothing();
   const Kernel kernel = find_instance(*this, instance);
-  if (instance.job != nullptr) arguments.insert(arguments.end(), instance.job->arguments.begin(), instance.job->arguments.end());
+  if (instance.job != nullptr)
+    arguments.insert(arguments.end(), instance.job->arguments.begin(), instance.job->arguments.end());
   const std::vector<Parameter>& parameters = kernel.signature().parameters;
   for (std::size_t i = 0; i < std::min(arguments.size(), parameters.size()); ++i) {
     ArgumentData& data = arguments[i].data();

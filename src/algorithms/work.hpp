@@ -62,7 +62,7 @@ class Work {
   const DeviceInfo& device() const { return device_; }
   std::string_view purpose() const { return purpose_; }
   bool is_rehearsal() const { return is_rehearsal_; }
-  Style style() const;
+  Style style() const { return style_; }
   /// Cores or multiprocessors.
   Index units() const;
 
@@ -89,6 +89,7 @@ class Work {
   const DeviceInfo& device_;
   std::string_view purpose_;
   bool is_rehearsal_;
+  Style style_;
 };
 
 /// A group for each tile.

@@ -14,7 +14,8 @@ function(dotcompute_add_plugin target name folder)
 endfunction()
 
 dotcompute_add_plugin(dotcompute_cpu cpu "${DOTCOMPUTE_PLUGIN_DIR}"
-  cpu/blas.cpp cpu/command.cpp cpu/device.cpp cpu/line.cpp cpu/memory.cpp cpu/module.cpp cpu/plugin.cpp cpu/queue.cpp cpu/threads.cpp
+  cpu/blas.cpp cpu/command.cpp cpu/device.cpp cpu/line.cpp cpu/memory.cpp cpu/module.cpp cpu/plugin.cpp cpu/queue.cpp
+  cpu/shares.cpp cpu/threads.cpp
   cpu/tiling.cpp cpu/checker/checker.cpp cpu/checker/clock.cpp cpu/checker/order.cpp cpu/checker/shadow.cpp)
 target_link_libraries(dotcompute_cpu PRIVATE dotcompute_system TBB::tbb)
 

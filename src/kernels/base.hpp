@@ -3,6 +3,7 @@
 /// Most take a *job*: a struct that is made from the kernel's last parameters, and has
 ///   - `Value`, and `Value operator()(Index row, bool& keep)`, which clears `keep` for a row that is filtered out;
 ///   - `kBatch`, how many rows are worth reading at once;
+///   - optionally the same in two steps, `fetch(row)` and `operator()(row, fetched, keep)`;
 ///   - if the kernel combines rows, `identity()`, `combine(a, b)`, and `Result finish(value)`.
 /// jobs.hpp has those of the plain algorithms, and the host writes others from traced expressions.
 #pragma once
@@ -38,8 +39,8 @@ template <bool Condition, class Then, class Else>
 using Choose = typename detail::Choose<Condition, Then, Else>::Chosen;
 
 template <class Number>
-using BitsOf =
-    Choose<sizeof(Number) == 8, uint64, Choose<sizeof(Number) == 4, uint32, Choose<sizeof(Number) == 2, uint16, uint8>>>;
+using BitsOf = Choose<sizeof(Number) == 8, uint64,
+                      Choose<sizeof(Number) == 4, uint32, Choose<sizeof(Number) == 2, uint16, uint8>>>;
 
 template <class Number>
 concept Real = detail::Floating<Number> || detail::Narrow<Number>;
@@ -69,6 +70,27 @@ typename Job::Value contribution(const Job& job, Index row) {
   bool keep = true;
   const typename Job::Value value = job(row, keep);
   return keep ? value : job.identity();
+}
+
+/// Calls `visit(i, value, keep)` for the rows `row_of(i)`. All are fetched before any is computed, since a GPU's
+/// compiler moves no load above a branch, and a division has one.
+template <int Count, class Job, class RowOf, class Visit>
+void each_row(const Job& job, const RowOf& row_of, const Visit& visit) {
+  const auto compute = [&](int i, const auto&... fetched) {
+    bool keep = true;
+    const typename Job::Value value = job(row_of(i), fetched..., keep);
+    visit(i, value, keep);
+  };
+  if constexpr (requires { job.fetch(0); }) {
+    decltype(job.fetch(0)) fetched[Count];
+    DC_UNROLL
+    for (int i = 0; i < Count; ++i) fetched[i] = job.fetch(row_of(i));
+    DC_UNROLL
+    for (int i = 0; i < Count; ++i) compute(i, fetched[i]);
+  } else {
+    DC_UNROLL
+    for (int i = 0; i < Count; ++i) compute(i);
+  }
 }
 
 /// Combines the values of all lanes, in their order. The result is in the first.

@@ -46,7 +46,8 @@ class Nodes {
   Span<uint64> words_;
 };
 
-/// The whole group calls it. Only the first item needs the group's `total`.
+/// The whole group calls it. It is a barrier. Only the first item needs the group's `total`, and a launch of
+/// one group needs no `words`.
 template <class Job>
 typename Job::Value chained_prefix(const Context& ctx, const Job& job, Span<uint64> words, typename Job::Value total) {
   using Value = typename Job::Value;
@@ -59,7 +60,7 @@ typename Job::Value chained_prefix(const Context& ctx, const Job& job, Span<uint
     const Index node = ctx.group_id.x >> (5 * level);
     const Index place = node % kLanes;
     const Index eldest = level_start(ctx.group_count.x, level) + node - place;
-    if (ctx.local_id.x == 0) nodes.publish(eldest + place, total);
+    if (ctx.local_id.x == 0 && !words.empty()) nodes.publish(eldest + place, total);
     const Value elders = fold_lanes(job, ctx.lane < place ? nodes.await(eldest + ctx.lane) : job.identity());
     if (level == own_level && ctx.lane == 0) elders_at[level] = elders;
     if (own_level != 0 || place != kLanes - 1) break;

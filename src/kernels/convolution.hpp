@@ -4,41 +4,55 @@
 
 namespace dc::library {
 
-/// An item for each output; the grid's planes are the images' channels.
-template <class Number>
+/// An item has `Rows` outputs, one above the other; the grid's planes are the images' channels.
+template <class Number, int Rows>
 DC_KERNEL void convolve(Context ctx, Span<const Number> input, Span<const Number> filters, Out<Number> output,
-                        Window down, Window across, Index in_channels, Index out_channels, Index groups) {
-  const auto [x, y, plane] = ctx.global_id;
-  const Index depth = in_channels / groups;
-  const Index channel = plane % out_channels;
+                        Window down, Window across, int height, int in_channels, int out_channels, int groups) {
+  using Sum = Wide<Number>;
+  const auto x = static_cast<int>(ctx.global_id.x);
+  const auto top = static_cast<int>(ctx.global_id.y) * Rows;
+  const Index plane = ctx.global_id.z;
+  const int depth = in_channels / groups;
+  const auto channel = static_cast<int>(plane % out_channels);
   const Index first_plane = plane / out_channels * in_channels + channel / (out_channels / groups) * depth;
-  const Number* filter = filters.data() + channel * depth * down.taps * across.taps;
-  // Away from the edges there is nothing to test, and without a stride neighbours read neighbours.
-  const auto sum_from = [&](Index left, auto is_inside) {
-    Wide<Number> sum = 0;
-    const Number* weight = filter;
-    for (Index layer = 0; layer < depth; ++layer) {
-      for (Index tap = 0; tap < down.taps; ++tap, weight += across.taps) {
-        const Index row = y * down.stride - down.padding + tap * down.dilation;
-        const bool has_row = row >= 0 && row < down.size;
-        const Number* line = input.data() + ((first_plane + layer) * down.size + (has_row ? row : 0)) * across.size;
-        for (int i = 0; i < static_cast<int>(across.taps); ++i) {
-          const Index column = left + i * across.dilation;
-          const Wide<Number> value = has_row && is_inside(column) ? static_cast<Wide<Number>>(line[column]) : 0;
-          sum = value * static_cast<Wide<Number>>(weight[i]) + sum;
+  const auto sum_from = [&](int left, auto is_inside) {
+    Sum sums[Rows] = {};
+    const Number* weight = filters.data() + Index{channel} * depth * down.taps * across.taps;
+    for (int layer = 0; layer < depth; ++layer) {
+      const Number* image = input.data() + (first_plane + layer) * down.size * across.size;
+      DC_ROLLED
+      for (int tap = 0; tap < down.taps; ++tap, weight += across.taps) {
+        const Number* lines[Rows];
+        bool has_line[Rows];
+        DC_UNROLL
+        for (int i = 0; i < Rows; ++i) {
+          const int row = min(top + i, height - 1) * down.stride - down.padding + tap * down.dilation;
+          has_line[i] = row >= 0 && row < down.size;
+          lines[i] = image + Index{has_line[i] ? row : 0} * across.size;
+        }
+        for (int step = 0; step < across.taps; ++step) {
+          const Index column = Index{left} + step * across.dilation;
+          const bool has_column = is_inside(column);
+          DC_UNROLL
+          for (int i = 0; i < Rows; ++i) {
+            const Sum value = has_column ? static_cast<Sum>(lines[i][column]) : 0;
+            sums[i] = (has_line[i] ? value : 0) * static_cast<Sum>(weight[step]) + sums[i];
+          }
         }
       }
     }
-    return static_cast<Number>(sum);
+    DC_UNROLL
+    for (int i = 0; i < Rows; ++i) {
+      if (top + i < height) output[(plane * height + top + i) * ctx.grid_size.x + x] = static_cast<Number>(sums[i]);
+    }
   };
+  // Away from the edges there is nothing to test, and without a stride neighbours read neighbours.
   const auto is_in_row = [&](Index column) { return column >= 0 && column < across.size; };
-  Number& result = output[(plane * ctx.grid_size.y + y) * ctx.grid_size.x + x];
-  if (across.stride != 1) {
-    result = sum_from(x * across.stride - across.padding, is_in_row);
-  } else if (const Index left = x - across.padding; is_in_row(left) && is_in_row(left + (across.taps - 1) * across.dilation)) {
-    result = sum_from(left, [](Index /*column*/) { return true; });
+  const int left = x - across.padding;
+  if (across.stride == 1 && is_in_row(left) && is_in_row(left + (across.taps - 1) * across.dilation)) {
+    sum_from(left, [](Index /*column*/) { return true; });
   } else {
-    result = sum_from(left, is_in_row);
+    sum_from(x * across.stride - across.padding, is_in_row);
   }
 }
 
@@ -48,7 +62,7 @@ template <class Number>
 DC_KERNEL void unfold(Context ctx, Span<const Number> input, Out<Number> columns, Window down, Window across,
                       Index first_row) {
   const auto [x, y, tap] = ctx.global_id;
-  const Index plane = tap / (down.taps * across.taps);
+  const Index plane = tap / across.taps / down.taps;
   const Index row = (first_row + y) * down.stride - down.padding + tap / across.taps % down.taps * down.dilation;
   const Index shift = tap % across.taps * across.dilation - across.padding;
   const auto read = [&](Index column) {

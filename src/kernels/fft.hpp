@@ -126,11 +126,13 @@ DC_KERNEL void butterflies(Context ctx, Span<const Part> from, Out<Part> to, boo
     DC_UNROLL
     for (int i = 0; i < Radix; ++i) {
       const Index at = start + place + Index{run} * i;
-      values[i] = is_first ? Complex<Part>{from[2 * at + re], from[2 * at + 1 - re]} : Complex<Part>{from[at], from[count + at]};
+      values[i] = is_first ? Complex<Part>{from[2 * at + re], from[2 * at + 1 - re]}
+                           : Complex<Part>{from[at], from[count + at]};
     }
     const uint32 within = place % done;
     if (!is_first) {
-      const Part turns = static_cast<Part>(inner == 1 ? within : within / inner) / static_cast<Part>(done / inner * Radix);
+      const Part turns =
+          static_cast<Part>(inner == 1 ? within : within / inner) / static_cast<Part>(done / inner * Radix);
       Complex<Part> roots[Radix];
       DC_UNROLL
       for (int i = 1; i < Radix; ++i) {
@@ -172,12 +174,14 @@ DC_KERNEL void chirp(Context ctx, Span<const Part> from, Span<const Part> filter
     const Index phase = at * at % (2 * length);
     // The nearer to zero, the more precise.
     const bool is_late = phase > length;
-    const auto root = root_of_unity(static_cast<Part>(is_late ? 2 * length - phase : phase) / static_cast<Part>(2 * length));
+    const auto root =
+        root_of_unity(static_cast<Part>(is_late ? 2 * length - phase : phase) / static_cast<Part>(2 * length));
     return is_late ? root.conjugate() : root;
   };
   Complex<Part> value{};
   if (from.empty()) {
-    if (const Index distance = min(place, ctx.grid_size.x - place); distance < length) value = chirp_at(distance).conjugate();
+    if (const Index distance = min(place, ctx.grid_size.x - place); distance < length)
+      value = chirp_at(distance).conjugate();
   } else if (!filter.empty() || place < length) {
     value = complex_at(from, signal * from_length * inner + x);
     value = (swaps_from ? value.swapped() : value) * (filter.empty() ? chirp_at(place) : complex_at(filter, place));
@@ -199,8 +203,8 @@ DC_KERNEL void untangle(Context ctx, Span<const Part> from, Out<Part> to, Index 
   set_complex<Part>(to, row * ctx.grid_size.x + k, inverse ? own + mirror - odd : (own + mirror + odd) * Part{0.5});
 }
 
-/// Copies rows, scaled, to the grid's width, and from or to real numbers. What a row lacks of `width` is the mirror image
-/// of what it has. If `height` is not zero, the columns that are their own mirror images are made so.
+/// Copies rows, scaled, to the grid's width, and from or to real numbers. What a row lacks of `width` is the mirror
+/// image of what it has. If `height` is not zero, the columns that are their own mirror images are made so.
 template <class Part>
 DC_KERNEL void reshape(Context ctx, Span<const Part> from, Out<Part> to, bool from_real, bool to_real, Index from_width,
                        Index width, Index height, Part scale) {

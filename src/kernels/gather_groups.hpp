@@ -1,7 +1,7 @@
 /// The first pass of a `group_by`, which leaves little to sort if there are few groups.
 ///
-/// A job's value starts with `Words` words of key, and `combine` keeps those. Each item combines its own rows in a small
-/// table of its own, in their order, so sums are the same in every run.
+/// A job's value starts with `Words` words of key, and `combine` keeps those. Each item combines its own rows in a
+/// small table of its own, in their order, so sums are the same in every run.
 #pragma once
 
 #include "ranks.hpp"

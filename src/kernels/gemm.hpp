@@ -48,7 +48,8 @@ DC_KERNEL DC_GROUP_SIZE(kGroup) void multiply_tiles(Context ctx, Index m, Index 
       const int depths_left = static_cast<int>(min(depths, kDepth)) - depth;
       DC_UNROLL
       for (int i = 0; i < kFetched; ++i) {
-        held[i] = i * place_step() < places_left && i * depth_step() < depths_left ? static_cast<Sum>(next[i * step]) : 0;
+        held[i] =
+            i * place_step() < places_left && i * depth_step() < depths_left ? static_cast<Sum>(next[i * step]) : 0;
       }
       next += slice_step;
     }
@@ -117,7 +118,8 @@ DC_KERNEL void pack_panels(Context ctx, Index rows, Index columns, Span<const Nu
   }
   const Index start = batch * ctx.grid_size.x * ctx.grid_size.y;
   if (in_panels) {
-    to[start + (column & -kPanelColumns) * ctx.grid_size.y + row * kPanelColumns + (column & (kPanelColumns - 1))] = value;
+    to[start + (column & -kPanelColumns) * ctx.grid_size.y + row * kPanelColumns + (column & (kPanelColumns - 1))] =
+        value;
   } else {
     to[start + row * ctx.grid_size.x + column] = value;
   }

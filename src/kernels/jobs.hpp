@@ -89,6 +89,16 @@ struct Ranked {
   Bits flip;
 };
 
+/// What an earlier pass has left.
+template <class Element>
+struct Stored {
+  using Value = Element;
+
+  Value operator()(Index row, bool& /*keep*/) const { return values[row]; }
+
+  Span<const Element> values;
+};
+
 /// For `select`.
 template <class Element, class Flag>
 struct Flagged {

@@ -26,19 +26,20 @@ DC_KERNEL DC_GROUP_SIZE(kGroup) void select_tiles(Context ctx, Span<const Index>
   const Index own = first + ctx.subgroup_id * kItems * kLanes + ctx.lane;
   Value values[kItems];
   uint32 kept = 0;
-  const auto read = [&](auto within) {
-    DC_UNROLL
-    for (int i = 0; i < kItems; ++i) {
-      bool keep = true;
-      const Index row = own + i * kLanes;
-      values[i] = job(within(row), keep);
-      if (keep && within(row) == row) kept |= 1U << i;
-    }
+  const auto hold = [&](int i, const Value& value, bool keep) {
+    values[i] = value;
+    kept |= keep ? 1U << i : 0;
   };
   if (first + kTile <= rows) {
-    read([](Index row) { return row; });
+    each_row<kItems>(job, [&](int i) { return own + i * kLanes; }, hold);
   } else {
-    read([&](Index row) { return min(row, rows - 1); });
+    const auto left = static_cast<int>(rows - own);
+    DC_UNROLL
+    for (int i = 0; i < kItems; ++i) {
+      bool keep = i * kLanes < left;
+      const Value value = keep ? job(own + i * kLanes, keep) : Value{};
+      hold(i, value, keep);
+    }
   }
 
   DC_SHARED int subgroups[kSubgroups];
@@ -53,23 +54,32 @@ DC_KERNEL DC_GROUP_SIZE(kGroup) void select_tiles(Context ctx, Span<const Index>
     total += subgroups[i];
   }
 
-  Index before = 0;
-  if constexpr (Chained) {
-    if (ctx.group_count.x > 1) before = chained_prefix(ctx, Sum<Index, Index>{}, chain, total);
-  } else if (!totals.empty()) {
+  if (!Chained && !totals.empty()) {
     if (ctx.local_id.x == 0) totals[ctx.group_id.x] = total;
     return;
-  } else if (ctx.group_id.x > 0) {
-    before = prefixes[ctx.group_id.x - 1];
   }
-  if (ctx.local_id.x == 0 && first + kTile >= rows) selected_count[0] = before + total;
-  const Span<Value> own_part = selected.slice(before, total);
+
+  // Values are packed in shared memory, so that neighbours write neighbours.
+  DC_SHARED Value tile[kItems > 1 ? kTile : 1];
   DC_UNROLL
   for (int i = 0; i < kItems; ++i) {
-    const bool keep = (kept >> i & 1) != 0;
-    const uint32 keepers = subgroup_ballot(keep);
-    if (keep) own_part[place + popcount(keepers & lanes_below(ctx))] = values[i];
-    place += popcount(keepers);
+    const bool drop = (kept & 1U << i) == 0;
+    const uint32 keepers = ~subgroup_ballot(drop);
+    if (kItems > 1 && !drop) tile[place + popcount(keepers & lanes_below(ctx))] = values[i];
+    place += popcount(kItems > 1 ? keepers : keepers & lanes_below(ctx));
+  }
+  Index before = 0;
+  if constexpr (Chained) {
+    before = chained_prefix(ctx, Sum<Index, Index>{}, chain, total);
+  } else {
+    if (ctx.group_id.x > 0) before = prefixes[ctx.group_id.x - 1];
+    ctx.barrier();
+  }
+  if (ctx.local_id.x == 0 && first + kTile >= rows) selected_count[0] = before + total;
+  if constexpr (kItems > 1) {
+    for (int at = static_cast<int>(ctx.local_id.x); at < total; at += kGroup) selected[before + at] = tile[at];
+  } else if (kept != 0) {
+    selected[before + place] = values[0];
   }
 }
 

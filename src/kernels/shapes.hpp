@@ -48,13 +48,13 @@ struct Strides {
   Index column;
 };
 
-/// One axis of a convolution.
+/// One axis of a convolution. The padded size fits an `int` too.
 struct Window {
-  Index size;  ///< Of the input.
-  Index taps;
-  Index stride;
-  Index padding;
-  Index dilation;
+  int size;  ///< Of the input.
+  int taps;
+  int stride;
+  int padding;
+  int dilation;
 };
 
 }  // namespace dc::library

@@ -61,12 +61,9 @@ DC_KERNEL DC_GROUP_SIZE(kGroup) void top_k(Context ctx, Span<const Index> count,
     uint32 pending = is_last ? 0 : ~0U >> (32 - kItems);
     if (!is_last && earlier.empty() && tile + kItems * kGroup <= rows) {
       pending = 0;
-      DC_UNROLL
-      for (int i = 0; i < kItems; ++i) {
-        bool keep = true;
-        const Value key = job(first + i * kLanes, keep);
-        if (keep && key < bar) pending |= 1U << i;
-      }
+      each_row<kItems>(
+          job, [&](int i) { return first + i * kLanes; },
+          [&](int i, const Value& key, bool keep) { pending |= keep & (key < bar) ? 1U << i : 0; });
     }
     for (bool is_full = true; is_full;) {
       for (; pending != 0; pending &= pending - 1) {

@@ -1,6 +1,6 @@
-/// All aggregates of a step are one operator on one record of accumulators. With keys, a first pass leaves a few records
-/// for each item, and those are sorted, and combined by a scan that starts afresh at each key. No step depends on
-/// timing, so sums have the same bits in every run.
+/// All aggregates of a step are one operator on one record of accumulators. With keys, a first pass leaves a few
+/// records for each item, and those are sorted, and combined by a scan that starts afresh at each key. No step depends
+/// on timing, so sums have the same bits in every run.
 #include "query/aggregation.hpp"
 
 #include <algorithm>
@@ -87,7 +87,8 @@ struct Accumulators {
     if (a == b) return true;
     if (a->kind != Node::Kind::Call || b->kind != a->kind || depth == 0) return false;
     return a->type == b->type && a->pattern == b->pattern && a->buffers.empty() &&
-           std::ranges::equal(a->operands, b->operands, [&](const Term& x, const Term& y) { return is_alike(x, y, depth - 1); });
+           std::ranges::equal(a->operands, b->operands,
+                              [&](const Term& x, const Term& y) { return is_alike(x, y, depth - 1); });
   }
 
   std::size_t place_of(Combiner::Kind kind, const Term& given, bool widens_floats) {
@@ -97,7 +98,10 @@ struct Accumulators {
     const bool is_sum = kind == Combiner::Kind::Sum;
     const Scalar type = is_sum && widens_floats && given->type == Scalar::Float32 ? Scalar::Float64 : given->type;
     const bool is_min = kind == Combiner::Kind::Min;
-    const char* identity = is_sum ? "0" : is_real(type) ? "$T{__builtin_nanf(\"\")}" : is_min ? "highest<$T>()" : "lowest<$T>()";
+    const char* identity = is_sum          ? "0"
+                           : is_real(type) ? "$T{__builtin_nanf(\"\")}"
+                           : is_min        ? "highest<$T>()"
+                                           : "lowest<$T>()";
     const char* pattern = is_sum ? "add($0, $1)" : is_min ? "least($0, $1)" : "greatest($0, $1)";
     operation.add({literal(identity, type)},
                   [&](const Terms& a, const Terms& b) { return Terms{call_of(pattern, type, joined(a, b))}; });
@@ -142,7 +146,8 @@ class Grouping {
     run_.note(stage, "gather groups in small tables");
     RecordOperator keyed;
     keyed.add(Terms(words_.size(), literal("0", Scalar::UInt32)), [](const Terms& a, const Terms&) { return a; });
-    keyed.add(combiner_.identity, [&](const Terms& a, const Terms& b) { return call(combiner_.combine, joined(a, b)); });
+    keyed.add(combiner_.identity,
+              [&](const Terms& a, const Terms& b) { return call(combiner_.combine, joined(a, b)); });
     const Combiner combiner = keyed.combiner();
     const Layout layout = layout_for(stage.columns);
     const Job job = traced_job(work, stage.rows, {stage.columns, layout, stage.keep, &combiner});
@@ -163,7 +168,8 @@ class Grouping {
 
     const auto [item, place] = owner_of_row(ends, index_constant(items));
     const Term record = binary(Operation::Add, binary(Operation::Multiply, item, index_constant(item_rows)), place);
-    return {run_.counted_rows(stage.rows.capacity, ends.slice(items - 1, 1, sizeof(Index))), loads(records, layout, record)};
+    return {run_.counted_rows(stage.rows.capacity, ends.slice(items - 1, 1, sizeof(Index))),
+            loads(records, layout, record)};
   }
 
   /// Whether the row at this distance has another key, or does not exist.
@@ -224,8 +230,9 @@ Stage aggregated(Run& run, Stage stage, const step::Aggregation& aggregation) {
   stage = shrink(streamed(run, std::move(stage), shrink));
   const auto record = stage.columns.begin() + std::ssize(words);
   const Function& result = aggregation.result;
-  stage.columns = call({joined(result.parameters, accumulators.variables), result.results},
-                       joined(key_from({stage.columns.begin(), record}, key), accumulators.results({record, stage.columns.end()})));
+  stage.columns =
+      call({joined(result.parameters, accumulators.variables), result.results},
+           joined(key_from({stage.columns.begin(), record}, key), accumulators.results({record, stage.columns.end()})));
   return stage;
 }
 

@@ -16,19 +16,23 @@ namespace {
 Stage lookup_side(Run& run, Stage stage) {
   stage = streamed(run, sorted(run, std::move(stage)));
   bool is_plain = !stage.keep;
-  each_node(stage.columns, [&](const Term& term) { is_plain = is_plain && (term->buffers.empty() || term->is_direct_load()); });
+  each_node(stage.columns,
+            [&](const Term& term) { is_plain = is_plain && (term->buffers.empty() || term->is_direct_load()); });
   return is_plain ? stage : stored(run, std::move(stage));
 }
 
 /// The right rows in runs of one key, each in their order. The other members are indexed by a run's first row.
 struct Runs {
-  Runs(Run& run, const Extent& right, const Table& table) : rows(run.work.scratch(right.capacity, sizeof(std::uint32_t))) {
+  Runs(Run& run, const Extent& right, const Table& table)
+      : rows(run.work.scratch(right.capacity, sizeof(std::uint32_t))) {
     run.note("list the looked-up rows key by key");
     const Region firsts = computed(run, right, {table.first_like_this_row()});
     sort_rows(run.work, {Scalar::UInt32, SortOrder::Ascending},
               static_cast<int>(std::bit_width(static_cast<std::uint64_t>(right.capacity))), right, firsts,
               {rows, sizeof(std::uint32_t), true});
-    const auto up_to = [&](const Term& row) { return count_up_to(firsts, count_term(right), converted(row, Scalar::UInt32)); };
+    const auto up_to = [&](const Term& row) {
+      return count_up_to(firsts, count_term(right), converted(row, Scalar::UInt32));
+    };
     const Term zero = index_constant(0);
     const Term start = choose(binary(Operation::Equal, this_row(), zero), zero,
                               up_to(binary(Operation::Subtract, this_row(), index_constant(1))));
@@ -41,7 +45,8 @@ struct Runs {
 };
 
 /// `first` is the first matching right row of each left row that passes.
-Stage expanded(Run& run, Stage left, const Term& first, const Stage& right, const Runs& runs, std::optional<Index> most) {
+Stage expanded(Run& run, Stage left, const Term& first, const Stage& right, const Runs& runs,
+               std::optional<Index> most) {
   const Work& work = run.work;
   run.note(left, "count the matches of each row");
   const Terms bounds = at_row(runs.bounds, first);
@@ -78,7 +83,12 @@ Stage joined_rows(Run& run, Stage left, Stage right, const step::Join& join) {
   for (const Term& number : key) {
     if (is_real(number->type)) left.keep = both(left.keep, binary(Operation::Equal, number, number));
   }
-  const Term found = table.find(terms_in(words_of(key)), left.keep);
+  Term found = table.find(terms_in(words_of(key)), left.keep);
+  // A CPU waits for many misses of its cache at once only in a vectorised loop that does little else.
+  if (run.work.style() == Style::Chunks && !is_oversized(run, Stage{left.rows, joined(left.columns, {found})})) {
+    run.note(left, "look up the keys");
+    found = load(computed(run, left.rows, {found}), Scalar::UInt32);
+  }
   left.keep = call_of("$0 != kNoRow", Scalar::Bool, {found});
   const Term first = choose(left.keep, found, call_of("0", Scalar::UInt32, {}));
   left.fused.emplace_back("join");

@@ -61,7 +61,8 @@ Table::Table(Run& run, const Extent& rows, const Terms& words) : word_count(word
   const Work& work = run.work;
   constexpr Index kMostRows = Index{1} << 31;
   if (rows.capacity > kMostRows) {
-    throw ArgumentError{text("query: a join or distinct looks up ", rows.capacity, " rows, but takes at most ", kMostRows)};
+    throw ArgumentError{
+        text("query: a join or distinct looks up ", rows.capacity, " rows, but takes at most ", kMostRows)};
   }
   keys = computed(run, rows, words);
   const std::uint64_t slot_count = std::bit_ceil(2 * static_cast<std::uint64_t>(std::max<Index>(rows.capacity, 1)));

@@ -49,7 +49,8 @@ Stage best(Run& run, Stage stage, Index count) {
   const Region numbers = run.work.scratch(k, sizeof(std::uint32_t));
   const Region found = run.work.scratch(1, sizeof(Index));
   const Terms key = joined(terms_in(stage.order), {converted(this_row(), Scalar::UInt32)});
-  best_rows(run.work, traced_job(run.work, stage.rows, {.values = key, .keep = stage.keep}), stage.rows, k, numbers, found);
+  best_rows(run.work, traced_job(run.work, stage.rows, {.values = key, .keep = stage.keep}), stage.rows, k, numbers,
+            found);
   const Extent rows = stage.keep || !stage.rows.is_known() ? run.counted_rows(k, found) : Extent{k};
   return gathered(std::move(stage), rows, load(numbers, Scalar::UInt32));
 }

@@ -25,7 +25,8 @@ Run::Run(const PlanState& plan, Mode run_mode)
 
 void Run::note(Stage& stage, std::string_view action) {
   if (work.is_rehearsal()) {
-    std::string line = text("pass over ", stage.rows.is_known() ? "" : "at most ", counted(stage.rows.capacity, "row"), ": ");
+    std::string line =
+        text("pass over ", stage.rows.is_known() ? "" : "at most ", counted(stage.rows.capacity, "row"), ": ");
     for (const std::string_view name : stage.fused) line += text(name, ", ");
     note(text(line, action));
   }

@@ -1,6 +1,6 @@
-/// A query is run lazily. Its rows so far are a `Stage`: expressions of the row's number, which the next kernel that has
-/// to touch the rows computes on the way. Most operators only rewrite those, and the others only renumber the rows, so
-/// a column is read where it is first needed, and never if it is not.
+/// A query is run lazily. Its rows so far are a `Stage`: expressions of the row's number, which the next kernel that
+/// has to touch the rows computes on the way. Most operators only rewrite those, and the others only renumber the rows,
+/// so a column is read where it is first needed, and never if it is not.
 #pragma once
 
 #include <functional>
@@ -23,8 +23,8 @@ struct Word {
 struct Stage {
   Extent rows;
   Terms columns;
-  Term keep{};                ///< Null if no row is filtered out.
-  std::vector<Word> order{};  ///< A sort that is still to be done; the most significant first.
+  Term keep{};                            ///< Null if no row is filtered out.
+  std::vector<Word> order{};              ///< A sort that is still to be done; the most significant first.
   std::vector<std::string_view> fused{};  ///< The operators since the last pass, for `explain`.
 
   /// The columns, the words of the order, and `keep`.

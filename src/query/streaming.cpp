@@ -28,7 +28,9 @@ std::vector<Column> absent_columns(const Run& run, const Stage& stage) {
   each_node(stage.terms(), [&](const Term& term) {
     if (!term->is_direct_load() || !run.is_source(term->buffers.front())) return;
     const Region& region = term->buffers.front();
-    const auto is_known = [&](const Column& each) { return is_same(each.region, region) && each.stride == term->stride; };
+    const auto is_known = [&](const Column& each) {
+      return is_same(each.region, region) && each.stride == term->stride;
+    };
     if (std::ranges::any_of(found, is_known)) return;
     // A limit of the user's also holds where the device works in the host's memory.
     const bool is_limited = run.memory_limit && run.work.device().shares_host_memory;
@@ -127,7 +129,8 @@ class InMode {
 /// `layout` is filled in from the first chunk if it is empty. In a rehearsal the result has only a size.
 Region collect(Run& run, Stage stage, Layout& layout, const Shrink& shrink) {
   Chunks chunks{run, std::move(stage)};
-  run.note(text("stream ", counted(chunks.count(), "chunk"), " of ", counted(chunks.length(), "row"), " through the passes up to 'collect'"));
+  run.note(text("stream ", counted(chunks.count(), "chunk"), " of ", counted(chunks.length(), "row"),
+                " through the passes up to 'collect'"));
   const InMode without_waits{run, Run::Mode::Enqueue};
   std::list<std::vector<std::byte>> pieces;
   std::size_t total = 0;
@@ -147,7 +150,8 @@ Region collect(Run& run, Stage stage, Layout& layout, const Shrink& shrink) {
 
   Region all = result_region(run.work.recorder(), total);
   const HostView<std::byte> view = View<std::byte>{all}.write();
-  for (std::byte* end = view.data(); !pieces.empty(); pieces.pop_front()) end = std::ranges::copy(pieces.front(), end).out;
+  for (std::byte* end = view.data(); !pieces.empty(); pieces.pop_front())
+    end = std::ranges::copy(pieces.front(), end).out;
   return all;
 }
 

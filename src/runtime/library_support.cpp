@@ -46,6 +46,8 @@ Region result_region(const Recorder& work, std::size_t bytes) {
 
 Region lent_region(std::span<const std::byte> bytes) { return bytes.empty() ? Region{} : borrowed_region(bytes); }
 
+bool may_fall_back(const Recorder& work) { return Internals::state(work).device()->fallback() != nullptr; }
+
 std::uint64_t bytes_to_place(const Recorder& work, const Region& region) {
   return region.size != 0 ? region.storage->bytes_missing_on(*Internals::state(work).device()) : 0;
 }
@@ -86,7 +88,7 @@ std::optional<Event> call_vendor(const Recorder& work, const Routine& routine, s
   try {
     return Internals::state(work).call(routine, operands);
   } catch (const DeviceError& error) {
-    if (!Internals::state(work).device()->fallback() || error.recovery() == Recovery::Unrecoverable) throw;
+    if (!may_fall_back(work) || error.recovery() == Recovery::Unrecoverable) throw;
     return std::nullopt;
   }
 }

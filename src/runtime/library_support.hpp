@@ -20,6 +20,8 @@ Region result_region(const Recorder& work, std::size_t bytes);
 Region lent_region(std::span<const std::byte> bytes);
 /// The buffer's name in quotes, or `unnamed`.
 std::string label(const Region& region, std::string_view unnamed);
+/// Whether a command could end up on another device, which need not have the same capabilities.
+bool may_fall_back(const Recorder& work);
 /// How much more of the device's own memory a use of the region would take.
 std::uint64_t bytes_to_place(const Recorder& work, const Region& region);
 

@@ -38,7 +38,8 @@ bool is_supported(const Driver& driver, const Routine& routine) {
 }
 
 dc_status run_routine(const Driver& driver, dc_queue* queue, std::uint64_t sequence, const Routine& routine) {
-  return std::visit([&](const auto& call) { return extension_for(driver, call)->run(queue, sequence, &call); }, routine);
+  return std::visit([&](const auto& call) { return extension_for(driver, call)->run(queue, sequence, &call); },
+                    routine);
 }
 
 }  // namespace dc::detail

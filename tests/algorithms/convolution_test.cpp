@@ -8,7 +8,8 @@ void expect_convolution(const Runtime& runtime, const Queue& queue, const Convol
   const auto [height, width] = shape.output();
   const Index depth = shape.in_channels / shape.groups;
   const Index taps = shape.filter.height * shape.filter.width;
-  const std::vector<T> input = small_values<T>(shape.batch * shape.in_channels * shape.input.height * shape.input.width, -3, 3);
+  const std::vector<T> input =
+      small_values<T>(shape.batch * shape.in_channels * shape.input.height * shape.input.width, -3, 3);
   const std::vector<T> filters = small_values<T>(shape.out_channels * depth * taps, -2, 2);
   auto output = runtime.buffer<T>(shape.output_size(), uninitialized);
   convolve(queue, runtime.buffer<T>(input), runtime.buffer<T>(filters), output, shape);
@@ -21,7 +22,8 @@ void expect_convolution(const Runtime& runtime, const Queue& queue, const Convol
     for (Index j = 0; j < depth * taps; ++j) {
       const Index y = i / width % height * shape.stride.height - shape.padding.height +
                       j % taps / shape.filter.width * shape.dilation.height;
-      const Index x = i % width * shape.stride.width - shape.padding.width + j % shape.filter.width * shape.dilation.width;
+      const Index x =
+          i % width * shape.stride.width - shape.padding.width + j % shape.filter.width * shape.dilation.width;
       if (y < 0 || y >= shape.input.height || x < 0 || x >= shape.input.width) continue;
       const Index plane = image * shape.in_channels + channel / (shape.out_channels / shape.groups) * depth + j / taps;
       sum += static_cast<double>(input[(plane * shape.input.height + y) * shape.input.width + x]) *
@@ -44,7 +46,7 @@ TEST_P(FloatConvolution, MatchesItsDefinitionForRandomShapes) {
       SCOPED_TRACE(round);
       const Index groups = pick(1, 2);
       expect_convolution<float>(runtime, queue,
-                                {.input = {pick(7, 9), pick(9, 70)},
+                                {.input = {pick(7, 40), pick(9, 70)},
                                  .filter = {pick(1, 3), pick(1, 4)},
                                  .batch = pick(1, 2),
                                  .in_channels = groups * pick(1, 3),

@@ -79,8 +79,18 @@ DC_TEST_ON_EVERY_BACKEND(Fft);
 
 TEST_P(FloatFft, MatchesItsDefinitionAtAnyLength) {
   both_ways([](const Runtime& runtime, const Queue& queue) {
-    for (const auto [batch, height, width] : {std::array{1, 1, 1}, {3, 1, 2}, {40, 1, 7}, {2, 1, 15}, {1, 1, 97}, {2, 1, 22},
-                                              {1, 1, 1680}, {1, 1, 2048}, {2, 6, 32}, {1, 11, 5}, {1, 4, 1}, {0, 2, 2}}) {
+    for (const auto [batch, height, width] : {std::array{1, 1, 1},
+                                              {3, 1, 2},
+                                              {40, 1, 7},
+                                              {2, 1, 15},
+                                              {1, 1, 97},
+                                              {2, 1, 22},
+                                              {1, 1, 1680},
+                                              {1, 1, 2048},
+                                              {2, 6, 32},
+                                              {1, 11, 5},
+                                              {1, 4, 1},
+                                              {0, 2, 2}}) {
       expect_transform<float, std::complex<float>>(runtime, queue, batch, height, width);
       expect_transform<float, float>(runtime, queue, batch, height, width);
     }
@@ -92,7 +102,8 @@ TEST_P(FloatFft, WorksInPlaceOnSlicesAndUnscaled) {
     auto pairs = runtime.buffer<float2>({{9, 9}, {1, 0}, {2, 0}, {3, 0}, {4, 0}});
     const View<float2> signal = pairs.slice(1, 4);
     fft(queue, signal, signal);
-    EXPECT_THAT(pairs.to_vector(), ElementsAre(float2{9, 9}, float2{10, 0}, float2{-2, 2}, float2{-2, 0}, float2{-2, -2}));
+    EXPECT_THAT(pairs.to_vector(),
+                ElementsAre(float2{9, 9}, float2{10, 0}, float2{-2, 2}, float2{-2, 0}, float2{-2, -2}));
     auto real = runtime.buffer<float>(5);
     inverse_fft(queue, signal.slice(0, 3), real.slice(1, 4), {.normalize = false});
     EXPECT_THAT(real.to_vector(), ElementsAre(0, 4, 8, 12, 16));
@@ -121,7 +132,8 @@ TEST_P(Fft, TakesDoubles) {
 TEST_P(Fft, StaysAccurateAtGreatLengths) {
   if (GetParam().name != "cpu" && GetParam().name != "cuda") GTEST_SKIP() << "the other devices run the same kernels";
   both_ways([](const Runtime& runtime, const Queue& queue) {
-    for (const int width : {1 << 16, 11 << 12}) expect_transform<float, std::complex<float>>(runtime, queue, 1, 1, width);
+    for (const int width : {1 << 16, 11 << 12})
+      expect_transform<float, std::complex<float>>(runtime, queue, 1, 1, width);
   });
 }
 
@@ -136,7 +148,8 @@ TEST_P(Fft, UsesCufft) {
 TEST_P(Fft, RefusesBuffersThatDoNotFit) {
   auto samples = runtime().buffer<float>(10).named("samples");
   auto bins = runtime().buffer<float2>(10).named("bins");
-  EXPECT_THAT([&] { fft(queue(), samples, bins); }, refuses("fft: 'bins' holds 10 elements", "width / 2 + 1", "needs 6"));
+  EXPECT_THAT([&] { fft(queue(), samples, bins); },
+              refuses("fft: 'bins' holds 10 elements", "width / 2 + 1", "needs 6"));
   EXPECT_THAT([&] { fft(queue(), bins, bins, {.width = 4}); }, refuses("no whole number of signals of 1 x 4"));
   EXPECT_THAT([&] { fft(queue(), bins, bins, {.height = 3}); }, refuses("no whole number of signals of 3 x 3"));
   EXPECT_THAT([&] { inverse_fft(queue(), bins, bins, {.height = 0}); }, refuses("inverse_fft", "must be positive"));

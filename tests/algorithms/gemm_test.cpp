@@ -7,7 +7,8 @@ namespace {
 
 #ifdef __x86_64__
 /// An OpenBLAS that does not know the processor would not be used, and so not tested.
-[[maybe_unused]] const bool names_core = (__builtin_cpu_init(), __builtin_cpu_supports("avx2")) && setenv("OPENBLAS_CORETYPE", "Haswell", 0) == 0;
+[[maybe_unused]] const bool names_core =
+    (__builtin_cpu_init(), __builtin_cpu_supports("avx2")) && setenv("OPENBLAS_CORETYPE", "Haswell", 0) == 0;
 #endif
 
 struct Product {
@@ -71,12 +72,20 @@ DC_TEST_ON_EVERY_BACKEND(Gemm);
 
 TEST_P(FloatGemm, TakesAnyShapeTransposeStrideAndBatch) {
   both_ways([](const Runtime& runtime, const Queue& queue) {
-    for (const Product& product : {Product{1, 1, 1}, {130, 129, 17}, {7, 33, 70}, {3, 4, 0, {.beta = 2}}, {3, 4, 0},
-                                   {0, 4, 2}, {8, 12, 4, {}, 3}, {8, 12, 4, {}, 3, 0, true}, {5, 17, 3, {}, 70, 1}}) {
+    for (const Product& product : {Product{1, 1, 1},
+                                   {130, 129, 17},
+                                   {7, 33, 70},
+                                   {3, 4, 0, {.beta = 2}},
+                                   {3, 4, 0},
+                                   {0, 4, 2},
+                                   {8, 12, 4, {}, 3},
+                                   {8, 12, 4, {}, 3, 0, true},
+                                   {5, 17, 3, {}, 70, 1}}) {
       expect_product<float>(runtime, queue, product);
     }
     for (const int flags : {0, 1, 2, 3, 4, 5, 6, 7}) {
-      const GemmOptions options{.alpha = 0.5, .beta = -2, .transpose_a = (flags & 1) != 0, .transpose_b = (flags & 2) != 0};
+      const GemmOptions options{
+          .alpha = 0.5, .beta = -2, .transpose_a = (flags & 1) != 0, .transpose_b = (flags & 2) != 0};
       expect_product<float>(runtime, queue, {20, 35, 12, options, 2, flags / 4 * 3});
     }
   });
@@ -121,7 +130,9 @@ TEST_P(Gemm, RoundsFloatsForTensorCoresOnlyWhenAsked) {
 
 TEST_P(Gemm, UsesTheVendorsLibraryUnlessThatIsForbidden) {
   const std::string& backend = GetParam().backend;
-  const auto multiply = [](const Runtime& runtime, const Queue& queue) { expect_product<float>(runtime, queue, {8, 8, 8}); };
+  const auto multiply = [](const Runtime& runtime, const Queue& queue) {
+    expect_product<float>(runtime, queue, {8, 8, 8});
+  };
   EXPECT_EQ(vendor_calls(true, multiply), backend == "cpu" || backend == "cuda" || backend == "metal" ? 1 : 0);
   EXPECT_EQ(vendor_calls(false, multiply), 0);
 }

@@ -36,7 +36,8 @@ TEST_P(CommonHistogram, BinsIntegersExactly) {
 
 TEST_P(CommonHistogram, LeavesOutRealNumbersBeyondItsBounds) {
   const float last = std::nextafter(1.0F, 0.0F);
-  EXPECT_THAT(counts_of<float>({-1, -0.0F, 0, 0.49F, 0.5F, last, 1, -1.01F, kNan, kInf}, 4, -1, 1), ElementsAre(1, 0, 3, 2));
+  EXPECT_THAT(counts_of<float>({-1, -0.0F, 0, 0.49F, 0.5F, last, 1, -1.01F, kNan, kInf}, 4, -1, 1),
+              ElementsAre(1, 0, 3, 2));
   EXPECT_THAT(counts_of<float>({-3e38F, -1e37F, 2e38F}, 2, -3e38, 3e38), ElementsAre(2, 1));
 }
 

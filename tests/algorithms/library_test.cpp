@@ -127,6 +127,21 @@ TEST_F(Scratch, GivesWayToABuffer) {
   EXPECT_EQ(device.health().evictions, 0);
 }
 
+TEST(Algorithms, GoOnOnTheFallbackDeviceWhereverALaunchFails) {
+  const Runtime runtime{options_with([](Options& changed) { changed.recovery.fallback_device = "cpu"; })};
+  const Queue queue = runtime.device("discrete").queue();
+  for (const int failing_launch : {1, 2, 3}) {
+    auto ones = runtime.buffer<int>(std::vector(100000, 1));
+    int launches = 0;
+    const WithDiscrete faulty{{.intercept = [&](std::string_view call) {
+      return call == "launch" && ++launches == failing_launch ? DC_FAILED : DC_OK;
+    }}};
+    inclusive_scan(queue, ones, ones);
+    EXPECT_EQ(ones.get(99999), 100000);
+    EXPECT_EQ(launches, 3);  // No group waits for another, which the fallback could not promise to bear.
+  }
+}
+
 TEST(Algorithms, ReturnBeforeTheDeviceHasRunAnything) {
   const Runtime runtime{options()};
   const Queue queue = runtime.device("discrete").queue();

@@ -64,9 +64,8 @@ TEST_P(Scan, KeepsTheOrderOfAnOperatorThatDoesNotCommute) {
   auto results = buffer_of(values);
   const Affine initial{3, 5};
   exclusive_scan(queue(), results, results, initial, compose);
-  std::exclusive_scan(values.begin(), values.end(), values.begin(), initial, [](Affine f, Affine g) {
-    return Affine{f.scale * g.scale, f.shift * g.scale + g.shift};
-  });
+  std::exclusive_scan(values.begin(), values.end(), values.begin(), initial,
+                      [](Affine f, Affine g) { return Affine{f.scale * g.scale, f.shift * g.scale + g.shift}; });
   EXPECT_TRUE(results.to_vector() == values);
 }
 
@@ -88,7 +87,8 @@ TEST_P(Scan, RefusesAShortOrShiftedDestination) {
   auto window = runtime().buffer<int>(4).named("window");
   EXPECT_THAT([&] { inclusive_scan(queue(), values, window); },
               refuses("inclusive_scan: 'window' holds 4 elements but the values are 8"));
-  EXPECT_THAT([&] { exclusive_scan(queue(), values.slice(0, 4), values.slice(1, 4), 0); }, refuses("overlap in 'values'"));
+  EXPECT_THAT([&] { exclusive_scan(queue(), values.slice(0, 4), values.slice(1, 4), 0); },
+              refuses("overlap in 'values'"));
 }
 
 }  // namespace

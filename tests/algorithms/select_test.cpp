@@ -70,7 +70,8 @@ TEST_P(Select, RefusesBuffersThatDoNotFit) {
   auto few = runtime().buffer<int>(4).named("few");
   auto count = runtime().buffer<Index>(1);
   EXPECT_THAT([&] { select(queue(), values, few, count, values); }, refuses("'few' holds 4 elements", "pass are 8"));
-  EXPECT_THAT([&] { select(queue(), few, values, count, values); }, refuses("'values' holds 8 elements but the values are 4"));
+  EXPECT_THAT([&] { select(queue(), few, values, count, values); },
+              refuses("'values' holds 8 elements but the values are 4"));
   EXPECT_THAT([&] { select(queue(), values, values, count, [](auto x) { return x > 0; }); }, refuses("overlap"));
 }
 

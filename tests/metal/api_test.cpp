@@ -35,9 +35,11 @@ std::vector<Row> read_table(const std::string& path, std::size_t columns) {
 
 /// By Cocoa's rule, which goes by the first word of the selector.
 bool gives_ownership(std::string_view selector) {
-  return std::ranges::any_of(std::array<std::string_view, 5>{"alloc", "copy", "init", "mutableCopy", "new"}, [&](auto word) {
-    return selector.starts_with(word) && (selector.size() == word.size() || std::islower(selector[word.size()]) == 0);
-  });
+  return std::ranges::any_of(std::array<std::string_view, 5>{"alloc", "copy", "init", "mutableCopy", "new"},
+                             [&](auto word) {
+                               return selector.starts_with(word) &&
+                                      (selector.size() == word.size() || std::islower(selector[word.size()]) == 0);
+                             });
 }
 
 class AppleApi : public ::testing::Test {

@@ -36,6 +36,25 @@ TEST_P(MetalQueues, BatchLaunchesBehindABusyGpuAndCommitTheRestUnasked) {
   EXPECT_THAT(values.to_vector(), Each(100));
 }
 
+TEST_P(MetalQueues, GiveProductsToPerformanceShadersBetweenTheirLaunches) {
+  auto values = queue().buffer<float>(12);
+  auto marks = warm_buffer(queue());
+  const auto multiply = [&] {
+    dc::fill(queue(), values, 3);
+    queue().launch(kernels::increase, Grid{64}, marks, 1);
+    gemm(queue(), values.view(2, 2), values.slice(4, 4).view(2, 2), values.slice(8, 4).view(2, 2), {.alpha = 0.5});
+    queue().launch(kernels::increase, Grid{64}, marks, 1);
+    EXPECT_THAT(values.slice(8, 4).to_vector(), Each(9));
+    queue().wait();
+    EXPECT_TRUE(eventually(metal_is_idle));
+  };
+  multiply();
+  const std::int64_t objects = metal_counters().objects;
+  for (int i = 0; i < 20; ++i) multiply();
+  EXPECT_EQ(counted(&MetalCounters::matrix_products), 21U);
+  EXPECT_TRUE(eventually([&] { return metal_counters().objects <= objects; }));
+}
+
 TEST_P(MetalQueues, KeepLargeLaunchesInCommandBuffersOfTheirOwn) {
   auto values = warm_buffer(queue());
   queue().launch(kernels::nothing, Grid{1}).wait();

@@ -27,7 +27,9 @@ float total(const dc::Recorder& work, const std::vector<shop::Sale>& sales) {
 #elif MISUSE == 3
     sale.value = static_cast<float>(sale.id);
 #elif MISUSE == 5
-    (void)dc::query(std::declval<dc::Recorder>(), std::span<shop::Sale>{}).select([](shop::Sale own) { return own.id; });
+    (void)dc::query(std::declval<dc::Recorder>(), std::span<shop::Sale>{}).select([](shop::Sale own) {
+      return own.id;
+    });
 #endif
     return dc::if_else(sale.id > 0, sale.value, dc::cast<float>(sale.id));
   });

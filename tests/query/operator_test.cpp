@@ -100,8 +100,9 @@ TEST_P(Operators, GroupByFewKeysOrMany) {
 TEST_P(Operators, GroupByKeysOfManyParts) {
   using Key = Tuple<std::int8_t, bool, std::int64_t, half>;
   const std::vector<Key> keys{{-1, true, -5, half{2}}, {-1, false, Index{1} << 40, half{-1}}, {-1, true, -5, half{2}}};
-  expect_rows(query(queue(), keys).group_by(std::identity{}, [](auto group) { return tuple(group.key, group.count()); }),
-              {{keys[1], 1}, {keys[0], 2}});
+  expect_rows(
+      query(queue(), keys).group_by(std::identity{}, [](auto group) { return tuple(group.key, group.count()); }),
+      {{keys[1], 1}, {keys[0], 2}});
 }
 
 TEST_P(Operators, JoinOnUniqueOrRepeatedKeys) {

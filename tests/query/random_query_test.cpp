@@ -68,7 +68,8 @@ class RandomQuery {
   Formula formula(int depth) {
     const Word number = 1 + pick(40);
     if (depth == 0) {
-      return pick(2) == 0 ? of([=](const auto& r) { return r.a + number; }) : of([=](const auto& r) { return r.b >> 7; });
+      return pick(2) == 0 ? of([=](const auto& r) { return r.a + number; })
+                          : of([=](const auto& r) { return r.b >> 7; });
     }
     const Formula p = formula(depth - 1);
     const Formula q = formula(pick(depth));
@@ -92,13 +93,15 @@ class RandomQuery {
   Formula key() {
     const Word range = std::array{2, 7, 300, 100000}[pick(4)];
     const Formula whole = formula(pick(2));
-    return {[=](const auto& r) { return whole.host(r) % range; }, [=](const auto& r) { return whole.traced(r) % range; }};
+    return {[=](const auto& r) { return whole.host(r) % range; },
+            [=](const auto& r) { return whole.traced(r) % range; }};
   }
 
   void step(Query<Record>& rows, Records& expected) {
     const Formula f = key();
     const int kind = pick(10);
-    story_ += std::array{"where ", "where ", "select ", "take ", "skip ", "order_by ", "distinct ", "zip ", "group_by ", "join "}[kind];
+    story_ += std::array{"where ",    "where ",    "select ", "take ",     "skip ",
+                         "order_by ", "distinct ", "zip ",    "group_by ", "join "}[kind];
     const std::size_t count = pick(2) == 0 ? pick(100) : pick(static_cast<int>(expected.size()) + 2);
     switch (kind) {
       case 0:
@@ -121,7 +124,8 @@ class RandomQuery {
       case 5: return order(rows, expected, f);
       case 6:
         rows = rows.distinct();
-        expected = only(expected, [seen = std::make_shared<std::set<Record>>()](Record r) { return seen->insert(r).second; });
+        expected =
+            only(expected, [seen = std::make_shared<std::set<Record>>()](Record r) { return seen->insert(r).second; });
         return;
       case 7: return zip(rows, expected);
       case 8: return group(rows, expected, f);
@@ -144,7 +148,8 @@ class RandomQuery {
     if (pick(2) == 0) step(others, theirs);
     rows = rows.zip(others, [](auto r, auto s) { return make<Record>(r.a, s.b, r.x - s.x); });
     expected = first(expected, theirs.size());
-    std::ranges::transform(expected, theirs, expected.begin(), [](Record r, Record s) { return Record{r.a, s.b, r.x - s.x}; });
+    std::ranges::transform(expected, theirs, expected.begin(),
+                           [](Record r, Record s) { return Record{r.a, s.b, r.x - s.x}; });
   }
 
   static void group(Query<Record>& rows, Records& expected, const Formula& f) {
@@ -173,8 +178,9 @@ class RandomQuery {
       }
     }
     const JoinOptions options{pick(3) == 0 ? std::optional<Index>{pairs.size() + pick(3)} : std::nullopt};
-    rows = rows.join(others, f.traced, [](auto s) { return s.a; },
-                     [](auto r, auto s) { return make<Record>(r.b, s.b, r.x + s.x); }, options);
+    rows = rows.join(
+        others, f.traced, [](auto s) { return s.a; }, [](auto r, auto s) { return make<Record>(r.b, s.b, r.x + s.x); },
+        options);
     expected = std::move(pairs);
   }
 

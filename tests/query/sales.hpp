@@ -62,7 +62,8 @@ inline std::vector<Sale> products(const std::vector<Sale>& left, const std::vect
   for (const Sale& sale : right) by_id.emplace(sale.id, sale.value);
   std::vector<Sale> rows;
   for (const Sale& sale : left) {
-    for (auto [at, end] = by_id.equal_range(sale.id); at != end; ++at) rows.push_back({sale.id, sale.value * at->second});
+    for (auto [at, end] = by_id.equal_range(sale.id); at != end; ++at)
+      rows.push_back({sale.id, sale.value * at->second});
   }
   return rows;
 }

@@ -43,11 +43,13 @@ TEST_P(Semantics, RoundEachOperationByItself) {
 TEST_P(Semantics, CallTheMathsFunctions) {
   const std::vector<float> values{0.3F};
   const auto all = [](auto x) {
-    return std::array{dc::sqrt(x), dc::cbrt(x), dc::exp(x), dc::exp2(x), dc::expm1(x), dc::log(x), dc::log2(x),
-                      dc::log10(x), dc::log1p(x), dc::sin(x), dc::cos(x), dc::tan(x), dc::asin(x), dc::acos(x), dc::atan(x),
-                      dc::sinh(x), dc::cosh(x), dc::tanh(x), dc::erf(x), dc::floor(x - 5), dc::ceil(x), dc::trunc(x - 3),
-                      dc::round(x * 9), dc::pow(x, 3.0F), dc::atan2(x, 2.0F), dc::hypot(x, 2.0F), dc::fmod(x, 0.25F),
-                      dc::clamp(x, 0.5F, 1.0F)};
+    return std::array{dc::sqrt(x),        dc::cbrt(x),        dc::exp(x),         dc::exp2(x),
+                      dc::expm1(x),       dc::log(x),         dc::log2(x),        dc::log10(x),
+                      dc::log1p(x),       dc::sin(x),         dc::cos(x),         dc::tan(x),
+                      dc::asin(x),        dc::acos(x),        dc::atan(x),        dc::sinh(x),
+                      dc::cosh(x),        dc::tanh(x),        dc::erf(x),         dc::floor(x - 5),
+                      dc::ceil(x),        dc::trunc(x - 3),   dc::round(x * 9),   dc::pow(x, 3.0F),
+                      dc::atan2(x, 2.0F), dc::hypot(x, 2.0F), dc::fmod(x, 0.25F), dc::clamp(x, 0.5F, 1.0F)};
   };
   EXPECT_THAT(query(queue(), values).select(all).first().value(),
               ::testing::Pointwise(::testing::FloatNear(1e-6), all(values[0])));

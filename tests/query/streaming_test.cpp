@@ -50,7 +50,8 @@ TEST_F(SmallDevice, UploadsOnAQueueOfItsOwn) {
 }
 
 TEST_F(SmallDevice, KeepsTheRowsPlacesAcrossChunks) {
-  const auto numbered = all_.skip(3).zip(range(queue_, 3, kRows), [](auto sale, auto i) { return make<Sale>(i, sale.value); });
+  const auto numbered =
+      all_.skip(3).zip(range(queue_, 3, kRows), [](auto sale, auto i) { return make<Sale>(i, sale.value); });
   std::vector<Sale> expected = sales_;
   for (std::size_t i = 0; i < kRows; ++i) expected[i].id = static_cast<int>(i);
   expected.erase(expected.begin(), expected.begin() + 3);

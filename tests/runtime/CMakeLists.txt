@@ -33,7 +33,7 @@ target_link_libraries(runtime_allocation_test PRIVATE runtime_test_kernels)
 set(backends "${PROJECT_SOURCE_DIR}/src/backends")
 dotcompute_add_test(runtime_pieces_test
   cpu_backend_test.cpp pieces_test.cpp "${backends}/cpu/line.cpp" "${backends}/cpu/memory.cpp"
-  "${backends}/cpu/tiling.cpp" "${backends}/cuda/launch.cpp")
+  "${backends}/cpu/shares.cpp" "${backends}/cpu/tiling.cpp" "${backends}/cuda/launch.cpp")
 # Each back end has its own dc_allocation.
 set_source_files_properties(pieces_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(runtime_pieces_test PRIVATE dotcompute_cuda_driver dotcompute_system)

@@ -8,6 +8,7 @@
 
 #include "cpu/line.hpp"
 #include "cpu/memory.hpp"
+#include "cpu/shares.hpp"
 #include "support/process.hpp"
 
 namespace dc::cpu {
@@ -75,6 +76,34 @@ TEST(CpuLine, ServesQueuesByPriorityAndEqualsInTurn) {
   for (int i = 0; i < 5; ++i) order += *reinterpret_cast<char*>(line.serve().get());
   EXPECT_EQ(order, "HabaL");
   EXPECT_FALSE(line.has_other(places[0]));
+}
+
+TEST(CpuShares, StartEachThreadInItsOwnPartAndLetOneDoAll) {
+  Shares shares{4};
+  EXPECT_FALSE(shares.enter());
+  shares.open(10, 1);
+  ASSERT_TRUE(shares.enter());
+  Shares::Visit visit{2};
+  std::vector<std::int64_t> order;
+  for (Shares::Batch batch = shares.take(visit, 100); batch.count != 0; batch = shares.take(visit, 100)) {
+    for (std::int64_t i = 0; i < batch.count; ++i) order.push_back(batch.first + i);
+  }
+  EXPECT_THAT(order, ::testing::ElementsAre(5, 6, 7, 8, 9, 0, 1, 2, 3, 4));
+  EXPECT_FALSE(shares.enter());
+  EXPECT_TRUE(shares.leave());
+}
+
+TEST(CpuShares, AreFinishedByTheLastToLeaveOnceAllIsTaken) {
+  Shares shares{4};
+  shares.open(3, 3);
+  Shares::Visit visit{1};
+  ASSERT_TRUE(shares.enter());
+  EXPECT_EQ(shares.take(visit, 2).count, 2);
+  EXPECT_FALSE(shares.leave());
+  ASSERT_TRUE(shares.enter() && shares.enter());
+  EXPECT_EQ(shares.take(visit, 2).count, 1);
+  EXPECT_FALSE(shares.leave());
+  EXPECT_TRUE(shares.leave());
 }
 
 }  // namespace

@@ -141,8 +141,9 @@ Terms rewritten(const Terms& terms, const std::function<Term(const Term&, const 
     for (Term& term : old) term = changed.at(term.get());
     return old;
   };
-  each_node(terms,
-            [&](const Term& old) { changed.emplace(old.get(), change(old, with_operands(old, looked_up(old->operands)))); });
+  each_node(terms, [&](const Term& old) {
+    changed.emplace(old.get(), change(old, with_operands(old, looked_up(old->operands))));
+  });
   return looked_up(terms);
 }
 
@@ -160,8 +161,8 @@ Terms call(const Function& function, const Terms& arguments) {
 
 Terms at_row(const Terms& terms, const Term& row) {
   const Term index = converted(row, Scalar::Int64);
-  return rewritten(terms,
-                   [&](const Term& old, const Term& rebuilt) { return old->kind == Node::Kind::Row ? index : rebuilt; });
+  return rewritten(
+      terms, [&](const Term& old, const Term& rebuilt) { return old->kind == Node::Kind::Row ? index : rebuilt; });
 }
 
 }  // namespace dc::detail

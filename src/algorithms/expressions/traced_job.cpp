@@ -16,8 +16,12 @@ class JobWriter {
   Job write() {
     const Layout& layout = terms_.layout;
     job_.value_bytes = layout.columns.empty() ? terms_.values.size() * sizeof(std::uint32_t) : layout.size;
-    std::string members = text("  Value operator()([[maybe_unused]] Index row, [[maybe_unused]] bool& keep) const {\n",
-                               body(terms_.values, terms_.keep));
+    const std::string row_body = body(terms_.values, terms_.keep);
+    std::string members =
+        text("  struct Fetched {", fetched_members_, " };\n", "  Fetched fetch(Index row) const {\n    return {",
+             fetched_values_, "};\n  }\n",
+             "  Value operator()(Index row, bool& keep) const { return (*this)(row, fetch(row), keep); }\n",
+             "  Value operator()(Index row, const Fetched& fetched, bool& keep) const {\n", row_body);
     const std::size_t row_steps = steps_;
     if (const Combiner* combiner = terms_.combiner) {
       const std::size_t count = terms_.values.size();
@@ -31,8 +35,9 @@ class JobWriter {
     }
     // Rows are read in batches to hide the latency of memory. Heavy ones do that by themselves, and compile slowly.
     job_.batch = has_loop_ || steps_ > 200 ? 1 : row_steps > 16 || steps_ > 32 || job_.value_bytes > 16 ? 4 : 16;
-    job_.definitions = text("struct Traced {\n", value_type(), "  using Result = Value;\n  static constexpr int kBatch = ",
-                            job_.batch, ";\n", members, fields_, "};\n");
+    job_.definitions =
+        text("struct Traced {\n", value_type(), "  using Result = Value;\n  static constexpr int kBatch = ", job_.batch,
+             ";\n", members, fields_, "};\n");
     return std::move(job_);
   }
 
@@ -70,7 +75,12 @@ class JobWriter {
     each_node(joined(results, {keep}), [&](const Term& term) {
       std::string value = spelling(term, names);
       if (term->kind == Node::Kind::Load || term->kind == Node::Kind::Call) {
-        const auto [known, is_new] = computed.try_emplace(text(to_string(term->type), value), text("t", computed.size()));
+        const auto [known, is_new] =
+            computed.try_emplace(text(to_string(term->type), value), text("t", computed.size()));
+        if (is_new && term->is_direct_load()) {
+          fetched_members_ += text(" ", to_string(term->type), " ", known->second, ";");
+          fetched_values_ += text(std::exchange(value, text("fetched.", known->second)), ", ");
+        }
         if (is_new) lines += text("    const ", to_string(term->type), " ", known->second, " = ", value, ";\n");
         steps_ += is_new ? 1 : 0;
         value = known->second;
@@ -93,8 +103,8 @@ class JobWriter {
       case Node::Kind::Variable: return parameters_.at(term.get());
       case Node::Kind::Constant: return constant_name(term);
       case Node::Kind::Load:
-        return text("load<", to_string(term->type), ", ", term->stride, ">(", buffer_name(used_part(*term, rows_)), ", ",
-                    term->offset, ", ", operand(0), ")");
+        return text("load<", to_string(term->type), ", ", term->stride, ">(", buffer_name(used_part(*term, rows_)),
+                    ", ", term->offset, ", ", operand(0), ")");
       case Node::Kind::Call: break;
     }
     has_loop_ = has_loop_ || !term->buffers.empty();
@@ -140,6 +150,8 @@ class JobWriter {
   const JobTerms& terms_;
   Job job_{"Traced"};
   std::string fields_;
+  std::string fetched_members_;
+  std::string fetched_values_;
   std::unordered_map<const Node*, std::string> parameters_;
   Terms constants_;  ///< Keeps the keys of `parameters_` from being reused.
   std::vector<std::pair<Region, std::string>> buffers_;

@@ -12,29 +12,29 @@ namespace {
 using detail::text;
 using library::Window;
 
-std::array<Window, 2> windows_of(const Convolution& shape) {
-  const auto along = [&](Index Size2D::* axis) {
-    return Window{shape.input.*axis, shape.filter.*axis, shape.stride.*axis, shape.padding.*axis, shape.dilation.*axis};
-  };
-  return {along(&Size2D::height), along(&Size2D::width)};
-}
-
-void check_member(std::string_view name, Index value, Index least) {
-  constexpr Index kMost = (Index{1} << 31) - 1;
-  if (value >= least && value <= kMost) return;
+int checked_member(std::string_view name, Index value, Index least) {
+  constexpr Index kMost = Index{1} << 29;
+  if (value >= least && value <= kMost) return static_cast<int>(value);
   throw ArgumentError{text("convolve: ", name, " is ", value, ", but it must be from ", least, " to ", kMost)};
 }
 
+std::array<Window, 2> windows_of(const Convolution& shape) {
+  const auto along = [&](Index Size2D::* axis, std::string_view name) {
+    return Window{checked_member(text("input.", name), shape.input.*axis, 1),
+                  checked_member(text("filter.", name), shape.filter.*axis, 1),
+                  checked_member(text("stride.", name), shape.stride.*axis, 1),
+                  checked_member(text("padding.", name), shape.padding.*axis, 0),
+                  checked_member(text("dilation.", name), shape.dilation.*axis, 1)};
+  };
+  return {along(&Size2D::height, "height"), along(&Size2D::width, "width")};
+}
+
 Index outputs_along(const Window& window, std::string_view axis) {
-  check_member(text("input.", axis), window.size, 1);
-  check_member(text("filter.", axis), window.taps, 1);
-  check_member(text("stride.", axis), window.stride, 1);
-  check_member(text("padding.", axis), window.padding, 0);
-  check_member(text("dilation.", axis), window.dilation, 1);
-  const Index reach = (window.taps - 1) * window.dilation + 1;
+  const Index reach = Index{window.taps - 1} * window.dilation + 1;
   const Index padded = window.size + 2 * window.padding;
   if (reach > padded) {
-    throw ArgumentError{text("convolve: the filter spans a ", axis, " of ", reach, " but the padded input has ", padded)};
+    throw ArgumentError{
+        text("convolve: the filter spans a ", axis, " of ", reach, " but the padded input has ", padded)};
   }
   return (padded - reach) / window.stride + 1;
 }
@@ -42,7 +42,8 @@ Index outputs_along(const Window& window, std::string_view axis) {
 Index product_of(std::initializer_list<Index> factors) {
   Index product = 1;
   for (const Index factor : factors) {
-    if (__builtin_mul_overflow(product, factor, &product)) throw ArgumentError{"convolve: the sizes are too large to count"};
+    if (__builtin_mul_overflow(product, factor, &product))
+      throw ArgumentError{"convolve: the sizes are too large to count"};
   }
   return product;
 }
@@ -50,13 +51,13 @@ Index product_of(std::initializer_list<Index> factors) {
 }  // namespace
 
 Size2D Convolution::output() const {
-  check_member("batch", batch, 0);
-  check_member("in_channels", in_channels, 1);
-  check_member("out_channels", out_channels, 1);
-  check_member("groups", groups, 1);
+  checked_member("batch", batch, 0);
+  checked_member("in_channels", in_channels, 1);
+  checked_member("out_channels", out_channels, 1);
+  checked_member("groups", groups, 1);
   if (in_channels % groups != 0 || out_channels % groups != 0) {
-    throw ArgumentError{text("convolve: ", in_channels, " channels in and ", out_channels, " out cannot be divided into ",
-                             groups, " groups")};
+    throw ArgumentError{text("convolve: ", in_channels, " channels in and ", out_channels,
+                             " out cannot be divided into ", groups, " groups")};
   }
   const auto [down, across] = windows_of(*this);
   return {outputs_along(down, "height"), outputs_along(across, "width")};
@@ -126,7 +127,8 @@ Event convolve(const Recorder& recorder, Scalar type, const Region& input, const
   const Index depth = product_of({shape.in_channels / shape.groups, down.taps, across.taps});
   check_length(work, {input, "the input"}, size, product_of({shape.batch, shape.in_channels, down.size, across.size}),
                "the shape needs");
-  check_length(work, {filters, "the buffer of filters"}, size, product_of({shape.out_channels, depth}), "the shape needs");
+  check_length(work, {filters, "the buffer of filters"}, size, product_of({shape.out_channels, depth}),
+               "the shape needs");
   const Region results = first_elements(work, {output, "the output"}, size, shape.output_size(), "the shape needs");
   check_apart(work, {{input, "the input"}, {filters, "the filters"}}, {{results, "the output"}});
   if (results.size == 0) return work.nothing();
@@ -135,9 +137,10 @@ Event convolve(const Recorder& recorder, Scalar type, const Region& input, const
   if (shape.out_channels / shape.groups >= 8 && depth >= 8) {
     return convolve_as_products(work, type, input, filters, results, shape);
   }
-  return work.launch({"convolution", "convolve", std::string{to_string(type)}},
-                     Grid{width, height, shape.batch * shape.out_channels}, input, filters, results, Argument{down},
-                     Argument{across}, shape.in_channels, shape.out_channels, shape.groups);
+  const Index rows = height >= 16 ? 4 : 1;
+  return work.launch({"convolution", "convolve", text(to_string(type), ", ", rows)},
+                     Grid{width, parts_in(height, rows), shape.batch * shape.out_channels}, input, filters, results,
+                     Argument{down}, Argument{across}, height, shape.in_channels, shape.out_channels, shape.groups);
 }
 
 }  // namespace detail

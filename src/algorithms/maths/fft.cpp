@@ -43,14 +43,21 @@ class Fft {
       : work_(work), transform_(transform), batch_(batch), height_(height), width_(width), scale_(scale) {}
 
   std::optional<Event> by_vendor(const Region& from, const Region& to) const {
-    const dc_fft call{real_type_of(transform_.type), transform_.is_real ? 1U : 0U,
-                      transform_.is_inverse ? 1U : 0U, height_, width_, batch_, {}, {}};
+    const dc_fft call{real_type_of(transform_.type),
+                      transform_.is_real ? 1U : 0U,
+                      transform_.is_inverse ? 1U : 0U,
+                      height_,
+                      width_,
+                      batch_,
+                      {},
+                      {}};
     Region regions[] = {from, to};
     const bool spoils_source = transform_.is_real && transform_.is_inverse;
     if (spoils_source) {
       regions[0] = complexes(rows() * half_width());
       if (!vendor_takes(work_.recorder(), call, regions)) return std::nullopt;
-      reshape(from, regions[0], {.from_width = half_width(), .to_width = half_width(), .scale = scale_, .makes_hermitian = true});
+      reshape(from, regions[0],
+              {.from_width = half_width(), .to_width = half_width(), .scale = scale_, .makes_hermitian = true});
     }
     std::optional<Event> done = call_vendor(work_.recorder(), call, regions);
     if (!done || spoils_source || scale_ == 1) return done;
@@ -134,7 +141,8 @@ class Fft {
     const Region signals = complexes(axis.signals * padded * axis.inner);
     const Instance chirp = instance("chirp");
     const Grid grid{padded * axis.inner, axis.signals};
-    work_.launch(chirp, Grid{padded}, none, none, filter, axis.length, 0, 1, false, false, 1 / static_cast<double>(padded));
+    work_.launch(chirp, Grid{padded}, none, none, filter, axis.length, 0, 1, false, false,
+                 1 / static_cast<double>(padded));
     along({1, padded, 1}, filter, filter, false);
     work_.launch(chirp, grid, from, none, signals, axis.length, axis.length, axis.inner, inverse, false, 1.0);
     along(long_axis, signals, signals, false);
@@ -163,20 +171,24 @@ Event fft(const Recorder& recorder, Transform transform, const Region& from, con
   const auto points = static_cast<Index>(signal.region.size / (transform.is_real ? complex_size / 2 : complex_size));
   const Index height = options.height;
   if (height < 1 || options.width < 0) {
-    throw ArgumentError{text(work.purpose(), ": a signal is to be ", height, " x ", options.width, ", but sizes must be positive")};
+    throw ArgumentError{
+        text(work.purpose(), ": a signal is to be ", height, " x ", options.width, ", but sizes must be positive")};
   }
   const Index width = options.width != 0 ? options.width : std::max<Index>(points / height, 1);
   if (width > kMostPoints / height) {
-    throw ArgumentError{text(work.purpose(), ": a signal is ", height, " x ", width, ", but it may have at most 2^30 points")};
+    throw ArgumentError{
+        text(work.purpose(), ": a signal is ", height, " x ", width, ", but it may have at most 2^30 points")};
   }
   if (points % (height * width) != 0 || (options.width == 0 && points > height * width)) {
-    throw ArgumentError{text(work.purpose(), ": ", label(signal.region, signal.name), " holds ", counted(points, "element"),
-                             ", which is no whole number of signals of ", height, " x ", width)};
+    throw ArgumentError{text(work.purpose(), ": ", label(signal.region, signal.name), " holds ",
+                             counted(points, "element"), ", which is no whole number of signals of ", height, " x ",
+                             width)};
   }
   const Index batch = points / (height * width);
   check_length(work, spectrum, complex_size, batch * height * (transform.is_real ? width / 2 + 1 : width),
                transform.is_real ? "with width / 2 + 1 for each row, the signal needs" : "the signal has");
-  check_apart(work, {{is_same(from, to) && !transform.is_real ? Region{} : from, "the source"}}, {{to, "the destination"}});
+  check_apart(work, {{is_same(from, to) && !transform.is_real ? Region{} : from, "the source"}},
+              {{to, "the destination"}});
   if (batch == 0) return work.nothing();
 
   const double scale = transform.is_inverse && options.normalize ? 1 / static_cast<double>(height * width) : 1;

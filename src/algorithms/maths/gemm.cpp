@@ -44,7 +44,8 @@ bool share_an_element(const Matrices& one, const Matrices& other, std::size_t si
   if (!overlap(one.elements, other.elements)) return false;
   const auto rows = [](const Matrices& of) { return of.shape.size.y * of.shape.size.z; };
   const auto bytes_of = [&](const Matrices& of, Index row) {
-    const std::size_t start = of.elements.offset + of.shape.offset({0, row % of.shape.size.y, row / of.shape.size.y}) * size;
+    const std::size_t start =
+        of.elements.offset + of.shape.offset({0, row % of.shape.size.y, row / of.shape.size.y}) * size;
     return std::pair{start, start + of.shape.size.x * size};
   };
   for (Index i = 0, j = 0; i < rows(one) && j < rows(other);) {
@@ -78,15 +79,24 @@ Event multiply_matrices(const Work& work, Scalar type, const Matrices& stored_a,
   if (stored_c.shape.empty()) return work.nothing();
   if (k != 0) {
     const dc_gemm call{real_type_of(type),
-                       options.tensor_cores ? 1U : 0U, m, n, k, c.count, options.alpha, options.beta,
-                       a.for_vendor(), b.for_vendor(), c.for_vendor()};
+                       options.tensor_cores ? 1U : 0U,
+                       m,
+                       n,
+                       k,
+                       c.count,
+                       options.alpha,
+                       options.beta,
+                       a.for_vendor(),
+                       b.for_vendor(),
+                       c.for_vendor()};
     const Region regions[] = {a.elements, b.elements, c.elements};
     if (const std::optional<Event> done = call_vendor(work.recorder(), call, regions)) return *done;
   }
 
   const std::string name{to_string(type)};
   if (work.style() != Style::Chunks) {
-    const Grid grid = Groups{parts_in(n, library::kProductTile), parts_in(m, library::kProductTile), c.count}.group(library::kGroup);
+    const Grid grid =
+        Groups{parts_in(n, library::kProductTile), parts_in(m, library::kProductTile), c.count}.group(library::kGroup);
     return work.launch({"gemm", "multiply_tiles", name}, grid, m, n, k, a.elements, Argument{a.strides}, b.elements,
                        Argument{b.strides}, c.elements, Argument{c.strides}, options.alpha, options.beta);
   }
@@ -95,8 +105,8 @@ Event multiply_matrices(const Work& work, Scalar type, const Matrices& stored_a,
   const auto [rows, a_batch] = packed(work, type, a, blocks * library::kPanelRows, k, false);
   const auto [columns, b_batch] = packed(work, type, b, k, panels * library::kPanelColumns, true);
   return work.launch({"gemm", "multiply_panels", name},
-                     Grid{library::kPanelColumns, blocks, panels * c.count}.group(library::kPanelColumns), m, n, k, rows,
-                     a_batch, columns, b_batch, c.elements, Argument{c.strides}, options.alpha, options.beta);
+                     Grid{library::kPanelColumns, blocks, panels * c.count}.group(library::kPanelColumns), m, n, k,
+                     rows, a_batch, columns, b_batch, c.elements, Argument{c.strides}, options.alpha, options.beta);
 }
 
 Event gemm(const Recorder& recorder, Scalar type, const Matrices& stored_a, const Matrices& stored_b,
@@ -117,7 +127,8 @@ Event gemm(const Recorder& recorder, Scalar type, const Matrices& stored_a, cons
                                label(c.elements, "c"), " is one of ", c.count)};
     }
     if (share_an_element(*operand, stored_c, size_of(type))) {
-      throw ArgumentError{text("gemm: ", name, " and c overlap in ", label(c.elements, "one buffer"), "; use another buffer")};
+      throw ArgumentError{
+          text("gemm: ", name, " and c overlap in ", label(c.elements, "one buffer"), "; use another buffer")};
     }
   }
   return multiply_matrices({recorder, "gemm"}, type, stored_a, stored_b, stored_c, options);

@@ -16,8 +16,8 @@ constexpr int kAsStored = 111;
 constexpr int kTransposed = 112;
 
 template <class Real>
-using Gemm = void (*)(int order, int transpose_a, int transpose_b, int m, int n, int k, Real alpha, const Real* a, int lda,
-                      const Real* b, int ldb, Real beta, Real* c, int ldc);
+using Gemm = void (*)(int order, int transpose_a, int transpose_b, int m, int n, int k, Real alpha, const Real* a,
+                      int lda, const Real* b, int ldb, Real beta, Real* c, int ldc);
 
 struct Blas {
   Blas() {
@@ -71,7 +71,8 @@ bool blas_supports(const dc_gemm& gemm) {
   // The library would take a batch of small products one by one, each on one thread.
   constexpr double kSmallProduct = 1 << 18;
   const double work = static_cast<double>(gemm.m) * static_cast<double>(gemm.n) * static_cast<double>(gemm.k);
-  if (gemm.type < DC_REAL_FLOAT || !backend::fits_ints(gemm) || (gemm.batch >= 64 && work <= kSmallProduct && gemm.n >= 16)) {
+  if (gemm.type < DC_REAL_FLOAT || !backend::fits_ints(gemm) ||
+      (gemm.batch >= 64 && work <= kSmallProduct && gemm.n >= 16)) {
     return false;
   }
   return blas().sgemm != nullptr && blas().dgemm != nullptr;

@@ -5,8 +5,6 @@
 #include <thread>
 #include <utility>
 
-#include "cpu/threads.hpp"
-
 namespace dc::cpu {
 namespace {
 
@@ -20,6 +18,8 @@ constexpr auto kPollTime = 100us;
 
 /// Has no destructor to run, so workers may use it while the process exits.
 constinit Line line;
+
+int most_workers() { return has_workers() ? std::max(thread_count() - 1, 1) : 0; }
 
 /// Long enough that a thread which launches and then waits usually takes a small command before a worker sees it.
 void pause_between_polls() {
@@ -50,9 +50,8 @@ void Queue::push(std::uint64_t sequence, std::unique_ptr<Command> command) {
 
 void Queue::wait(std::uint64_t sequence) {
   const bool can_help = !has_workers() || has_stack_for_kernels();
-  Pace pace;
   for (std::uint64_t seen = done(); seen < sequence; seen = done()) {
-    if (can_help && step(sequence, pace)) continue;
+    if (can_help && step(sequence, 0)) continue;
     const Clock::time_point until = Clock::now() + kPollTime;
     for (int polls = 0; done() == seen; ++polls) {
       if (polls < 64) {
@@ -73,47 +72,41 @@ void Queue::sleep_past(std::uint64_t seen) {
   --sleepers_;
 }
 
-bool Queue::step(std::uint64_t last, Pace& pace) {
-  Lock lock{mutex_};
-  if (!offered_.load(std::memory_order_relaxed) || done() >= last) return false;
-  const Command& command = *first_;
-  if (command.followed) {
-    follow(lock);
-    return true;
+bool Queue::step(std::uint64_t last, int worker) {
+  if (done() >= last || !shares_.enter()) return false;
+  if (done() < last) {
+    const Command& command = *first_;
+    if (command.followed) {
+      command.followed->wait(command.followed_sequence);  // Every thread that meets it goes to help the other queue.
+      shares_.close();
+    } else {
+      run_chunks(command, worker);
+    }
   }
-
-  if (pace.sequence != done() + 1) pace = {done() + 1, 1};
-  const std::int64_t left = command.chunks() - taken_;
-  const std::int64_t count =
-      left == 1 ? 1 : std::min({left, pace.batch, std::max(left / (2 * thread_count()), command.small_batch())});
-  const std::int64_t first = std::exchange(taken_, taken_ + count);
-  if (count == left) {
-    offered_.store(false, std::memory_order_relaxed);
-    lock.unlock();
-    command.run(first, count);
-  } else {
-    recruit(lock, command.chunks());
-    const Clock::time_point start = Clock::now();
-    command.run(first, count);
-    const auto taken = std::max<Clock::duration>(Clock::now() - start, kBatchTime / 8);
-    pace.batch = std::max<std::int64_t>(count * kBatchTime / taken, 1);
+  if (shares_.leave()) {
+    Lock lock{mutex_};
+    finish_first(lock);
   }
-
-  lock.lock();
-  finished_ += count;
-  if (finished_ == command.chunks()) finish_first(lock);
   return true;
 }
 
-/// Every thread that meets the command goes to help the other queue, and the first one back finishes it.
-void Queue::follow(Lock& lock) {
-  const std::shared_ptr<Queue> other = first_->followed;
-  const std::uint64_t sequence = first_->followed_sequence;
-  const std::uint64_t seen = done();
-  lock.unlock();
-  other->wait(sequence);
-  lock.lock();
-  if (done() == seen) finish_first(lock);
+/// A thread learns from how long its last chunks took how many to take next.
+void Queue::run_chunks(const Command& command, int worker) {
+  Shares::Visit visit{worker};
+  for (std::int64_t most = 1;;) {
+    const auto [first, count] = shares_.take(visit, most);
+    if (count == 0) return;
+    if (!shares_.is_open()) return command.run(first, count);
+    if (workers_.load(std::memory_order_relaxed) < std::min<std::int64_t>(command.chunks(), most_workers())) {
+      Lock lock{mutex_};
+      recruit(lock, command.chunks());
+    }
+    const Clock::time_point start = Clock::now();
+    command.run(first, count);
+    if (worker != 0 && line.has_higher(place_)) return;
+    const auto taken = std::max<Clock::duration>(Clock::now() - start, kBatchTime / 8);
+    most = std::max<std::int64_t>(count * kBatchTime / taken, 1);
+  }
 }
 
 void Queue::finish_first(Lock& lock) {
@@ -121,8 +114,6 @@ void Queue::finish_first(Lock& lock) {
   finished->followed.reset();
   finished->next = std::move(spare_);
   spare_ = std::move(finished);
-  taken_ = 0;
-  finished_ = 0;
   ++done_;
   offer_first(lock);
   if (sleepers_ > 0) {
@@ -132,14 +123,13 @@ void Queue::finish_first(Lock& lock) {
 }
 
 void Queue::offer_first(Lock& lock) {
-  offered_.store(first_ != nullptr, std::memory_order_relaxed);
+  if (first_) shares_.open(first_->chunks(), first_->chunks() > 1 ? first_->small_batch() : 1);
   recruit(lock, first_ ? 1 : 0);
 }
 
 /// Two at a time, so that waking many workers is shared among them.
 void Queue::recruit(Lock& lock, std::int64_t wanted) {
-  const int most = has_workers() ? std::max(thread_count() - 1, 1) : 0;
-  const int count = std::clamp<int>(std::min<std::int64_t>(wanted, most) - workers_, 0, 2);
+  const int count = std::clamp<int>(std::min<std::int64_t>(wanted, most_workers()) - workers_, 0, 2);
   workers_ += count;
   lock.unlock();
   for (int i = 0; i < count; ++i) start_worker();
@@ -158,16 +148,16 @@ void Queue::start_worker() {
 }
 
 void Queue::work() {
-  Pace pace;
+  const int worker = std::max(tbb::this_task_arena::current_thread_index(), 1);
   while (true) {
     const std::uint64_t seen = done();
-    if (step(std::numeric_limits<std::uint64_t>::max(), pace)) {
+    if (step(std::numeric_limits<std::uint64_t>::max(), worker)) {
       // Between commands a busy queue goes to the back of the line, so that it cannot starve its equals. For a
       // higher one it does so between batches.
       if (done() != seen ? line.has_equal_or_higher(place_) : line.has_higher(place_)) return start_worker();
     } else if (!linger()) {
       const Lock lock{mutex_};
-      if (offered_) continue;
+      if (shares_.is_open()) continue;
       --workers_;
       return;
     }
@@ -179,7 +169,7 @@ bool Queue::linger() const {
   Clock::time_point until = Clock::now() + kPollTime;
   while (!line.has_other(place_)) {
     pause_between_polls();
-    if (offered_.load(std::memory_order_relaxed)) return true;
+    if (shares_.is_open()) return true;
     if (const Clock::time_point now = Clock::now(); now >= until) {
       if (std::exchange(seen, done()) == done()) break;
       until = now + kPollTime;

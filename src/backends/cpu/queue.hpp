@@ -12,11 +12,13 @@
 
 #include "cpu/command.hpp"
 #include "cpu/line.hpp"
+#include "cpu/shares.hpp"
+#include "cpu/threads.hpp"
 
 namespace dc::cpu {
 
 /// Commands in order. No thread owns the queue: workers, and any thread that waits, take chunks of the first command,
-/// and whoever finishes its last chunk moves on to the next. So a small launch that is waited for at once runs on the
+/// and the last one to leave it moves on to the next. So a small launch that is waited for at once runs on the
 /// waiting thread and meets no other, while one that nobody waits for still runs.
 class Queue : public std::enable_shared_from_this<Queue> {
  public:
@@ -37,18 +39,13 @@ class Queue : public std::enable_shared_from_this<Queue> {
  private:
   using Lock = std::unique_lock<tbb::spin_mutex>;
 
-  /// How many chunks a thread takes at once, learned from how long its last ones took.
-  struct Pace {
-    std::uint64_t sequence = 0;
-    std::int64_t batch = 1;
-  };
-
   std::unique_ptr<Command> blank_command(std::uint64_t sequence);
   void push(std::uint64_t sequence, std::unique_ptr<Command> command);
 
-  /// Does some of the first command, unless that comes after `last`. False if there was nothing to take.
-  bool step(std::uint64_t last, Pace& pace);
-  void follow(Lock& lock);
+  /// Works on the first command, unless that comes after `last`. False if there was nothing to take. `worker` is a
+  /// worker's number, and 0 for a thread that waits.
+  bool step(std::uint64_t last, int worker);
+  void run_chunks(const Command& command, int worker);
   /// These three release the lock.
   void finish_first(Lock& lock);
   void offer_first(Lock& lock);
@@ -60,17 +57,15 @@ class Queue : public std::enable_shared_from_this<Queue> {
   bool linger() const;
   void sleep_past(std::uint64_t seen);
 
-  tbb::spin_mutex mutex_;  ///< Over the members down to `workers_`, and changes to `done_` and `offered_`.
+  tbb::spin_mutex mutex_;  ///< Over the members down to `spare_`, changes to the next two, and opening `shares_`.
   std::unique_ptr<Command> first_;
   Command* last_ = nullptr;
   std::unique_ptr<Command> spare_;
-  std::int64_t taken_ = 0;  ///< Chunks of the first command.
-  std::int64_t finished_ = 0;
-  int workers_ = 0;  ///< At least one whenever `offered_`.
+  std::atomic<int> workers_ = 0;  ///< At least one whenever `shares_` is open.
   std::atomic<std::uint64_t> done_ = 0;
   std::atomic<int> sleepers_ = 0;
 
-  alignas(64) std::atomic<bool> offered_ = false;  ///< There is something to take.
+  Shares shares_{thread_count()};  ///< Of the first command.
   Line::Place place_;
 
   std::mutex sleep_mutex_;

@@ -81,7 +81,8 @@ void multiply(dc_queue* queue, std::uint64_t sequence, const dc_gemm* gemm) {
 
 std::uint32_t takes_product(dc_device* device, const dc_gemm* gemm) {
   // cuBLAS has bfloat16 only from Ampere on.
-  const bool has_type = gemm->type != DC_REAL_BFLOAT || std::string_view{device_info(device->ordinal()).targets[0]} >= "sm_80";
+  const bool has_type =
+      gemm->type != DC_REAL_BFLOAT || std::string_view{device_info(device->ordinal()).targets[0]} >= "sm_80";
   return has_type && cublas_supports(*gemm) ? 1 : 0;
 }
 

@@ -75,9 +75,9 @@ struct Cufft {
 
   int (*create)(int* plan) = nullptr;
   int (*destroy)(int plan) = nullptr;
-  int (*make_plan)(int plan, int rank, long long* sizes, long long* in_sizes, long long in_stride, long long in_distance,
-                   long long* out_sizes, long long out_stride, long long out_distance, int type, long long batch,
-                   std::size_t* work_bytes) = nullptr;
+  int (*make_plan)(int plan, int rank, long long* sizes, long long* in_sizes, long long in_stride,
+                   long long in_distance, long long* out_sizes, long long out_stride, long long out_distance, int type,
+                   long long batch, std::size_t* work_bytes) = nullptr;
   int (*set_stream)(int plan, Stream stream) = nullptr;
   int (*execute)(int plan, Address from, Address to, int direction) = nullptr;
   bool is_open;
@@ -154,14 +154,14 @@ void StreamLibraries::multiply(Stream stream, const dc_gemm& gemm) {
   const dc_matrices& a = gemm.a;
   const dc_matrices& b = gemm.b;
   const dc_matrices& c = gemm.c;
-  const int status =
-      gemm.batch == 1
-          ? blas.gemm(cublas_, b.transposed, a.transposed, gemm.n, gemm.m, gemm.k, alpha, address(b.data), type,
-                      b.row_stride, address(a.data), type, a.row_stride, beta, address(c.data), type, c.row_stride,
-                      compute, kDefaultAlgorithm)
-          : blas.gemm_batch(cublas_, b.transposed, a.transposed, gemm.n, gemm.m, gemm.k, alpha, address(b.data), type,
-                            b.row_stride, b.batch_stride, address(a.data), type, a.row_stride, a.batch_stride, beta,
-                            address(c.data), type, c.row_stride, c.batch_stride, gemm.batch, compute, kDefaultAlgorithm);
+  const int status = gemm.batch == 1
+                         ? blas.gemm(cublas_, b.transposed, a.transposed, gemm.n, gemm.m, gemm.k, alpha,
+                                     address(b.data), type, b.row_stride, address(a.data), type, a.row_stride, beta,
+                                     address(c.data), type, c.row_stride, compute, kDefaultAlgorithm)
+                         : blas.gemm_batch(cublas_, b.transposed, a.transposed, gemm.n, gemm.m, gemm.k, alpha,
+                                           address(b.data), type, b.row_stride, b.batch_stride, address(a.data), type,
+                                           a.row_stride, a.batch_stride, beta, address(c.data), type, c.row_stride,
+                                           c.batch_stride, gemm.batch, compute, kDefaultAlgorithm);
   check_library(status, "cublasGemmEx", kCublasAllocFailed, DC_INTERRUPTED);
 }
 
@@ -192,7 +192,8 @@ int StreamLibraries::plan_for(Stream stream, const dc_fft& fft) {
   long long sizes[] = {fft.height, fft.width};
   const int rank = fft.height > 1 ? 2 : 1;
   check_library(cufft().create(&plan.handle), "cufftCreate", kCufftAllocFailed);
-  int status = cufft().make_plan(plan.handle, rank, sizes + 2 - rank, nullptr, 1, 0, nullptr, 1, 0, kind, fft.batch, &plan.bytes);
+  int status = cufft().make_plan(plan.handle, rank, sizes + 2 - rank, nullptr, 1, 0, nullptr, 1, 0, kind, fft.batch,
+                                 &plan.bytes);
   if (status == 0) status = cufft().set_stream(plan.handle, stream);
   if (status != 0) {
     cufft().destroy(plan.handle);

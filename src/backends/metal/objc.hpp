@@ -133,15 +133,15 @@ std::string encoding_of() {
   } else if constexpr (std::is_class_v<T>) {
     return T::kEncoding;
   } else {
-    constexpr const char* kCode = std::is_void_v<T>                 ? "v"
-                                  : std::is_same_v<T, Bool>         ? "Z"
-                                  : std::is_same_v<T, char>         ? "c"
-                                  : std::is_same_v<T, std::uint8_t> ? "C"
+    constexpr const char* kCode = std::is_void_v<T>                  ? "v"
+                                  : std::is_same_v<T, Bool>          ? "Z"
+                                  : std::is_same_v<T, char>          ? "c"
+                                  : std::is_same_v<T, std::uint8_t>  ? "C"
                                   : std::is_same_v<T, std::uint32_t> ? "I"
-                                  : std::is_same_v<T, Integer>      ? "q"
-                                  : std::is_same_v<T, UInteger>     ? "Q"
-                                  : std::is_same_v<T, double>       ? "d"
-                                                                    : nullptr;
+                                  : std::is_same_v<T, Integer>       ? "q"
+                                  : std::is_same_v<T, UInteger>      ? "Q"
+                                  : std::is_same_v<T, double>        ? "d"
+                                                                     : nullptr;
     static_assert(kCode != nullptr);
     return kCode;
   }

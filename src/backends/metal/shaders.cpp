@@ -33,8 +33,8 @@ T* allocated() {
 
 Ref<MPSMatrix> matrix_of(const Stored& stored, std::int64_t index) {
   const Place place = place_of(stored.matrices.data) + index * stored.matrices.batch_stride * kFloatBytes;
-  MPSMatrixDescriptor* descriptor =
-      api::matrix_descriptor(stored.rows, stored.columns, stored.matrices.row_stride * kFloatBytes, kDataTypeFloat32.value);
+  MPSMatrixDescriptor* descriptor = api::matrix_descriptor(
+      stored.rows, stored.columns, stored.matrices.row_stride * kFloatBytes, kDataTypeFloat32.value);
   return api::matrix_init(allocated<MPSMatrix>(), place.buffer, place.offset, descriptor);
 }
 
@@ -45,11 +45,11 @@ bool shaders_support(const Device& device, const dc_gemm& gemm) {
   if (gemm.type != DC_REAL_FLOAT || gemm.batch > kMostProducts || !backend::fits_ints(gemm)) return false;
   // A matrix must have its last row's whole stride, and a block of a larger one need not.
   const auto is_whole = [](const Stored& stored) {
-    return stored.columns == static_cast<UInteger>(stored.matrices.row_stride) && stored.matrices.data.offset % 16 == 0 &&
-           stored.matrices.batch_stride * kFloatBytes % 16 == 0;
+    return stored.columns == static_cast<UInteger>(stored.matrices.row_stride) &&
+           stored.matrices.data.offset % 16 == 0 && stored.matrices.batch_stride * kFloatBytes % 16 == 0;
   };
-  return is_whole({gemm.a, gemm.m, gemm.k}) && is_whole({gemm.b, gemm.k, gemm.n}) && is_whole({gemm.c, gemm.m, gemm.n}) &&
-         open_shaders() && driver.MPSSupportsMTLDevice(device.handle()) != 0;
+  return is_whole({gemm.a, gemm.m, gemm.k}) && is_whole({gemm.b, gemm.k, gemm.n}) &&
+         is_whole({gemm.c, gemm.m, gemm.n}) && open_shaders() && driver.MPSSupportsMTLDevice(device.handle()) != 0;
 }
 
 void encode_product(const Device& device, Batch& batch, const dc_gemm& gemm) {
@@ -58,9 +58,9 @@ void encode_product(const Device& device, Batch& batch, const dc_gemm& gemm) {
                         gemm.b.transposed != 0 ? 1 : 0, gemm.m, gemm.n, gemm.k, gemm.alpha, gemm.beta);
   std::vector<std::array<Ref<MPSMatrix>, 3>> operands;
   for (std::int64_t i = 0; i < gemm.batch; ++i) {
-    const auto& made = operands.emplace_back(std::array{matrix_of({gemm.a, gemm.m, gemm.k}, i),
-                                                        matrix_of({gemm.b, gemm.k, gemm.n}, i),
-                                                        matrix_of({gemm.c, gemm.m, gemm.n}, i)});
+    const auto& made =
+        operands.emplace_back(std::array{matrix_of({gemm.a, gemm.m, gemm.k}, i), matrix_of({gemm.b, gemm.k, gemm.n}, i),
+                                         matrix_of({gemm.c, gemm.m, gemm.n}, i)});
     if (product == nullptr || std::ranges::count(made, nullptr, &Ref<MPSMatrix>::get) != 0) {
       throw backend::Failure{"Metal Performance Shaders refuses these matrices"};
     }

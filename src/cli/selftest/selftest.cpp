@@ -115,7 +115,7 @@ void run_selftest(const std::string& spec) {
     describe(device.info());
     std::optional<Subject> subject;
     for (const auto checks : {memory_checks(), launch_checks(), group_checks(), number_checks(), report_checks(),
-                              source_checks(), capability_checks(), metal_checks(device.info())}) {
+                              source_checks(), capability_checks(), algorithm_checks(), metal_checks(device.info())}) {
       for (const Check& check : checks) run_check(check, subject, options, device.info().id, tally);
     }
   }

@@ -14,8 +14,8 @@ namespace dc::detail {
 
 class DeviceState;
 
-/// The large scratch buffers of one queue. A pool keeps no block of a gigabyte, and dropping a busy one may wait, so the
-/// buffers themselves are kept and handed out again. They go as pooled blocks do, and with the queue's last copy.
+/// The large scratch buffers of one queue. A pool keeps no block of a gigabyte, and dropping a busy one may wait, so
+/// the buffers themselves are kept and handed out again. They go as pooled blocks do, and with the queue's last copy.
 ///
 /// Buffers hold their queues, so it is the application's `Queue` that owns this, and not the queue's state.
 class Workspace {

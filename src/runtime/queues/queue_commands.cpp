@@ -230,7 +230,8 @@ Event QueueState::download(Operand from, std::byte* to) {
 
 Event QueueState::call(const Routine& routine, std::span<const Operand> operands) {
   check_not_stopped();
-  log()(LogComponent::Kernel, LogLevel::Debug, "giving ", name_of(routine), " to the vendor's library on ", driver_->id);
+  log()(LogComponent::Kernel, LogLevel::Debug, "giving ", name_of(routine), " to the vendor's library on ",
+        driver_->id);
   dc_binding bindings[kMostRoutineOperands];
   return with_recovery(*device(), operands, [&] {
     return run(

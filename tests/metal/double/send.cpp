@@ -1,5 +1,5 @@
-/// `objc_msgSend` finds a method and jumps to it with the caller's own arguments, which C++ cannot express. It keeps the
-/// integer registers, and the two floating-point ones that methods of the table use.
+/// `objc_msgSend` finds a method and jumps to it with the caller's own arguments, which C++ cannot express. It keeps
+/// the integer registers, and the two floating-point ones that methods of the table use.
 
 #if defined(__x86_64__)
 // With a struct result its address comes first, and the receiver and the selector move up by one.

@@ -37,7 +37,8 @@ struct Multiplication : Object {
     for (UInteger row = 0; row < rows; ++row) {
       for (UInteger column = 0; column < columns; ++column) {
         float sum = 0;
-        for (UInteger i = 0; i < interior; ++i) sum += left.at(row, i, transposes_left) * right.at(i, column, transposes_right);
+        for (UInteger i = 0; i < interior; ++i)
+          sum += left.at(row, i, transposes_left) * right.at(i, column, transposes_right);
         result.at(row, column) = static_cast<float>(alpha * sum + beta * result.at(row, column));
       }
     }
@@ -61,40 +62,45 @@ Ref<T> initialised(T& self) {
 
 }  // namespace
 
-DC_DOUBLE_EXPORT Bool MPSSupportsMTLDevice(NSObject* device) { return dynamic_cast<Device*>(&live(device)) != nullptr ? 1 : 0; }
+DC_DOUBLE_EXPORT Bool MPSSupportsMTLDevice(NSObject* device) {
+  return dynamic_cast<Device*>(&live(device)) != nullptr ? 1 : 0;
+}
 
 void implement_shaders() {
   add_class(MPSMatrix::kName).allocate = []() -> Object* { return new Matrix; };
   add_class(MPSMatrixMultiplication::kName).allocate = []() -> Object* { return new Multiplication; };
-  implement<Class>(api::matrix_descriptor, [](Class&, UInteger rows, UInteger columns, UInteger row_bytes, std::uint32_t type) {
-    require(type == kDataTypeFloat32, "the double multiplies only floats");
-    require(rows != 0 && columns != 0, "a matrix cannot be empty");
-    require(row_bytes >= columns * sizeof(float) && row_bytes % sizeof(float) == 0, "rowBytes does not fit a row");
-    return make<MatrixDescriptor>(rows, columns, row_bytes);
-  });
-  implement<Matrix>(api::matrix_init, [](Matrix& self, MTLBuffer* given, UInteger offset, MPSMatrixDescriptor* descriptor) {
-    Buffer& buffer = as<Buffer>(given);
-    auto& shape = as<MatrixDescriptor>(descriptor);
-    require(offset % sizeof(float) == 0, "the offset is no multiple of an element");
-    require(offset + shape.rows * shape.row_bytes <= buffer.length, "the buffer is too small for the matrix");
-    self.buffer = hold(buffer);
-    self.offset = offset;
-    self.shape = hold(shape);
-    return initialised(self);
-  });
-  implement<Multiplication>(api::product_init, [](Multiplication& self, MTLDevice* device, Bool left, Bool right, UInteger rows,
-                                                  UInteger columns, UInteger interior, double alpha, double beta) {
-    require(rows != 0 && columns != 0 && interior != 0, "a product cannot be empty");
-    self.device = &as<Device>(device);
-    self.transposes_left = left != 0;
-    self.transposes_right = right != 0;
-    self.rows = rows;
-    self.columns = columns;
-    self.interior = interior;
-    self.alpha = alpha;
-    self.beta = beta;
-    return initialised(self);
-  });
+  implement<Class>(
+      api::matrix_descriptor, [](Class&, UInteger rows, UInteger columns, UInteger row_bytes, std::uint32_t type) {
+        require(type == kDataTypeFloat32, "the double multiplies only floats");
+        require(rows != 0 && columns != 0, "a matrix cannot be empty");
+        require(row_bytes >= columns * sizeof(float) && row_bytes % sizeof(float) == 0, "rowBytes does not fit a row");
+        return make<MatrixDescriptor>(rows, columns, row_bytes);
+      });
+  implement<Matrix>(
+      api::matrix_init, [](Matrix& self, MTLBuffer* given, UInteger offset, MPSMatrixDescriptor* descriptor) {
+        Buffer& buffer = as<Buffer>(given);
+        auto& shape = as<MatrixDescriptor>(descriptor);
+        require(offset % sizeof(float) == 0, "the offset is no multiple of an element");
+        require(offset + shape.rows * shape.row_bytes <= buffer.length, "the buffer is too small for the matrix");
+        self.buffer = hold(buffer);
+        self.offset = offset;
+        self.shape = hold(shape);
+        return initialised(self);
+      });
+  implement<Multiplication>(api::product_init,
+                            [](Multiplication& self, MTLDevice* device, Bool left, Bool right, UInteger rows,
+                               UInteger columns, UInteger interior, double alpha, double beta) {
+                              require(rows != 0 && columns != 0 && interior != 0, "a product cannot be empty");
+                              self.device = &as<Device>(device);
+                              self.transposes_left = left != 0;
+                              self.transposes_right = right != 0;
+                              self.rows = rows;
+                              self.columns = columns;
+                              self.interior = interior;
+                              self.alpha = alpha;
+                              self.beta = beta;
+                              return initialised(self);
+                            });
   implement<Multiplication>(api::product_encode, [](Multiplication& self, MTLCommandBuffer* into, MPSMatrix* left,
                                                     MPSMatrix* right, MPSMatrix* result) {
     auto& commands = as<CommandBuffer>(into);
