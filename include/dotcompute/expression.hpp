@@ -36,9 +36,6 @@ DC_API Term variable(Scalar type);
 DC_API Term constant(Scalar type, std::uint64_t bits);
 DC_API Term operate(Operation operation, Scalar type, std::initializer_list<Term> operands);
 
-template <class...>
-inline constexpr bool kNever = false;
-
 }  // namespace detail
 
 /// A number, `bool` or enumeration that only a device will know. Its operators give the types that C++ does.
@@ -123,11 +120,17 @@ Expr<Result> traced(Operation operation, const Operands&... operands) {
   return Expr<Result>{operate(operation, scalar_of<Result>(), {term_as<Working>(operands)...})};
 }
 
+template <class Result, class... Operands>
+Expr<Result> unconverted(Operation operation, const Operands&... operands) {
+  return Expr<Result>{operate(operation, scalar_of<Result>(), {term_as<NumberOf<Operands>>(operands)...})};
+}
+
 }  // namespace detail
 
 /// As `static_cast`, but a real number saturates on its way to an integer, and NaN becomes 0.
 template <detail::ScalarValue To, class From>
-Expr<To> cast(const Expr<From>& from) {
+  requires detail::ScalarValue<detail::NumberOf<From>>
+Expr<To> cast(const From& from) {
   return Expr<To>{detail::term_as<To>(from)};
 }
 
@@ -212,13 +215,14 @@ DC_DETAIL_BINARY(operator!=) { return !(a == b); }
 /// Both sides are always computed, which no operation makes unsafe.
 DC_DETAIL_BINARY(operator&&) { return detail::traced<bool>(detail::Operation::And, a, b); }
 DC_DETAIL_BINARY(operator||) { return detail::traced<bool>(detail::Operation::Or, a, b); }
+/// As in a kernel, these compare signed with unsigned by value.
 DC_DETAIL_BINARY(min) {
-  return detail::traced<decltype(dc::min(detail::NumberOf<A>{}, detail::NumberOf<B>{}))>(detail::Operation::Min, a, b);
+  return detail::unconverted<decltype(dc::min(detail::NumberOf<A>{}, detail::NumberOf<B>{}))>(detail::Operation::Min, a,
+                                                                                              b);
 }
 DC_DETAIL_BINARY(max) {
-  using Working = decltype(dc::min(detail::NumberOf<A>{}, detail::NumberOf<B>{}));
-  using Result = decltype(dc::max(detail::NumberOf<A>{}, detail::NumberOf<B>{}));
-  return dc::cast<Result>(detail::traced<Working>(detail::Operation::Max, a, b));
+  return detail::unconverted<decltype(dc::max(detail::NumberOf<A>{}, detail::NumberOf<B>{}))>(detail::Operation::Max, a,
+                                                                                              b);
 }
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -13,7 +13,7 @@ namespace dc {
 
 /// The signals follow each other without gaps, and all that the buffers hold are transformed.
 struct FftOptions {
-  /// Of one signal; a height above 1 makes the transform two-dimensional. A width of 0 stands for one signal that fills
+  /// Of one signal; a height above 1 makes the transform two-dimensional. A width of 0 stands for one row that fills
   /// its buffer.
   Index height = 1;
   Index width = 0;

@@ -1,7 +1,10 @@
 /// How reductions, scans and aggregates combine two values.
 #pragma once
 
+#include <dotcompute/error.hpp>
 #include <dotcompute/traced.hpp>
+
+#include <string>
 
 namespace dc {
 
@@ -36,6 +39,13 @@ struct Combiner {
 template <class T, class Operator>
 Combiner combiner_of(const Operator& operation) {
   if constexpr (requires { Fold{operation.identity, operation.combine}; }) {
+    using Identity = decltype(operation.identity);
+    if constexpr (std::is_integral_v<T> && std::is_integral_v<Identity> && sizeof(Identity) > sizeof(T)) {
+      if (static_cast<Identity>(static_cast<T>(operation.identity)) != operation.identity) {
+        throw ArgumentError{"Fold: the identity " + std::to_string(operation.identity) + " does not fit the " +
+                            std::string{to_string(scalar_of<T>())} + " in which the values are combined"};
+      }
+    }
     return {Combiner::Kind::Own, terms_of(traced_as<T>(operation.identity)), trace<T, T, T>(operation.combine)};
   } else {
     static_assert(std::is_same_v<Operator, Sum> || std::is_same_v<Operator, Min> || std::is_same_v<Operator, Max>,

@@ -17,7 +17,8 @@ class Query;
 template <Element Row>
 class OrderedQuery;
 
-/// What a query can read: a `Buffer`, a `View`, a `Counted`, or a contiguous host range that outlives the query.
+/// What a query can read: a `Buffer`, a `View`, a `Counted`, or a contiguous host range. Of that it keeps the address
+/// and the length, as a span would.
 template <class Given>
 concept QuerySource = Sequence<Given> || HostRange<Given>;
 
@@ -139,8 +140,8 @@ class Query {
     return Query<Tuple<Row, Other>>{pairs}.select(selector);
   }
 
-  /// Sources that would take more of the device's memory than this are streamed through it in chunks. By default that
-  /// is half of a device's own memory.
+  /// A pass that would take more of the device's memory than this, for sources and for what it writes, is made in
+  /// chunks. By default that is half of the device's memory.
   [[nodiscard]] Query memory_limit(detail::Integer bytes) const { return Query{plan_.memory_limit(bytes.value)}; }
 
   /// The passes that `to_buffer` would make, one to a line. Runs nothing.
@@ -168,8 +169,10 @@ class Query {
   }
   template <class Selector = std::identity>
   std::optional<double> average(const Selector& selector = {}) const {
-    const auto [total, rows] = with_count([&](const auto& all) { return all.sum(selector); });
-    return rows == 0 ? std::nullopt : std::optional{static_cast<double>(total) / static_cast<double>(rows)};
+    const auto [total, rows] = with_count([&](const auto& all) { return all.long_sum(selector); });
+    if (rows == 0) return std::nullopt;
+    return (static_cast<double>(dc::get<0>(total)) * 0x1p32 + static_cast<double>(dc::get<1>(total))) /
+           static_cast<double>(rows);
   }
   template <class Selector = std::identity>
   std::optional<Result<Selector>> min(const Selector& selector = {}) const {

@@ -38,7 +38,12 @@ class Rows {
   template <class Selector = std::identity>
   auto average(const Selector& selector = {}) const {
     using Real = detail::RealFor<Value<Selector>>;
-    return dc::cast<Real>(sum(selector)) / dc::cast<Real>(count());
+    const auto [high, low] = long_sum(selector);
+    if constexpr (kIsLong<Value<Selector>>) {
+      return (dc::cast<Real>(high) * 0x1p32 + dc::cast<Real>(low)) / dc::cast<Real>(count());
+    } else {
+      return dc::cast<Real>(low) / dc::cast<Real>(count());
+    }
   }
   template <class Selector = std::identity>
   auto min(const Selector& selector = {}) const {
@@ -58,11 +63,28 @@ class Rows {
     return add<bool>(Min{}, passes(predicate));
   }
 
+  /// Numbers are combined in the common type of the identity and the values.
   template <class Identity, class Lambda, class Selector = std::identity>
   auto aggregate(const Fold<Identity, Lambda>& fold, const Selector& selector = {}) const {
-    return add<Value<Selector>>(fold, selector);
+    if constexpr (detail::ScalarValue<Identity> && detail::ScalarValue<Value<Selector>>) {
+      return add<detail::CommonNumber<Identity, Value<Selector>>>(fold, selector);
+    } else {
+      return add<Value<Selector>>(fold, selector);
+    }
   }
 
+  /// For the library's own use: a sum that does not wrap around, as `high * 2^32 + low`.
+  template <class Selector>
+  auto long_sum(const Selector& selector) const {
+    if constexpr (kIsLong<Value<Selector>>) {
+      const auto value = dc::cast<detail::SumOf<Value<Selector>>>(detail::call_traced(selector, row_));
+      const auto high = sum([&](const auto&) { return value >> 32; });
+      const auto low = sum([&](const auto&) { return dc::cast<std::uint32_t>(value); });
+      return dc::tuple(high + dc::cast<Index>(low >> 32), dc::cast<std::uint32_t>(low));
+    } else {
+      return dc::tuple(0, sum(selector));
+    }
+  }
   /// For the library's own use. Copies share the list.
   Rows(Traced<Row> row, std::shared_ptr<std::vector<detail::Aggregate>> asked)
       : row_(std::move(row)), asked_(std::move(asked)) {}
@@ -70,6 +92,9 @@ class Rows {
  private:
   template <class Selector>
   using Value = detail::ResultOf<Selector, Row>;
+
+  template <class T>
+  static constexpr bool kIsLong = sizeof(T) == 8 && !detail::RealNumber<T>;
 
   template <class Predicate>
   static const Predicate& passes(const Predicate& predicate) {

@@ -25,7 +25,8 @@ struct TracedTraits {
   static auto fields() {
     static_assert(
         requires { dc_fields(FieldsTag<T>{}); },
-        "this type cannot be traced; list a struct's members after it, as in DC_FIELDS(Row, id, value);");
+        "this type cannot be traced; list a struct's members after it, as in DC_FIELDS(Row, id, value); or use "
+        "dc::tuple");
     return dc_fields(FieldsTag<T>{});
   }
   using type = typename decltype(fields())::type;
@@ -136,19 +137,19 @@ struct Function {
   Terms results;
 };
 
+template <class Lambda, class Members>
+inline constexpr bool kTakesMembers = false;
+template <class Lambda, class... Members>
+inline constexpr bool kTakesMembers<Lambda, Tuple<Members...>> = [] {
+  if constexpr (sizeof...(Members) > 1) return std::is_invocable_v<const Lambda&, Members&...>;
+  return false;
+}();
+
 /// A tuple's members are passed one by one to a lambda that takes that many.
 template <class Lambda, class... Given>
 auto call_traced(const Lambda& lambda, Given... given) {
-  if constexpr (sizeof...(Given) == 1 && (kIsTuple<Given> && ...)) {
-    return std::apply(
-        [&](auto&... member) {
-          if constexpr (sizeof...(member) > 1 && std::is_invocable_v<const Lambda&, decltype(member)...>) {
-            return lambda(member...);
-          } else {
-            return lambda(given...);
-          }
-        },
-        members_of(given...));
+  if constexpr (sizeof...(Given) == 1 && (kTakesMembers<Lambda, Given> && ...)) {
+    return std::apply(lambda, members_of(given...));
   } else {
     static_assert(std::is_invocable_v<const Lambda&, Given&...>,
                   "a traced lambda takes its parameters as `auto`, as in [=](auto row) { return row.value > limit; }");
@@ -220,8 +221,10 @@ Traced<T> make(const Members&... members) {
 }
 
 /// `condition ? a : b`, for numbers and for values of one type. Both are computed.
-template <class A, class B>
-auto if_else(const Expr<bool>& condition, const A& a, const B& b) {
+template <class Condition, class A, class B>
+auto if_else(const Condition& test, const A& a, const B& b) {
+  static_assert(std::is_same_v<detail::Plain<Condition>, bool>, "if_else: the condition is a bool, such as `x != 0`");
+  const Expr<bool> condition = test;
   const auto choose = [&]<class Result>(std::type_identity<Result>) {
     detail::Terms chosen = detail::terms_of(detail::traced_as<Result>(a));
     Traced<Result> result = detail::traced_as<Result>(b);

@@ -24,9 +24,9 @@ void add_real_bounds(Job& job, double given_low, double given_high, Index bins) 
   const auto low = static_cast<Real>(given_low);
   const auto high = static_cast<Real>(given_high);
   if (low >= high) refuse("the first bound must be the lower");
-  const double half_scale = static_cast<double>(bins) / (double{high} / 2 - double{low} / 2);
-  if (!(half_scale <= kMost)) refuse("that makes them too narrow");
-  for (const Real number : {low, high, static_cast<Real>(half_scale)}) job.add(to_string(scalar_of<Real>()), number);
+  const Real scale = (double{high} / 2 - double{low} / 2) < kMost / 4 / static_cast<double>(bins) ? 1 : 0x1p-34;
+  for (const Real number : {low, high, scale, high * scale - low * scale})
+    job.add(to_string(scalar_of<Real>()), number);
 }
 
 void add_whole_bounds(Job& job, Scalar type, const Argument& given_low, const Argument& given_high, Index bins) {

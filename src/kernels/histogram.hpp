@@ -10,14 +10,14 @@ struct RealBins {
   int operator()(Number number, int bins) const {
     const Wide<Number> value = number;
     const bool is_inside = value >= low && value < high;
-    // Halves, since the distance itself could overflow.
-    const Wide<Number> place = is_inside ? (value / 2 - low / 2) * half_scale : 0;
+    const Wide<Number> place = is_inside ? (value * scale - low * scale) * static_cast<Wide<Number>>(bins) / range : 0;
     return is_inside ? static_cast<int>(min(static_cast<uint32>(place), bins - 1)) : -1;
   }
 
   Wide<Number> low;
   Wide<Number> high;
-  Wide<Number> half_scale;
+  Wide<Number> scale;  ///< A power of two that keeps the product finite.
+  Wide<Number> range;  ///< Scaled too.
 };
 
 /// Exactly `(value - low) * bins / range`. The ratio is `whole + fraction / 2^64`, rounded up.

@@ -16,6 +16,14 @@ Number load(Span<const uint8> bytes, int offset, Index row) {
   return reinterpret_cast<const Number*>(bytes.data() + offset)[row * (Stride / Index{sizeof(Number)})];
 }
 
+/// The same for the member of a packed struct.
+template <class Number, int Stride>
+Number load_packed(Span<const uint8> bytes, int offset, Index row) {
+  Number number;
+  __builtin_memcpy(static_cast<void*>(&number), bytes.data() + offset + row * Stride, sizeof(Number));
+  return number;
+}
+
 inline Index within_limit(Index rows, Index most_rows) {
   if (rows > most_rows) __assert_fail("the rows of the join <= JoinOptions::most_rows", "", 0, "");
   return rows;

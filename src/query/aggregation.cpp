@@ -227,7 +227,9 @@ Stage aggregated(Run& run, Stage stage, const step::Aggregation& aggregation) {
 
   const Shrink shrink = key.empty() ? Shrink{[&](Stage part) { return total_of(run, std::move(part), combiner); }}
                                     : Shrink{Grouping{run, words, combiner}};
-  stage = shrink(streamed(run, std::move(stage), shrink));
+  // At worst each row is a record, which is gathered, stored, sorted and scanned.
+  const Index row_bytes = key.empty() ? 0 : 2 * Index{layout_for(stage.columns).size} + 24;
+  stage = shrink(streamed(run, std::move(stage), row_bytes, shrink));
   const auto record = stage.columns.begin() + std::ssize(words);
   const Function& result = aggregation.result;
   stage.columns =

@@ -106,8 +106,8 @@ Plan::Rows execute(Run& run, const PlanState& plan, const Layout& layout) {
 
   Plan::Rows result{{}, result_region(work.recorder(), sizeof(Index))};
   Extent rows = stage.rows;
-  if (is_oversized(run, stage)) {
-    result.elements = collected(run, std::move(stage), layout, std::identity{});
+  if (is_oversized(run, stage, layout.size)) {
+    result.elements = collected(run, std::move(stage), layout);
     rows = {static_cast<Index>(result.elements.size / layout.size)};
   } else {
     const std::size_t bytes = work.bytes_for(rows.capacity, layout.size);

@@ -85,7 +85,8 @@ Stage joined_rows(Run& run, Stage left, Stage right, const step::Join& join) {
   }
   Term found = table.find(terms_in(words_of(key)), left.keep);
   // A CPU waits for many misses of its cache at once only in a vectorised loop that does little else.
-  if (run.work.style() == Style::Chunks && !is_oversized(run, Stage{left.rows, joined(left.columns, {found})})) {
+  if (run.work.style() == Style::Chunks &&
+      !is_oversized(run, Stage{left.rows, joined(left.columns, {found})}, sizeof(std::uint32_t))) {
     run.note(left, "look up the keys");
     found = load(computed(run, left.rows, {found}), Scalar::UInt32);
   }

@@ -36,10 +36,14 @@ Stage first_rows(Run& run, Stage stage, Index count) {
   return stage;
 }
 
+bool suits_top_k(const Stage& stage, Index count) {
+  return count <= library::kMostKept && stage.order.size() < library::kMostRankWords &&
+         stage.rows.capacity <= kMostNumberedRows;
+}
+
 /// The first `count` rows in the stage's order, which stays with them.
 Stage best(Run& run, Stage stage, Index count) {
-  if (count > library::kMostKept || stage.order.size() >= library::kMostRankWords ||
-      stage.rows.capacity > kMostNumberedRows) {
+  if (!suits_top_k(stage, count)) {
     stage = stage.order.empty() ? compacted(run, std::move(stage)) : in_order(run, std::move(stage));
     return first_rows(run, std::move(stage), count);
   }
@@ -82,7 +86,10 @@ Stage taken(Run& run, Stage stage, Index count) {
     stage = gathered(std::move(stage), {}, this_row());
   } else if (stage.keep || !stage.order.empty()) {
     const auto shrink = [&](Stage part) { return best(run, std::move(part), count); };
-    stage = streamed(run, std::move(stage), shrink);
+    constexpr Index kSortBytes = 20;
+    const Index row_bytes = suits_top_k(stage, count) ? 0 : kSortBytes;
+    const std::optional<Index> enough = stage.order.empty() ? std::optional{count} : std::nullopt;
+    stage = streamed(run, std::move(stage), row_bytes, shrink, enough);
     if (stage.keep || !stage.order.empty()) stage = shrink(std::move(stage));
   }
   stage.order.clear();
@@ -119,7 +126,9 @@ Stage zipped(Run& run, Stage first, Stage second) {
 
 Stage deduplicated(Run& run, Stage stage) {
   const auto shrink = [&](Stage part) { return without_repeats(run, std::move(part)); };
-  stage = shrink(streamed(run, sorted(run, std::move(stage)), shrink));
+  constexpr Index kTableBytes = 20;
+  const Index row_bytes = layout_for(stage.columns).size + kTableBytes;
+  stage = shrink(streamed(run, sorted(run, std::move(stage)), row_bytes, shrink));
   stage.fused.emplace_back("distinct");
   return stage;
 }

@@ -20,8 +20,12 @@ Index checked_count(std::string_view operation, Index count) {
   return count;
 }
 
-std::shared_ptr<const PlanState> extended(const PlanState& plan, Step step) {
+/// The lower limit of two plans holds for both.
+std::shared_ptr<const PlanState> extended(const PlanState& plan, Step step, const PlanState* other = nullptr) {
   const auto longer = std::make_shared<PlanState>(plan);
+  if (other != nullptr && other->memory_limit) {
+    longer->memory_limit = std::min(*other->memory_limit, plan.memory_limit.value_or(*other->memory_limit));
+  }
   longer->steps.push_back(std::make_shared<Step>(std::move(step)));
   return longer;
 }
@@ -56,7 +60,7 @@ Plan Plan::where(Function predicate) const { return Plan{extended(*state_, step:
 
 Plan Plan::select(Function projection) const { return Plan{extended(*state_, step::Select{std::move(projection)})}; }
 
-Plan Plan::zip(const Plan& other) const { return Plan{extended(*state_, step::Zip{other.state_})}; }
+Plan Plan::zip(const Plan& other) const { return Plan{extended(*state_, step::Zip{other.state_}, other.state_.get())}; }
 
 Plan Plan::take(Index count) const { return Plan{extended(*state_, step::Take{checked_count("take", count)})}; }
 
@@ -74,7 +78,8 @@ Plan Plan::aggregate(Function keys, std::vector<Aggregate> aggregates, Function 
 
 Plan Plan::join(const Plan& other, Function keys, Function other_keys, std::optional<Index> most_rows) const {
   if (most_rows) checked_count("join: most_rows", *most_rows);
-  return Plan{extended(*state_, step::Join{other.state_, std::move(keys), std::move(other_keys), most_rows})};
+  return Plan{extended(*state_, step::Join{other.state_, std::move(keys), std::move(other_keys), most_rows},
+                       other.state_.get())};
 }
 
 Plan Plan::memory_limit(Index bytes) const {

@@ -54,9 +54,10 @@ class Chunks {
     Terms values = stage_.terms();
     values.pop_back();
     const Index working_bytes = 2 * source_bytes + 6 * Index{layout_for(values).size} + 48;
-    length_ = std::max<Index>(std::min(budget_of(run) / working_bytes, kMostChunkBytes / source_bytes), 1);
+    length_ = std::max<Index>(
+        std::min(budget_of(run) / working_bytes, kMostChunkBytes / std::max<Index>(source_bytes, 4)), 1);
     if (run.work.is_rehearsal()) return;
-    uploads_.emplace(run.work.recorder().device().queue());
+    if (!columns_.empty()) uploads_.emplace(run.work.recorder().device().queue());
     for (const Column& column : columns_) {
       on_host_.push_back(View<const std::byte>{column.region.slice(0, stage_.rows.capacity, column.stride)}.read());
     }
@@ -127,7 +128,7 @@ class InMode {
 };
 
 /// `layout` is filled in from the first chunk if it is empty. In a rehearsal the result has only a size.
-Region collect(Run& run, Stage stage, Layout& layout, const Shrink& shrink) {
+Region collect(Run& run, Stage stage, Layout& layout, const Shrink& shrink, std::optional<Index> enough) {
   Chunks chunks{run, std::move(stage)};
   run.note(text("stream ", counted(chunks.count(), "chunk"), " of ", counted(chunks.length(), "row"),
                 " through the passes up to 'collect'"));
@@ -146,6 +147,7 @@ Region collect(Run& run, Stage stage, Layout& layout, const Shrink& shrink) {
     const Region used = records.slice(0, run.read_count(rows), layout.size);
     used.copy_to(pieces.emplace_back(used.size).data());
     total += used.size;
+    if (enough && static_cast<Index>(total / layout.size) >= *enough) break;
   }
 
   Region all = result_region(run.work.recorder(), total);
@@ -168,10 +170,12 @@ Terms shifted(const Terms& terms, Index count) {
   });
 }
 
-bool is_oversized(const Run& run, const Stage& stage) {
-  if (stage.rows.capacity == 0 || (run.work.device().shares_host_memory && !run.memory_limit)) return false;
+bool is_oversized(const Run& run, const Stage& stage, Index row_bytes) {
+  if (stage.rows.capacity == 0) return false;
+  if (row_bytes != 0 && stage.rows.capacity > budget_of(run) / row_bytes) return true;
+  if (run.work.device().shares_host_memory && !run.memory_limit) return false;
   std::vector<const Storage*> seen;
-  std::uint64_t bytes = 0;
+  std::uint64_t bytes = stage.rows.capacity * row_bytes;
   for (const auto& [region, stride] : absent_columns(run, stage)) {
     if (std::ranges::find(seen, region.storage.get()) != seen.end()) continue;
     seen.push_back(region.storage.get());
@@ -180,26 +184,34 @@ bool is_oversized(const Run& run, const Stage& stage) {
   return bytes > static_cast<std::uint64_t>(budget_of(run));
 }
 
-Region collected(Run& run, Stage stage, const Layout& layout, const Shrink& shrink) {
+Region collected(Run& run, Stage stage, const Layout& layout) {
   Layout own = layout;
-  return collect(run, std::move(stage), own, shrink);
+  return collect(run, std::move(stage), own, std::identity{}, {});
 }
 
-Stage streamed(Run& run, Stage stage, const Shrink& shrink) {
-  if (!is_oversized(run, stage)) return stage;
+Stage streamed(Run& run, Stage stage) {
+  const Index row_bytes = stage.keep ? 16 : 0;  // Without a filter, as much would be collected as there is now.
+  return streamed(run, std::move(stage), row_bytes, std::identity{});
+}
+
+Stage streamed(Run& run, Stage stage, Index row_bytes, const Shrink& shrink, std::optional<Index> enough) {
+  if (!is_oversized(run, stage, row_bytes)) return stage;
   Stage result;
   Layout layout;
-  const Region records = collect(run, std::move(stage), layout, [&](Stage chunk) {
-    Stage part = shrink(std::move(chunk));
-    result.columns.resize(part.columns.size());
-    result.order.clear();
-    for (const Word& word : part.order) {
-      result.order.push_back({nullptr, word.bits});
-      part.columns.push_back(word.term);
-    }
-    part.order.clear();
-    return part;
-  });
+  const Region records = collect(
+      run, std::move(stage), layout,
+      [&](Stage chunk) {
+        Stage part = shrink(std::move(chunk));
+        result.columns.resize(part.columns.size());
+        result.order.clear();
+        for (const Word& word : part.order) {
+          result.order.push_back({nullptr, word.bits});
+          part.columns.push_back(word.term);
+        }
+        part.order.clear();
+        return part;
+      },
+      enough);
   run.add_source(records);
   result.rows = {static_cast<Index>(records.size / layout.size)};
   result.set_terms(loads(records, layout));

@@ -151,7 +151,7 @@ TEST_P(Fft, RefusesBuffersThatDoNotFit) {
   EXPECT_THAT([&] { fft(queue(), samples, bins); },
               refuses("fft: 'bins' holds 10 elements", "width / 2 + 1", "needs 6"));
   EXPECT_THAT([&] { fft(queue(), bins, bins, {.width = 4}); }, refuses("no whole number of signals of 1 x 4"));
-  EXPECT_THAT([&] { fft(queue(), bins, bins, {.height = 3}); }, refuses("no whole number of signals of 3 x 3"));
+  EXPECT_THAT([&] { fft(queue(), bins, bins, {5}); }, refuses("a height of 5 needs a width", "{.width = 5}"));
   EXPECT_THAT([&] { inverse_fft(queue(), bins, bins, {.height = 0}); }, refuses("inverse_fft", "must be positive"));
   EXPECT_THAT([&] { fft(queue(), bins.slice(0, 4), bins.slice(1, 4)); }, refuses("overlap in 'bins'"));
 }

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "algorithms/data.hpp"
 
 namespace dc::test {
@@ -39,6 +41,14 @@ TEST_P(CommonHistogram, LeavesOutRealNumbersBeyondItsBounds) {
   EXPECT_THAT(counts_of<float>({-1, -0.0F, 0, 0.49F, 0.5F, last, 1, -1.01F, kNan, kInf}, 4, -1, 1),
               ElementsAre(1, 0, 3, 2));
   EXPECT_THAT(counts_of<float>({-3e38F, -1e37F, 2e38F}, 2, -3e38, 3e38), ElementsAre(2, 1));
+}
+
+TEST_P(Histogram, PutsARealNumberOnAnEdgeIntoTheBinAbove) {
+  for (const int width : {55, 41, 7}) {
+    std::vector<float> values(10 * width);
+    std::iota(values.begin(), values.end(), 0.0F);
+    EXPECT_THAT(counts_of(values, 10, 0, values.size()), Each(width));
+  }
 }
 
 TEST_P(Histogram, BinsTheLongestRangesExactly) {

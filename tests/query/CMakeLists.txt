@@ -6,6 +6,13 @@ endforeach()
 add_test(NAME query_test_checked COMMAND query_test --gtest_brief=1 "--gtest_filter=Operators.*/cpu:Operators.*/cuda")
 set_tests_properties(query_test_checked PROPERTIES ENVIRONMENT DOTCOMPUTE_TEST_CHECKED=1)
 
+# The headers are templates, and each compiler checks a different part of them early.
+find_program(DOTCOMPUTE_CLANG clang++-19 REQUIRED)
+add_test(NAME query_with_clang
+         COMMAND "${DOTCOMPUTE_CLANG}" -std=c++20 -fsyntax-only -Wall -Wextra -Werror -Wno-deprecated-declarations
+                 "-I${PROJECT_SOURCE_DIR}/include"
+                 "-I${PROJECT_SOURCE_DIR}/tests" "${CMAKE_CURRENT_SOURCE_DIR}/operator_test.cpp")
+
 add_library(query_correct_use OBJECT misuse.cpp)
 target_link_libraries(query_correct_use PRIVATE dotcompute::dotcompute)
 set(number 0)

@@ -72,6 +72,7 @@ TEST_F(Explain, ShowsJoinsGroupsAndStreams) {
               AllOf(HasSubstr("build a hash table"), HasSubstr("join, select, gather groups")));
   EXPECT_THAT(gains_.join(gains_, kId, kId, kProduct, {5}).explain(), HasSubstr("count the matches"));
   EXPECT_THAT(gains_.memory_limit(4000).explain(), HasSubstr("1. stream "));
+  EXPECT_THAT(gains_.zip(gains_.memory_limit(4000)).explain(), HasSubstr("1. stream "));
 }
 
 TEST(Queries, ToBufferReturnsBeforeTheDeviceHasRunAnything) {

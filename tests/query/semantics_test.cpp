@@ -27,6 +27,56 @@ TEST_P(Semantics, GiveEveryIntegerOperationAResult) {
   EXPECT_EQ(query(queue(), large).sum(), 3 * std::int64_t{kHighest});
 }
 
+TEST_P(Semantics, CompareSignedWithUnsignedByValueInMinAndMax) {
+  const std::vector<std::uint64_t> hashes{~std::uint64_t{1}};
+  const auto extremes = [](auto x) {
+    return tuple(min(x, 1000), max(x, -1), clamp(cast<int>(x), -5, ~std::size_t{0}));
+  };
+  EXPECT_EQ(query(queue(), hashes).select(extremes).first(), (Tuple{Index{1000}, hashes[0], Index{-2}}));
+}
+
+TEST_P(Semantics, AverageLongIntegersWithoutWrapping) {
+  constexpr Index kLate = 1760000000000000000;
+  for (const Index value : {kLate, -kLate, Index{-1}}) {
+    const std::vector<Index> times(6, value);
+    EXPECT_EQ(query(queue(), times).average(), static_cast<double>(value));
+    if (!capabilities().doubles) continue;
+    EXPECT_EQ(query(queue(), times).summarize([](auto all) { return all.average(); }).first(),
+              static_cast<double>(value));
+  }
+  const std::vector<std::uint64_t> large(3, std::uint64_t{1} << 63);
+  EXPECT_EQ(query(queue(), large).average(), 0x1p63);
+}
+
+TEST_P(Semantics, FoldInTheCommonTypeOfTheIdentityAndTheRows) {
+  const std::vector<int> values(3, 100000);
+  EXPECT_EQ(query(queue(), values).aggregate(Fold{Index{1}, std::multiplies{}}), Index{1000000000000000});
+  auto result = runtime().buffer<int>(1);
+  EXPECT_THAT([&] { reduce(queue(), buffer_of(values), result, Fold{Index{1} << 40, std::plus{}}); },
+              refuses("the identity 1099511627776 does not fit the int32"));
+}
+
+#pragma pack(push, 1)
+struct Packed {
+  std::uint8_t tag;
+  int id;
+  Index amount;
+};
+#pragma pack(pop)
+DC_FIELDS(Packed, tag, id, amount);
+
+TEST_P(Semantics, ReadAndWritePackedStructs) {
+  std::vector<Packed> rows(100);
+  for (int i = 0; i < 100; ++i) rows[i] = {static_cast<std::uint8_t>(i), -i, Index{i} << 33};
+  const auto later = query(queue(), buffer_of(rows).slice(1, 99));
+  EXPECT_EQ(later.sum([](auto r) { return r.amount + r.id; }), (Index{4950} << 33) - 4950);
+  EXPECT_TRUE(same_bits(later.where([](auto r) { return r.tag > 49; }).to_vector(), {rows.begin() + 50, rows.end()}));
+  auto sums = buffer_of(rows);
+  const auto add = [](auto a, auto b) { return make<Packed>(0, a.id + b.id, a.amount + b.amount); };
+  inclusive_scan(queue(), sums, sums, Fold{Packed{}, add});
+  EXPECT_EQ(+sums.get(99).amount, Index{4950} << 33);
+}
+
 TEST_P(Semantics, SaturateRealNumbersOnTheirWayToIntegers) {
   const std::vector<float> values{kNan, kInf, -3e9F, -2.9F, 0x1p31F};
   const auto results = query(queue(), values).select([](auto x) { return tuple(cast<int>(x), cast<std::uint8_t>(x)); });

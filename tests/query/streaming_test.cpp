@@ -74,6 +74,19 @@ TEST_F(SmallDevice, SortsJoinsAndDeduplicatesWhatFitsOnceItIsFiltered) {
   EXPECT_EQ(all_.select(kId).distinct().count(), 100);
 }
 
+TEST_F(SmallDevice, CutsUpAPassThatWritesTooMuchThoughItsSourceFits) {
+  const std::vector<Sale> few = first(sales_, kRows / 10);
+  for (const Query<Sale>& source : {query(queue_, few), query(queue_, queue_.buffer(few))}) {
+    EXPECT_EQ(source.group_by(kId, kTotals).to_vector(), totals_by_id(few));
+    const auto widened = source.where(kIsLarge).select([](auto r) { return tuple(r, r, r, r); });
+    EXPECT_EQ(widened.to_buffer().size(), only(few, kIsLarge).size());
+  }
+}
+
+TEST_F(SmallDevice, StopsOnceItHasTheFirstRows) {
+  EXPECT_EQ(range(queue_, 0, Index{1} << 40).where([](auto i) { return i > 70000; }).first(), 70001);
+}
+
 TEST_F(SmallDevice, SaysThatASortOfEverythingDoesNotFit) {
   EXPECT_THROW(all_.order_by(kId).to_vector(), OutOfMemoryError);
 }

@@ -17,7 +17,7 @@ constexpr std::string_view kPatterns[] = {
     "add($0, $1)", "subtract($0, $1)", "multiply($0, $1)", "divide($0, $1)", "modulo($0, $1)", "negate($0)",
     "$0 & $1", "$0 | $1", "$0 ^ $1", "~$0", "shift_left($0, $1)", "shift_right($0, $1)",
     "$0 == $1", "$0 < $1", "$0 <= $1", "!$0",
-    "$1 < $0 ? $1 : $0", "$0 < $1 ? $1 : $0", "magnitude($0)", "fma($0, $1, $2)", "isnan($0)", "isinf($0)", "isfinite($0)",
+    "min($0, $1)", "max($0, $1)", "magnitude($0)", "fma($0, $1, $2)", "isnan($0)", "isinf($0)", "isfinite($0)",
     "sqrt($0)", "cbrt($0)", "exp($0)", "exp2($0)", "expm1($0)", "log($0)", "log2($0)", "log10($0)", "log1p($0)",
     "sin($0)", "cos($0)", "tan($0)", "asin($0)", "acos($0)", "atan($0)", "sinh($0)", "cosh($0)", "tanh($0)", "erf($0)",
     "floor($0)", "ceil($0)", "trunc($0)", "round($0)", "pow($0, $1)", "atan2($0, $1)", "hypot($0, $1)", "fmod($0, $1)",
@@ -90,9 +90,16 @@ Terms loads(const Region& rows, const Layout& layout, const Term& row) {
     node->buffers = {rows};
     node->stride = layout.size;
     node->offset = offset;
+    node->is_packed = is_packed(layout);
     terms.push_back(node);
   }
   return terms;
+}
+
+bool is_packed(const Layout& layout) {
+  return std::ranges::any_of(layout.columns, [&](Layout::Column column) {
+    return (layout.alignment | column.offset) % size_of(column.type) != 0;
+  });
 }
 
 Layout layout_for(const Terms& terms) {

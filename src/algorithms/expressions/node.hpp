@@ -38,6 +38,7 @@ struct Node {
   std::vector<Region> buffers;
   std::uint32_t stride = 0;  ///< Of a load, in bytes.
   std::uint32_t offset = 0;
+  bool is_packed = false;  ///< The number may not be aligned.
 };
 
 const Term& this_row();
@@ -52,6 +53,7 @@ Term both(const Term& a, const Term& b);
 
 Term load(const Region& numbers, Scalar type, const Term& row = this_row());
 Terms loads(const Region& rows, const Layout& layout, const Term& row = this_row());
+bool is_packed(const Layout& layout);
 /// The terms one after the other, each aligned.
 Layout layout_for(const Terms& terms);
 

@@ -64,7 +64,8 @@ class JobWriter {
       end += size_of(layout.columns[i].type);
     }
     reach(layout.size);
-    return text("  struct alignas(", layout.alignment, ") Value {", members, " };\n");
+    return text("  struct alignas(", layout.alignment, is_packed(layout) ? ") [[gnu::packed]] Value {" : ") Value {",
+                members, " };\n");
   }
 
   /// Up to the function's closing brace.
@@ -103,8 +104,8 @@ class JobWriter {
       case Node::Kind::Variable: return parameters_.at(term.get());
       case Node::Kind::Constant: return constant_name(term);
       case Node::Kind::Load:
-        return text("load<", to_string(term->type), ", ", term->stride, ">(", buffer_name(used_part(*term, rows_)),
-                    ", ", term->offset, ", ", operand(0), ")");
+        return text(term->is_packed ? "load_packed<" : "load<", to_string(term->type), ", ", term->stride, ">(",
+                    buffer_name(used_part(*term, rows_)), ", ", term->offset, ", ", operand(0), ")");
       case Node::Kind::Call: break;
     }
     has_loop_ = has_loop_ || !term->buffers.empty();

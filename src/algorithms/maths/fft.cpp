@@ -174,12 +174,16 @@ Event fft(const Recorder& recorder, Transform transform, const Region& from, con
     throw ArgumentError{
         text(work.purpose(), ": a signal is to be ", height, " x ", options.width, ", but sizes must be positive")};
   }
-  const Index width = options.width != 0 ? options.width : std::max<Index>(points / height, 1);
+  if (height > 1 && options.width == 0) {
+    throw ArgumentError{text(work.purpose(), ": a height of ", height,
+                             " needs a width; for signals of one dimension, write {.width = ", height, "}")};
+  }
+  const Index width = options.width != 0 ? options.width : std::max<Index>(points, 1);
   if (width > kMostPoints / height) {
     throw ArgumentError{
         text(work.purpose(), ": a signal is ", height, " x ", width, ", but it may have at most 2^30 points")};
   }
-  if (points % (height * width) != 0 || (options.width == 0 && points > height * width)) {
+  if (points % (height * width) != 0) {
     throw ArgumentError{text(work.purpose(), ": ", label(signal.region, signal.name), " holds ",
                              counted(points, "element"), ", which is no whole number of signals of ", height, " x ",
                              width)};
