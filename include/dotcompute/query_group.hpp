@@ -97,7 +97,7 @@ class Rows {
   static constexpr bool kIsLong = sizeof(T) == 8 && !detail::RealNumber<T>;
 
   template <class Predicate>
-  static const Predicate& passes(const Predicate& predicate) {
+  static Predicate passes(Predicate predicate) {
     static_assert(std::is_same_v<Value<Predicate>, bool>, "a predicate returns a bool, such as `x != 0`");
     return predicate;
   }

@@ -153,7 +153,7 @@ auto call_traced(const Lambda& lambda, Given... given) {
   } else {
     static_assert(std::is_invocable_v<const Lambda&, Given&...>,
                   "a traced lambda takes its parameters as `auto`, as in [=](auto row) { return row.value > limit; }");
-    return lambda(given...);
+    return lambda(given...);  // NOLINT(performance-unnecessary-value-param): it may take them as `auto&`.
   }
 }
 
@@ -224,7 +224,7 @@ Traced<T> make(const Members&... members) {
 template <class Condition, class A, class B>
 auto if_else(const Condition& test, const A& a, const B& b) {
   static_assert(std::is_same_v<detail::Plain<Condition>, bool>, "if_else: the condition is a bool, such as `x != 0`");
-  const Expr<bool> condition = test;
+  const Expr<bool>& condition = test;
   const auto choose = [&]<class Result>(std::type_identity<Result>) {
     detail::Terms chosen = detail::terms_of(detail::traced_as<Result>(a));
     Traced<Result> result = detail::traced_as<Result>(b);

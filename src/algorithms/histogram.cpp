@@ -11,7 +11,7 @@ namespace dc::detail {
 namespace {
 
 template <class Bound>
-[[noreturn]] void refuse_bounds(Bound low, const std::string& high, std::string_view problem) {
+[[noreturn]] void refuse_bounds(const Bound& low, const std::string& high, std::string_view problem) {
   throw ArgumentError{text("histogram: the bins are to reach from ", low, " to ", high, ", but ", problem)};
 }
 

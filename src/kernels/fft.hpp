@@ -4,102 +4,9 @@
 /// Every transform is a forward one. An inverse swaps the two parts on the way in and on the way out.
 #pragma once
 
-#include "base.hpp"
+#include "small_fft.hpp"
 
 namespace dc::library {
-
-template <class Part>
-struct Complex {
-  Part re;
-  Part im;
-
-  constexpr Complex conjugate() const { return {re, -im}; }
-  constexpr Complex swapped() const { return {im, re}; }
-  constexpr Complex times_minus_i() const { return {im, -re}; }
-  friend constexpr Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
-  friend constexpr Complex operator-(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
-  friend constexpr Complex operator*(Complex a, Part b) { return {a.re * b, a.im * b}; }
-  friend constexpr Complex operator*(Complex a, Complex b) {
-    return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
-  }
-};
-
-/// Taylor's series of the cosine from its term of this power on, or for odd powers that of sin(x) / x.
-template <int Power, class Part>
-constexpr Part series(Part square) {
-  if constexpr (Power > (sizeof(Part) == 4 ? 8 : 17)) {
-    return 1;
-  } else {
-    constexpr Part kFactor = Part{-1} / ((Power + 1) * (Power + 2));
-    return square * kFactor * series<Power + 2>(square) + 1;
-  }
-}
-
-/// exp(-2 pi i turns). It needs no maths library, and is quicker than a table that has to be gathered from.
-template <class Part>
-constexpr Complex<Part> root_of_unity(Part turns) {
-  constexpr auto kTurn = static_cast<Part>(6.283185307179586476925);
-  const auto quarters = static_cast<int>(turns * 4 + Part{0.5});
-  const Part angle = (turns - static_cast<Part>(quarters) / 4) * kTurn;
-  Complex<Part> root{series<0>(angle * angle), -angle * series<1>(angle * angle)};
-  if ((quarters & 1) != 0) root = root.times_minus_i();
-  return (quarters & 2) != 0 ? root * Part{-1} : root;
-}
-
-template <class Part, int Count>
-struct Roots {
-  constexpr Roots() {
-    for (int i = 0; i < Count; ++i) {
-      const Complex<double> root = root_of_unity(static_cast<double>(i) / Count);
-      at[i] = {static_cast<Part>(root.re), static_cast<Part>(root.im)};
-    }
-  }
-
-  Complex<Part> at[Count] = {};
-};
-
-template <int Count, class Part>
-void small_transform(Complex<Part> (&values)[Count]) {
-  static constexpr Roots<Part, Count> kRoots;
-  constexpr int kHalf = Count / 2;
-  if constexpr (Count % 2 == 0) {
-    Complex<Part> even[kHalf];
-    Complex<Part> odd[kHalf];
-    DC_UNROLL
-    for (int i = 0; i < Count; ++i) (i % 2 == 0 ? even : odd)[i / 2] = values[i];
-    small_transform(even);
-    small_transform(odd);
-    DC_UNROLL
-    for (int i = 0; i < kHalf; ++i) {
-      const Complex<Part> turned = i == 0 ? odd[i] : 4 * i == Count ? odd[i].times_minus_i() : odd[i] * kRoots.at[i];
-      values[i] = even[i] + turned;
-      values[i + kHalf] = even[i] - turned;
-    }
-  } else if constexpr (Count > 1) {
-    // Values that lie opposite each other share their cosines and sines.
-    Complex<Part> sums[kHalf];
-    Complex<Part> differences[kHalf];
-    const Complex<Part> first = values[0];
-    DC_UNROLL
-    for (int i = 0; i < kHalf; ++i) {
-      sums[i] = values[i + 1] + values[Count - 1 - i];
-      differences[i] = values[i + 1] - values[Count - 1 - i];
-      values[0] = values[0] + sums[i];
-    }
-    DC_UNROLL
-    for (int k = 1; k <= kHalf; ++k) {
-      Complex<Part> cosines = first;
-      Complex<Part> sines{};
-      DC_UNROLL
-      for (int i = 0; i < kHalf; ++i) {
-        cosines = cosines + sums[i] * kRoots.at[(i + 1) * k % Count].re;
-        sines = sines + differences[i] * kRoots.at[(i + 1) * k % Count].im;
-      }
-      values[k] = cosines - sines.times_minus_i();
-      values[Count - k] = cosines + sines.times_minus_i();
-    }
-  }
-}
 
 template <class Part>
 Complex<Part> complex_at(Span<const Part> parts, Index place) {
@@ -133,13 +40,7 @@ DC_KERNEL void butterflies(Context ctx, Span<const Part> from, Out<Part> to, boo
     if (!is_first) {
       const Part turns =
           static_cast<Part>(inner == 1 ? within : within / inner) / static_cast<Part>(done / inner * Radix);
-      Complex<Part> roots[Radix];
-      DC_UNROLL
-      for (int i = 1; i < Radix; ++i) {
-        const int lowest = i & -i;
-        roots[i] = i == lowest ? root_of_unity(turns * static_cast<Part>(i)) : roots[lowest] * roots[i - lowest];
-        values[i] = values[i] * roots[i];
-      }
+      twiddle(values, turns);
     }
     small_transform(values);
     DC_UNROLL
@@ -160,6 +61,134 @@ DC_KERNEL void butterflies(Context ctx, Span<const Part> from, Out<Part> to, boo
   } else {
     pass(ctx.global_id.x / run, static_cast<uint32>(ctx.global_id.x % run));
   }
+}
+
+/// A group's points in shared memory, where it makes passes as `butterflies` does. Its `columns` are that one's
+/// `inner`.
+template <class Part>
+class PointTile {
+ public:
+  static constexpr int kPoints = fft_points(sizeof(Part));
+
+  Complex<Part> get(int place) const { return {re_[padded(place)], im_[padded(place)]}; }
+  void set(int place, Complex<Part> value) {
+    re_[padded(place)] = value.re;
+    im_[padded(place)] = value.im;
+  }
+
+  /// For numbers of a tile's size a multiplication is exact enough, and far quicker.
+  static int quotient(int number, float reciprocal) {
+    return static_cast<int>((static_cast<float>(number) + 0.5F) * reciprocal);
+  }
+
+  /// `length` is the product of the earlier passes' radices. It ends with a barrier.
+  template <int Radix>
+  void pass(const Context& ctx, int points, int columns, int length) {
+    constexpr int kOwn = (kPoints / Radix + kGroup - 1) / kGroup;
+    const int run = points / Radix;
+    const int done = length * columns;
+    // The shift gives 0. It keeps the compiler from holding every radix's places in registers, ahead of the passes.
+    const int item = static_cast<int>(ctx.local_id.x) + (length >> 30);
+    Complex<Part> values[kOwn][Radix] = {};  // Left unset, they would hold their registers through every pass.
+    const auto each = [&](const auto& visit) {
+      DC_UNROLL
+      for (int i = 0; i < kOwn; ++i) {
+        if (const int place = item + i * kGroup; place < run) visit(place, values[i]);
+      }
+      ctx.barrier();
+    };
+    each([&](int place, auto& own) {
+      DC_UNROLL
+      for (int i = 0; i < Radix; ++i) own[i] = get(place + run * i);
+    });
+    each([&](int place, auto& own) {
+      const int start = quotient(place, 1.0F / static_cast<float>(done)) * done;
+      const int step = quotient(place - start, 1.0F / static_cast<float>(columns));
+      if (length > 1) twiddle(own, static_cast<Part>(step) / static_cast<Part>(length * Radix));
+      small_transform(own);
+      DC_UNROLL
+      for (int i = 0; i < Radix; ++i) set(start * (Radix - 1) + place + done * i, own[i]);
+    });
+  }
+
+ private:
+  static int padded(int place) { return place + (place >> 5); }
+
+  Part re_[kPoints + kPoints / 32];
+  Part im_[kPoints + kPoints / 32];
+};
+
+/// As `butterflies` with a large radix, for a GPU. A group has `columns` neighbouring butterflies, and transforms them
+/// in shared memory with the radices that `factors` lists, 4 bits each.
+template <class Part>
+DC_KERNEL DC_GROUP_SIZE(kGroup) void butterfly_tiles(Context ctx, Span<const Part> from, Out<Part> to, bool is_first,
+                                                     bool is_last, bool inverse, uint32 run, uint32 done, uint32 inner,
+                                                     Part scale, int radix, int columns, uint32 factors) {
+  using Tile = PointTile<Part>;
+  struct Butterfly {
+    Index from;  ///< -1 beyond the last.
+    Index to;
+    Part turns;
+  };
+  DC_SHARED Tile tile;
+  DC_SHARED Butterfly own_butterflies[kMostFftColumns];
+  const Index count = from.size() / 2;
+  const Index re = inverse ? 1 : 0;
+  const int points = radix * columns;
+  if (ctx.local_id.x < columns) {
+    const Index number = ctx.group_id.x * columns + ctx.local_id.x;
+    const auto place = static_cast<uint32>(number % run);
+    const uint32 within = place % done;
+    const Index start = (number - place) * radix;
+    own_butterflies[ctx.local_id.x] = {start < count ? start + place : -1,
+                                       start + Index{place - within} * radix + within,
+                                       static_cast<Part>(within / inner) / static_cast<Part>(done / inner * radix)};
+  }
+  ctx.barrier();
+
+  // Neighbouring items move along whichever axis is consecutive in memory.
+  constexpr int kOwn = Tile::kPoints / kGroup;
+  const auto each_point = [&](bool along_radix, const auto& visit) {
+    const int fast = along_radix ? radix : columns;
+    DC_UNROLL
+    for (int i = 0; i < kOwn; ++i) {
+      const int point = min(static_cast<int>(ctx.local_id.x) + i * kGroup, points - 1);
+      const int high = Tile::quotient(point, 1.0F / static_cast<float>(fast));
+      const int low = point - high * fast;
+      const int column = along_radix ? high : low;
+      const int leg = along_radix ? low : high;
+      const Butterfly& butterfly = own_butterflies[column];
+      visit(i, butterfly, leg, leg * columns + column, ctx.local_id.x + i * kGroup < points);
+    }
+  };
+  Complex<Part> held[kOwn];
+  each_point(run == 1, [&](int i, const Butterfly& butterfly, int leg, int /*place*/, bool /*exists*/) {
+    const Index at = max(butterfly.from, 0) + Index{run} * leg;
+    held[i] = {from[is_first ? 2 * at + re : at], from[is_first ? 2 * at + 1 - re : count + at]};
+  });
+  each_point(run == 1, [&](int i, const Butterfly& butterfly, int leg, int place, bool exists) {
+    if (exists) tile.set(place, is_first ? held[i] : held[i] * root_of_unity(butterfly.turns * static_cast<Part>(leg)));
+  });
+  ctx.barrier();
+
+  for (int length = 1; factors != 0; length *= static_cast<int>(factors & 15), factors >>= 4) {
+    switch (factors & 15) {
+      case 2: tile.template pass<2>(ctx, points, columns, length); break;
+      case 3: tile.template pass<3>(ctx, points, columns, length); break;
+      case 4: tile.template pass<4>(ctx, points, columns, length); break;
+      case 5: tile.template pass<5>(ctx, points, columns, length); break;
+      case 7: tile.template pass<7>(ctx, points, columns, length); break;
+      default: tile.template pass<8>(ctx, points, columns, length); break;
+    }
+  }
+
+  each_point(done == 1, [&](int /*i*/, const Butterfly& butterfly, int leg, int place, bool exists) {
+    const Index at = butterfly.to + Index{done} * leg;
+    const Complex<Part> value = tile.get(place) * (is_last ? scale : 1);
+    if (!exists || butterfly.from < 0) return;
+    to[is_last ? 2 * at + re : at] = value.re;
+    to[is_last ? 2 * at + 1 - re : count + at] = value.im;
+  });
 }
 
 /// The steps of Bluestein's algorithm, which makes a transform of any `length` a convolution. The grid is that of `to`:

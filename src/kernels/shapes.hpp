@@ -41,6 +41,10 @@ inline constexpr int kProductTile = 128;
 inline constexpr int kPanelRows = 6;
 inline constexpr int kPanelColumns = 32;
 
+/// The points of a Fourier transform that a group holds, and the most butterflies that they belong to.
+constexpr int fft_points(Index part_bytes) { return static_cast<int>(8192 / part_bytes); }
+inline constexpr int kMostFftColumns = 128;
+
 /// Where the element (batch, row, column) of an operand lies, after any transposition.
 struct Strides {
   Index batch;

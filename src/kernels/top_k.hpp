@@ -63,7 +63,7 @@ DC_KERNEL DC_GROUP_SIZE(kGroup) void top_k(Context ctx, Span<const Index> count,
       pending = 0;
       each_row<kItems>(
           job, [&](int i) { return first + i * kLanes; },
-          [&](int i, const Value& key, bool keep) { pending |= keep & (key < bar) ? 1U << i : 0; });
+          [&](int i, const Value& key, bool keep) { pending |= (keep & (key < bar)) ? 1U << i : 0; });
     }
     for (bool is_full = true; is_full;) {
       for (; pending != 0; pending &= pending - 1) {

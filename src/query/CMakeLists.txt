@@ -2,5 +2,4 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(dotcompute_query OBJECT ${sources})
 target_link_libraries(dotcompute_query PRIVATE dotcompute_algorithms)
-target_compile_options(dotcompute_query PRIVATE $<$<CONFIG:Release>:-O1>)
 target_sources(dotcompute PRIVATE $<TARGET_OBJECTS:dotcompute_query>)

@@ -55,7 +55,7 @@ Region Run::lend(std::span<const std::byte> host) {
 }
 
 Term count_term(const Extent& rows) {
-  const Term capacity = index_constant(rows.capacity);
+  Term capacity = index_constant(rows.capacity);
   if (rows.is_known()) return capacity;
   const Term zero = index_constant(0);
   return binary(Operation::Min, binary(Operation::Max, load(rows.count, Scalar::Int64, zero), zero), capacity);

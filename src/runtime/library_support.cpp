@@ -74,19 +74,19 @@ Kernel compiled_kernel(const Recorder& work, std::string_view source, std::strin
 bool vendor_takes(const Recorder& work, const Routine& routine, std::span<const Region> regions) {
   DeviceState& device = *Internals::state(work).device();
   if (!services_for(work).options.vendor_libraries || device.health->is_lost()) return false;
-  std::vector<dc_binding> ranges;
-  for (const Region& region : regions) ranges.push_back({nullptr, region.offset, region.size, 0});
+  dc_binding ranges[kMostRoutineOperands] = {};
+  for (std::size_t i = 0; i < regions.size(); ++i) ranges[i] = {nullptr, regions[i].offset, regions[i].size, 0};
   return is_supported(*device.driver(), bound_routine(routine, ranges));
 }
 
 std::optional<Event> call_vendor(const Recorder& work, const Routine& routine, std::span<const Region> regions) {
   if (!vendor_takes(work, routine, regions)) return std::nullopt;
-  std::vector<Operand> operands;
-  for (const Region& region : regions) {
-    operands.push_back({region.storage.get(), range_of(region), access_of(routine, operands.size())});
+  Operand operands[kMostRoutineOperands] = {};
+  for (std::size_t i = 0; i < regions.size(); ++i) {
+    operands[i] = {regions[i].storage.get(), range_of(regions[i]), access_of(routine, i)};
   }
   try {
-    return Internals::state(work).call(routine, operands);
+    return Internals::state(work).call(routine, {operands, regions.size()});
   } catch (const DeviceError& error) {
     if (!may_fall_back(work) || error.recovery() == Recovery::Unrecoverable) throw;
     return std::nullopt;

@@ -87,6 +87,8 @@ TEST_P(FloatFft, MatchesItsDefinitionAtAnyLength) {
                                               {2, 1, 22},
                                               {1, 1, 1680},
                                               {1, 1, 2048},
+                                              {3, 1, 4200},
+                                              {1, 300, 3},
                                               {2, 6, 32},
                                               {1, 11, 5},
                                               {1, 4, 1},

@@ -1,5 +1,6 @@
 #include <dotcompute/fft.hpp>
 
+#include <algorithm>
 #include <bit>
 
 #include "algorithms/checks.hpp"
@@ -19,6 +20,18 @@ std::vector<int> radices_of(Index length) {
   }
   if (length != 1) radices.clear();
   return radices;
+}
+
+/// The fewest factors of at most `limit`, and as even as can easily be had.
+std::vector<int> large_radices_of(Index length, Index limit) {
+  for (std::size_t count = 1;; ++count) {
+    std::vector<Index> radices(count, 1);
+    Index left = length;
+    for (const int prime : {7, 5, 3, 2}) {
+      for (; left % prime == 0; left /= prime) *std::ranges::min_element(radices) *= prime;
+    }
+    if (std::ranges::max(radices) <= limit) return {radices.begin(), radices.end()};
+  }
 }
 
 /// The middle one of three.
@@ -116,8 +129,13 @@ class Fft {
       const Index count = axis.signals * axis.inner;
       return work_.launch(instance("reshape"), Grid{count}, from, to, false, false, count, count, 0, scale);
     }
-    const std::vector<int> radices = radices_of(axis.length);
+    std::vector<int> radices = radices_of(axis.length);
     if (radices.empty()) return as_convolution(axis, from, to, inverse, scale);
+    const bool in_tiles = work_.style() != Style::Chunks;
+    const int points = library::fft_points(size_of(transform_.type));
+    // Unless it has whole rows, a group needs 8 neighbouring butterflies to use the memory's width.
+    if (in_tiles)
+      radices = large_radices_of(axis.length, axis.inner == 1 && axis.length <= points ? points : points / 8);
     const Index count = axis.signals * axis.length * axis.inner;
     const Region between[] = {complexes(radices.size() > 1 ? count : 0), complexes(radices.size() > 2 ? count : 0)};
     Event last;
@@ -125,10 +143,21 @@ class Fft {
     for (std::size_t pass = 0; pass < radices.size(); done *= radices[pass++]) {
       const bool is_last = pass + 1 == radices.size();
       const Index run = axis.length * axis.inner / radices[pass];
-      last = work_.launch({"fft", "butterflies", text(to_string(transform_.type), ", ", radices[pass])},
-                          run < library::kLanes / 2 ? Grid{run * axis.signals} : Grid{run, axis.signals},
-                          pass == 0 ? from : between[(pass + 1) % 2], is_last ? to : between[pass % 2], pass == 0,
-                          is_last, inverse, run, done, axis.inner, scale);
+      const auto launch = [&](const Instance& kernel, const Grid& grid, const auto&... more) {
+        last = work_.launch(kernel, grid, pass == 0 ? from : between[(pass + 1) % 2], is_last ? to : between[pass % 2],
+                            pass == 0, is_last, inverse, run, done, axis.inner, scale, more...);
+      };
+      if (!in_tiles) {
+        launch({"fft", "butterflies", text(to_string(transform_.type), ", ", radices[pass])},
+               run < library::kLanes / 2 ? Grid{run * axis.signals} : Grid{run, axis.signals});
+        continue;
+      }
+      const int columns = std::min(points / radices[pass], library::kMostFftColumns);
+      const std::vector<int> small = radices_of(radices[pass]);
+      std::uint32_t factors = 0;
+      for (std::size_t i = 0; i < small.size(); ++i) factors |= static_cast<std::uint32_t>(small[i]) << (4 * i);
+      launch(instance("butterfly_tiles"), tile_grid(parts_in(run * axis.signals, columns)), radices[pass], columns,
+             factors);
     }
     return last;
   }
