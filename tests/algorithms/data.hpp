@@ -38,7 +38,7 @@ template <class T>
 std::vector<T> small_values(std::size_t count, int low, int high, unsigned seed = 1) {
   std::mt19937 random{static_cast<unsigned>(seed + count)};
   std::vector<T> values(count);
-  for (T& value : values) value = static_cast<T>(low + static_cast<int>(random() % (high - low + 1)));
+  for (T& value : values) value = static_cast<T>(low + static_cast<std::int64_t>(random() % (high - low + 1)));
   return values;
 }
 

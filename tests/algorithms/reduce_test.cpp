@@ -43,7 +43,8 @@ DC_TEST_ON_EVERY_BACKEND(Reduce);
 TEST_P(CommonReduce, SumsIntegersOfAnyLengthAndWrapsAround) {
   for (const std::size_t length : kLengths) {
     const std::vector<int> values = any_values<int>(length);
-    EXPECT_EQ(reduced<int>(buffer_of(values)), static_cast<int>(std::accumulate(values.begin(), values.end(), 0U)));
+    const std::int64_t sum = std::accumulate(values.begin(), values.end(), std::int64_t{0});
+    EXPECT_EQ(reduced<int>(buffer_of(values)), static_cast<int>(sum));
   }
 }
 

@@ -65,8 +65,8 @@ TEST_P(Operators, CountPlacesAmongTheRowsThatPass) {
   const auto filtered = query(queue(), sales_).where(kIsGain);
   expect_rows(filtered, gains);
   EXPECT_EQ(filtered.first(), gains.front());
-  std::vector<Sale> expected;
-  for (int i = 0; i < 1000; ++i) expected.push_back({i + 5, gains[i + 7].value});
+  std::vector<Sale> expected(1000);
+  for (int i = 0; i < 1000; ++i) expected[i] = {i + 5, gains[i + 7].value};
   const auto numbered = [](auto sale, auto number) { return make<Sale>(number, sale.value); };
   expect_rows(filtered.skip(7).zip(range(queue(), 5, 1000), numbered), expected);
   expect_rows(filtered.skip(gains.size() + 1), {});
