@@ -40,6 +40,7 @@ add_subdirectory(src/kernels)
 add_subdirectory(src/runtime)
 add_subdirectory(src/algorithms)
 add_subdirectory(src/query)
+add_subdirectory(src/pipeline)
 foreach(target dotcompute dotcompute_cpu dotcompute_cuda)
   # g++ would load pairs of fields that were just stored one by one as a vector, and each such load stalls a launch.
   if(TARGET ${target})

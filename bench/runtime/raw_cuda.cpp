@@ -38,6 +38,29 @@ constexpr const char* kKernels = R"(
   ret;
 }
 
+.visible .entry mirror(.param .u64 from, .param .u64 to, .param .u32 count) {
+  .reg .pred %outside;
+  .reg .u32 %i, %block, %size, %other;
+  .reg .u64 %place;
+  .reg .f32 %x;
+  mov.u32 %i, %tid.x;
+  mov.u32 %block, %ctaid.x;
+  mov.u32 %size, %ntid.x;
+  mad.lo.u32 %i, %block, %size, %i;
+  ld.param.u32 %other, [count];
+  setp.ge.u32 %outside, %i, %other;
+  @%outside ret;
+  sub.u32 %other, %other, %i;
+  ld.param.u64 %place, [from];
+  mad.wide.u32 %place, %other, 4, %place;
+  ld.global.f32 %x, [%place+-4];
+  add.f32 %x, %x, 0f3F800000;
+  ld.param.u64 %place, [to];
+  mad.wide.u32 %place, %i, 4, %place;
+  st.global.f32 [%place], %x;
+  ret;
+}
+
 .visible .entry iterate(.param .u64 values, .param .u32 steps) {
   .reg .pred %more;
   .reg .u32 %i, %left;
@@ -73,6 +96,7 @@ RawCuda::RawCuda() {
   ModuleHandle module = nullptr;
   check(driver.cuModuleLoadDataEx(&module, kKernels, 0, nullptr, nullptr), "cuModuleLoadDataEx");
   check(driver.cuModuleGetFunction(&add, module, "add"), "cuModuleGetFunction");
+  check(driver.cuModuleGetFunction(&mirror, module, "mirror"), "cuModuleGetFunction");
   check(driver.cuModuleGetFunction(&iterate, module, "iterate"), "cuModuleGetFunction");
 }
 

@@ -25,6 +25,7 @@ class RawCuda {
   /// The kernels of kernels.cpp as CUDA would have them: `add(a, b, sum, int count)`, `iterate(values, int steps)`.
   dc::cuda::Function add = nullptr;
   dc::cuda::Function iterate = nullptr;
+  dc::cuda::Function mirror = nullptr;  ///< Of graph_kernels.cpp: `mirror(from, to, int count)`.
 };
 
 }  // namespace bench

@@ -21,4 +21,10 @@ void cuda_pool();
 void cuda_transfer();
 void cuda_overlap();
 
+void graph_cpu_fusion();
+void graph_cuda_fusion();
+void graph_build();
+void graph_cuda_replay();
+void graph_cuda_branches();
+
 }  // namespace bench

@@ -17,11 +17,14 @@
 #include <dotcompute/foreign.hpp>
 #include <dotcompute/future.hpp>
 #include <dotcompute/gemm.hpp>
+#include <dotcompute/graph.hpp>
 #include <dotcompute/grid.hpp>
 #include <dotcompute/handle.hpp>
+#include <dotcompute/host_function.hpp>
 #include <dotcompute/log.hpp>
 #include <dotcompute/module.hpp>
 #include <dotcompute/options.hpp>
+#include <dotcompute/pipeline.hpp>
 #include <dotcompute/query.hpp>
 #include <dotcompute/queue.hpp>
 #include <dotcompute/recorder.hpp>

@@ -34,6 +34,12 @@ class DC_API CancelledError : public Error {
   using Error::Error;
 };
 
+/// A stage of a pipeline took longer than it may.
+class DC_API TimeoutError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A call was refused because of what was passed to it. It has changed nothing.
 class DC_API ArgumentError : public Error {
  public:

@@ -21,7 +21,8 @@ struct Internals;
 /// `count()` is a `double`.
 using Milliseconds = std::chrono::duration<double, std::milli>;
 
-/// A point in a queue's work. It costs nothing until it is used, and it is fine to drop one.
+/// A point in a queue's work. It costs nothing until it is used, and it is fine to drop one. One that a `Graph` gives
+/// stands for nodes of that graph, and each of its members throws `ArgumentError`.
 class DC_API Event {
  public:
   /// Already complete.
@@ -54,11 +55,14 @@ class DC_API Event {
 
   /// As `wait`, but a launch's own trap is thrown every time.
   void wait_for_outcome() const;
+  void check_not_recorded() const;
 
   std::shared_ptr<detail::QueueState> queue_;
   std::uint64_t sequence_ = 0;
   std::shared_ptr<const detail::Timing> timing_;
   bool is_launch_ = false;
+  std::uint32_t first_node_ = 0;  ///< With `graph_`, it stands for the nodes from here up to `sequence_`.
+  std::uint64_t graph_ = 0;
 };
 
 /// When a queue reached a point, on the device's own clock. Made by `Queue::timestamp`.

@@ -87,6 +87,36 @@ typedef struct dc_foreign_extension {
                              uint32_t count, dc_kernel** kernel, int64_t* max_group_size);
 } dc_foreign_extension;
 
+/* Commands that are described once and then run together, as in a CUDA graph. */
+typedef struct dc_graph dc_graph;
+enum { DC_NODE_LAUNCH = 0, DC_NODE_COPY = 1, DC_NODE_FILL = 2 };
+
+/* As the arguments of the command of its kind, and copied likewise. No launch is checked or prints, and one of a
+ * kernel without trap sites has no fault record. A pattern has 1, 2 or 4 bytes. */
+typedef struct dc_graph_node {
+  uint32_t kind; /* DC_NODE_* */
+  uint32_t after_count;
+  const uint32_t* after; /* Earlier nodes that it waits for; none twice. */
+  dc_launch launch;
+  dc_binding from, to;
+  const void* pattern;
+  uint32_t pattern_size;
+} dc_graph_node;
+
+/* One thread at a time uses a graph. It may be released before or after the memory and the modules that it names, and
+ * runs only once those that have gone are replaced. */
+#define DC_EXTENSION_GRAPH "graph-1"
+typedef struct dc_graph_extension {
+  /* May be DC_UNSUPPORTED. */
+  dc_status (*create)(dc_device* device, const dc_graph_node* nodes, uint32_t count, dc_graph** graph);
+  /* Gives a node other bindings of the same lengths, other scalars or another fault record, for later runs only. After
+   * a failure, which may be DC_UNSUPPORTED, the graph is only released. */
+  dc_status (*update)(dc_graph* graph, uint32_t index, const dc_graph_node* node);
+  /* A command. */
+  dc_status (*run)(dc_queue* queue, uint64_t sequence, dc_graph* graph);
+  void (*release)(dc_graph* graph);
+} dc_graph_extension;
+
 /* The next two give work to a vendor's library, which `supports` may open. The runtime does not call them if
  * dc_device_options forbid such libraries, and uses its own kernels for what `supports` refuses. That sees the
  * bindings' offsets and lengths, but no allocations. `run` is a command, and gets only what it has taken. No size is

@@ -13,6 +13,10 @@
 
 namespace dc {
 
+class Graph;
+struct GraphProfile;
+struct RunOptions;
+
 /// Where `Queue::buffer` puts a new buffer.
 enum class Memory : std::uint8_t {
   Device,   ///< In the memory that the device works in.
@@ -32,6 +36,17 @@ class DC_API Queue : public Recorder {
   /// Makes later work wait for an event of any queue. Work that shares a buffer is ordered without this. For an event
   /// of another device, it is the calling thread that waits.
   void after(const Event& event) const;
+
+  /// Enqueues a graph of this device, after the work so far and before later work. It returns at once, unless the graph
+  /// has host functions, for which it waits. These need <dotcompute/graph.hpp>.
+  Event run(const Graph& graph) const;
+  Event run(const Graph& graph, const RunOptions& options) const;
+  /// The same in a thread of the library. Its place in the queue is not fixed, and the future is ready at its end.
+  Future<void> run_async(const Graph& graph) const;
+  Future<void> run_async(const Graph& graph, const RunOptions& options) const;
+  /// Runs a graph step by step, reads the clock around each, and waits.
+  GraphProfile profile(const Graph& graph) const;
+  GraphProfile profile(const Graph& graph, const RunOptions& options) const;
 
   /// A new buffer whose elements go straight to this device. The range is free for reuse on return.
   template <Element T, HostRangeOf<T> Range>

@@ -18,7 +18,7 @@ class RecorderState;
 struct Internals;
 }  // namespace detail
 
-/// Takes work for one device. A function that takes a `Recorder` serves every kind of one, such as a `Queue`.
+/// Takes work for one device. A function that takes a `Recorder` serves a `Queue` and a `Graph` alike.
 ///
 /// Transfers, and the order between queues, follow from which buffers the work reads and writes.
 class DC_API Recorder {
@@ -30,10 +30,10 @@ class DC_API Recorder {
   /// Launches a kernel and returns at once. With a generated handle and plain arguments a wrong one is a compile
   /// error; otherwise it is an `ArgumentError`.
   ///
-  /// For a span, pass a buffer, a view or a host range. With a host range the call waits, and the results are in the
-  /// range when it returns. Numbers convert unless they are out of range, but never from floating point to integer.
-  /// Arguments by name, `dc::arg("factor", 2)`, follow the others. One contiguous range of `Argument`s can stand for
-  /// all.
+  /// For a span, pass a buffer, a view or, to a queue, a host range. With a host range the call waits, and the results
+  /// are in the range when it returns. Numbers convert unless they are out of range, but never from floating point to
+  /// integer. Arguments by name, `dc::arg("factor", 2)`, follow the others. One contiguous range of `Argument`s can
+  /// stand for all.
   template <Launchable K, class... Given>
   Event launch(const K& kernel, const Grid& grid, Given&&... arguments) const {
     return launch_list(detail::KernelChoice{kernel}, grid, detail::argument_list(kernel, arguments...));

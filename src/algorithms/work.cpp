@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "runtime/library_support.hpp"
-
 namespace dc::detail {
 namespace {
 
@@ -64,7 +62,8 @@ Work::Work(const Recorder& recorder, std::string_view purpose, bool is_rehearsal
       device_(recorder.device().info()),
       purpose_(purpose),
       is_rehearsal_(is_rehearsal),
-      style_(style_for(recorder, device_)) {}
+      style_(style_for(recorder, device_)),
+      first_node_(node_count(recorder)) {}
 
 Index Work::units() const {
   // A GPU that lists one does not tell.
@@ -87,11 +86,17 @@ Region Work::scratch(Index count, std::size_t element_size) const {
 }
 
 Event Work::fill(const Region& to, std::uint8_t byte) const {
-  return is_rehearsal_ ? Event{} : dc::fill(recorder_, View<std::uint8_t>{to}, byte);
+  return is_rehearsal_ ? Event{}
+                       : whole_operation(recorder_, first_node_, dc::fill(recorder_, View<std::uint8_t>{to}, byte));
 }
 
 Event Work::copy(const Region& from, const Region& to) const {
-  return is_rehearsal_ ? Event{} : copy_bytes(recorder_, from, to, 1);
+  return is_rehearsal_ ? Event{} : whole_operation(recorder_, first_node_, copy_bytes(recorder_, from, to, 1));
+}
+
+std::optional<Event> Work::call(const Routine& routine, std::span<const Region> regions) const {
+  std::optional<Event> done = call_vendor(recorder_, routine, regions);
+  return done ? std::optional{whole_operation(recorder_, first_node_, std::move(*done))} : done;
 }
 
 Event Work::launch_list(const Instance& instance, const Grid& grid, std::vector<Argument> arguments) const {
@@ -104,7 +109,7 @@ Event Work::launch_list(const Instance& instance, const Grid& grid, std::vector<
     ArgumentData& data = arguments[i].data();
     if (data.kind == ArgumentData::Kind::Buffer) data.type = {parameters[i].type.scalar, parameters[i].type.size};
   }
-  return recorder_.launch(kernel, grid, arguments);
+  return whole_operation(recorder_, first_node_, recorder_.launch(kernel, grid, arguments));
 }
 
 }  // namespace dc::detail

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernels/shapes.hpp"
+#include "runtime/library_support.hpp"
 #include "runtime/text.hpp"
 
 namespace dc::detail {
@@ -71,6 +72,8 @@ class Work {
   Region scratch(Index count, std::size_t element_size) const;
   Event fill(const Region& to, std::uint8_t byte) const;
   Event copy(const Region& from, const Region& to) const;
+  /// Nothing if the device has no library that takes the call.
+  std::optional<Event> call(const Routine& routine, std::span<const Region> regions) const;
   /// An event for the work so far.
   Event nothing() const { return fill({}, 0); }
 
@@ -90,6 +93,7 @@ class Work {
   std::string_view purpose_;
   bool is_rehearsal_;
   Style style_;
+  std::uint32_t first_node_;  ///< In a graph, its events stand for all nodes from here on.
 };
 
 /// A group for each tile.

@@ -26,8 +26,8 @@ if(NOT APPLE)
   target_link_libraries(dotcompute_cuda_driver PUBLIC ${CMAKE_DL_LIBS})
 
   dotcompute_add_plugin(dotcompute_cuda cuda "${DOTCOMPUTE_PLUGIN_DIR}"
-    cuda/device.cpp cuda/extensions.cpp cuda/image.cpp cuda/launch.cpp cuda/libraries.cpp cuda/memory.cpp cuda/module.cpp
-    cuda/plugin.cpp cuda/queue.cpp)
+    cuda/device.cpp cuda/extensions.cpp cuda/graph.cpp cuda/image.cpp cuda/launch.cpp cuda/libraries.cpp cuda/memory.cpp
+    cuda/module.cpp cuda/plugin.cpp cuda/queue.cpp)
   target_link_libraries(dotcompute_cuda PRIVATE dotcompute_cuda_driver)
 
   find_path(DOTCOMPUTE_OPENCL_HEADERS CL/cl.h)

@@ -6,17 +6,9 @@
 #include <bit>
 
 #include "bundle/container.hpp"
+#include "bundle/signature_format.hpp"
 
-// These member names and the values of the enumerations are the stored format.
-namespace dc {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Field, name, scalar, offset, count)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, name, scalar, size, alignment, fields)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, kind, access, type, offset, binding, rank, is_pointer, index)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Attributes, group_size, backends, vector_width, serial, max_group_items)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Signature, name, parameters, binding_count, scalar_size, attributes, shared_bytes,
-                                   needs_whole_groups, needs_group_size, edge)
-}  // namespace dc
-
+// These member names are the stored format.
 namespace dc::bundle {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrapSite, location, message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, signature, traps, formats)
@@ -71,6 +63,12 @@ std::string_view feature_name(std::uint32_t feature) {
     case DC_FEATURE_MEMORY_ORDER: return "fences and ordered atomics";
     default: return "a feature of a later release";
   }
+}
+
+const Parameter& buffer_parameter(const Signature& signature, std::size_t binding) {
+  return *std::ranges::find_if(signature.parameters, [&](const Parameter& parameter) {
+    return parameter.kind == Parameter::Kind::Buffer && parameter.binding == binding;
+  });
 }
 
 bool is_consistent(const Signature& signature) {

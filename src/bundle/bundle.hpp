@@ -15,6 +15,8 @@ namespace dc::bundle {
 struct TrapSite {
   std::string location;  ///< "file:line:column", in the user's code.
   std::string message;   ///< "assertion 'i < n' failed"
+  /// In a fused kernel, the one that the site came from. Not stored.
+  std::string kernel{};
 
   bool operator==(const TrapSite&) const = default;
 };
@@ -93,6 +95,9 @@ struct Image {
 inline bool shrinks_edge_groups(const Signature& signature) {
   return signature.edge == Edge::Smaller && signature.needs_whole_groups && signature.attributes.group_size[0] == 0;
 }
+
+/// The signature has that binding.
+const Parameter& buffer_parameter(const Signature& signature, std::size_t binding);
 
 /// A kernel of Metal or CUDA source that uses something which is not supported, and was left out.
 struct Refusal {

@@ -10,7 +10,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompileOptions, name, optimization, debug_inf
 namespace dc::bundle {
 namespace {
 
-constexpr Format kMessageFormat{"DCWORKER", 3, "compiler message"};
+constexpr Format kMessageFormat{"DCWORKER", 4, "compiler message"};
 static_assert(kMessageHeaderSize == ContainerReader::kHeaderSize);
 
 }  // namespace
@@ -43,7 +43,7 @@ Request read_request(std::string_view bytes) {
     const nlohmann::json& manifest = reader.manifest();
     Request request;
     manifest.at("action").get_to(request.action);
-    if (request.action > Request::Action::Lower) throw_malformed(kMessageFormat, "it asks for an unknown action");
+    if (request.action > Request::Action::Fuse) throw_malformed(kMessageFormat, "it asks for an unknown action");
     request.input = reader.blob(manifest.at("input"));
     manifest.at("options").get_to(request.options);
     manifest.at("working_directory").get_to(request.working_directory);

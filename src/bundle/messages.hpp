@@ -21,10 +21,12 @@ struct Request {
     Ir,        ///< Source to kernel IR as text.
     Assembly,  ///< Source to the assembly or PTX of the one target in `options.targets`.
     Lower,     ///< A bundle to a bundle that holds only an image of `kernel` for the one target in `options.targets`.
+    Analyze,   ///< A bundle to the `Effects` of its `kernel`. See fusion.hpp, as for the next.
+    Fuse,      ///< A `Fusion` to a bundle of the fused kernel.
   };
 
   Action action = Action::Bundle;
-  std::string input;  ///< Source text, or a bundle.
+  std::string input;  ///< Source text, a bundle or a `Fusion`.
   /// Beyond the names of `CompileOptions::targets`, "default" stands for the targets that a generated bundle holds.
   CompileOptions options;
   std::string working_directory;  ///< Relative paths start here.

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "compiler/compile_error.hpp"
+#include "compiler/fusion/fusion.hpp"
 #include "compiler/generator/generate.hpp"
 #include "compiler/input_record.hpp"
 #include "compiler/targets/target.hpp"
@@ -51,6 +52,9 @@ std::string produce(const bundle::Request& request, std::string& log) {
       return build_image(front_end(), wanted, log).code;
     }
     case Action::Lower: return lower(request, log);
+    case Action::Analyze:
+      return bundle::write_effects(find_effects(bundle::read_bundle(request.input), request.kernel));
+    case Action::Fuse: return bundle::write_bundle(fuse(bundle::read_fusion(request.input)));
   }
   throw CompileError("unknown action");
 }

@@ -71,6 +71,9 @@ Stage expanded(Run& run, Stage left, const Term& first, const Stage& right, cons
 }  // namespace
 
 Stage joined_rows(Run& run, Stage left, Stage right, const step::Join& join) {
+  if (!join.most_rows && !run.work.is_rehearsal()) {
+    check_can_wait(run.work.recorder(), "query: a join waits to learn its size", "give it JoinOptions::most_rows");
+  }
   left = sorted(run, std::move(left));
   right = lookup_side(run, std::move(right));
   if (left.rows.capacity == 0 || right.rows.capacity == 0) {

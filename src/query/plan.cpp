@@ -90,6 +90,8 @@ Plan Plan::memory_limit(Index bytes) const {
 }
 
 Region Plan::fetch(const Layout& layout) const {
+  check_can_wait(state_->work, "query: this call waits for its answer",
+                 "use to_buffer(), after summarize() for an aggregate");
   Run run{*state_, Run::Mode::Wait};
   return execute(run, *state_, layout).elements;
 }

@@ -44,10 +44,12 @@ Extent Run::counted_rows(Index capacity, const Region& count) const {
 
 Index Run::read_count(const Extent& rows) const {
   if (rows.is_known() || work.is_rehearsal()) return rows.capacity;
+  check_can_wait(work.recorder(), "query: it waits for a count", "run it on a queue");
   return std::clamp<Index>(View<Index>{rows.count}.get(0), 0, rows.capacity);
 }
 
 Region Run::lend(std::span<const std::byte> host) {
+  if (!work.is_rehearsal()) check_can_wait(work.recorder(), "query: reading a host range waits", "pass a buffer");
   for (const auto& [known, region] : lent_) {
     if (known.data() == host.data() && known.size() == host.size()) return region;
   }

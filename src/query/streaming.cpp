@@ -48,6 +48,10 @@ Index budget_of(const Run& run) {
 class Chunks {
  public:
   Chunks(Run& run, Stage stage) : run_(run), stage_(std::move(stage)), columns_(absent_columns(run, stage_)) {
+    if (!run.work.is_rehearsal()) {
+      check_can_wait(run.work.recorder(), "query: a pass exceeds its memory limit, and waits for each chunk",
+                     "run it on a queue");
+    }
     stage_.rows = {run.read_count(stage_.rows)};
     Index source_bytes = 0;
     for (const Column& column : columns_) source_bytes += column.stride;

@@ -106,22 +106,26 @@ void BoundArguments::store(const Parameter& parameter, std::initializer_list<Ind
 }
 
 void BoundArguments::bind_value(const Parameter& parameter, const ArgumentData& argument) {
-  std::byte* slot = scalars_.data() + parameter.offset;
+  const std::string problem = store_value(parameter, argument, scalars_.data() + parameter.offset);
+  if (!problem.empty()) refuse(parameter, problem);
+}
+
+std::string store_value(const Parameter& parameter, const ArgumentData& argument, std::byte* slot) {
   const Type& type = parameter.type;
   if (!argument.object.empty()) {
     if ((argument.is_raw || type.scalar == Scalar::None) && argument.object.size() == type.size) {
       std::memcpy(slot, argument.object.data(), type.size);
-      return;
+      return {};
     }
   } else if (argument.kind == Kind::Value && argument.type.scalar != Scalar::None) {
     const Conversion conversion = convert_number(argument.type.scalar, &argument.number, type.scalar, slot);
-    if (conversion == Conversion::Done) return;
+    if (conversion == Conversion::Done) return {};
     if (conversion == Conversion::OutOfRange) {
-      refuse(parameter, text("takes ", type_name(type), ", which cannot hold ",
-                             number_text(argument.type.scalar, &argument.number)));
+      return text("takes ", type_name(type), ", which cannot hold ",
+                  number_text(argument.type.scalar, &argument.number));
     }
   }
-  refuse(parameter, text("takes a value of ", type_name(type), " but was given ", given(argument)));
+  return text("takes a value of ", type_name(type), " but was given ", given(argument));
 }
 
 void BoundArguments::check_elements(const Parameter& parameter, const ArgumentData& argument) const {

@@ -23,6 +23,9 @@ constexpr std::uint64_t shared_start(std::uint64_t bytes) {
 /// One argument for each parameter, in the parameters' order. Throws `ArgumentError`.
 std::vector<const Argument*> match_arguments(const Signature& signature, std::span<const Argument> arguments);
 
+/// Writes the value of an argument to `slot`. If it does not suit the parameter, returns why, to follow its name.
+std::string store_value(const Parameter& parameter, const ArgumentData& argument, std::byte* slot);
+
 /// A launch's arguments, checked against its signature and packed. Allocates only for host ranges and names.
 class BoundArguments {
  public:

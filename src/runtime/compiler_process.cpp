@@ -195,7 +195,7 @@ bundle::Reply CompilerProcess::send(bundle::Request request, const std::stop_tok
   }
   end();
   if (stop.stop_requested()) throw_cancelled(request.options.name);
-  const bool is_source = request.action != bundle::Request::Action::Lower;
+  const bool is_source = request.action < bundle::Request::Action::Lower;
   throw CompilationError{
       "cannot compile '" + request.options.name + "': the compiler '" + program_ + "' " + failure.words,
       {},

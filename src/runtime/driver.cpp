@@ -65,6 +65,10 @@ void Release::operator()(dc_allocation* allocation) const {
   if (!driver->fork_guard.inherited()) driver->plugin.memory_release(driver->device(), allocation);
 }
 
+void Release::operator()(dc_graph* graph) const {
+  if (!driver->fork_guard.inherited()) driver->library->graph->release(graph);
+}
+
 void Release::operator()(dc_module* module) const {
   if (!driver->fork_guard.inherited()) driver->plugin.module_release(module);
 }

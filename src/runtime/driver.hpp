@@ -56,6 +56,7 @@ class Driver {
 /// The deleter of a plugin's object.
 struct Release {
   void operator()(dc_allocation* allocation) const;
+  void operator()(dc_graph* graph) const;
   void operator()(dc_module* module) const;
   void operator()(dc_queue* queue) const;
   void operator()(dc_timestamp* timestamp) const;

@@ -32,12 +32,23 @@ struct Internals {
     return event;
   }
 
+  /// For the nodes of a graph from `first` up to `end`.
+  static Event recorded(std::uint64_t graph, std::uint32_t first, std::uint32_t end) {
+    Event event;
+    event.graph_ = graph;
+    event.first_node_ = first;
+    event.sequence_ = end;
+    return event;
+  }
+
   static void mark_as_launch(Event& event) { event.is_launch_ = true; }
 
   static auto& state(const Device& device) { return *device.state_; }
   static auto& state(const Recorder& recorder) { return *recorder.state_; }
   static QueueState* queue(const Event& event) { return event.queue_.get(); }
   static std::uint64_t sequence(const Event& event) { return event.sequence_; }
+  static std::uint64_t graph(const Event& event) { return event.graph_; }
+  static std::uint32_t first_node(const Event& event) { return event.first_node_; }
   static const Timing* timing(const Event& event) { return event.timing_.get(); }
   static const std::shared_ptr<ModuleState>& module(const Kernel& kernel) { return kernel.module_; }
   static std::uint32_t index(const Kernel& kernel) { return kernel.index_; }

@@ -6,6 +6,7 @@
 
 #include "runtime/cache/products.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/graph/graph_state.hpp"
 #include "runtime/installation.hpp"
 #include "runtime/internals.hpp"
 #include "runtime/memory/storage.hpp"
@@ -21,6 +22,11 @@ Services& services_for(const Recorder& work) {
   Services& services = *Internals::state(work).device()->services;
   services.fork_guard.check();
   return services;
+}
+
+GraphState* as_graph(const Recorder& work) {
+  RecorderState& state = Internals::state(work);
+  return state.is_graph() ? static_cast<GraphState*>(&state) : nullptr;
 }
 
 std::shared_ptr<ModuleState> read_installed(const std::string& name) {
@@ -40,8 +46,17 @@ std::shared_ptr<ModuleState> read_installed(const std::string& name) {
 
 Region scratch_region(const Recorder& work, std::size_t bytes) { return Internals::state(work).scratch(bytes); }
 
-Region result_region(const Recorder& work, std::size_t bytes) {
-  return new_region(services_for(work), static_cast<Index>(bytes), 1, false);
+Region result_region(const Recorder& work, std::size_t bytes) { return Internals::state(work).result(bytes); }
+
+void check_can_wait(const Recorder& work, std::string_view problem, std::string_view remedy) {
+  const GraphState* graph = as_graph(work);
+  if (graph != nullptr) throw ArgumentError{text(problem, ", so ", graph->label(), " cannot record it; ", remedy)};
+}
+
+std::uint32_t node_count(const Recorder& work) { return as_graph(work) != nullptr ? as_graph(work)->size() : 0; }
+
+Event whole_operation(const Recorder& work, std::uint32_t first, Event last) {
+  return as_graph(work) != nullptr ? as_graph(work)->since(first, true) : std::move(last);
 }
 
 Region lent_region(std::span<const std::byte> bytes) { return bytes.empty() ? Region{} : borrowed_region(bytes); }

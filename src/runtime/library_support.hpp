@@ -20,6 +20,12 @@ Region result_region(const Recorder& work, std::size_t bytes);
 Region lent_region(std::span<const std::byte> bytes);
 /// The buffer's name in quotes, or `unnamed`.
 std::string label(const Region& region, std::string_view unnamed);
+/// Throws `ArgumentError` for a graph. `problem` says what would have to wait, and `remedy` what would not.
+void check_can_wait(const Recorder& work, std::string_view problem, std::string_view remedy);
+/// How many nodes a graph has; 0 for a queue.
+std::uint32_t node_count(const Recorder& work);
+/// For a queue, `last`. For a graph, an event for the nodes from `first` on, which are those of one operation.
+Event whole_operation(const Recorder& work, std::uint32_t first, Event last);
 /// Whether a command could end up on another device, which need not have the same capabilities.
 bool may_fall_back(const Recorder& work);
 /// How much more of the device's own memory a use of the region would take.

@@ -28,6 +28,25 @@ struct LoadedKernel {
   const bundle::Checks* checks;  ///< Null unless it is a checked build. It lasts as long as the module.
 };
 
+/// A launch of the whole grid, as yet without its bindings, scalars and fault record.
+inline dc_launch describe_launch(const LoadedKernel& loaded, const Signature& signature, Index3 grid, Index3 group,
+                                 std::uint64_t shared_bytes) {
+  return {.kernel = loaded.handle,
+          .grid_size = {grid.x, grid.y, grid.z},
+          .group_size = {group.x, group.y, group.z},
+          .grid_offset = {0, 0, 0},
+          .grid_end = {grid.x, grid.y, grid.z},
+          .bindings = nullptr,
+          .binding_count = signature.binding_count,
+          .scalar_size = signature.scalar_size,
+          .scalars = nullptr,
+          .fault = nullptr,
+          .tag = 0,
+          .shared_bytes = shared_bytes,
+          .checked = loaded.checks != nullptr ? 1U : 0U,
+          .shrinks_edge_groups = bundle::shrinks_edge_groups(signature) ? 1U : 0U};
+}
+
 /// Null if the image lacks the kernel.
 const bundle::Entry* find_entry(const bundle::Image& image, const std::string& kernel);
 

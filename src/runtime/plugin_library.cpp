@@ -89,6 +89,7 @@ PluginLibrary::PluginLibrary(const std::string& path)
       native(extension<dc_native_extension>(table, DC_EXTENSION_NATIVE, path)),
       binary(extension<dc_binary_extension>(table, DC_EXTENSION_BINARY, path)),
       foreign(extension<dc_foreign_extension>(table, DC_EXTENSION_FOREIGN, path)),
+      graph(extension<dc_graph_extension>(table, DC_EXTENSION_GRAPH, path)),
       gemm(extension<dc_gemm_extension>(table, DC_EXTENSION_GEMM, path)),
       fft(extension<dc_fft_extension>(table, DC_EXTENSION_FFT, path)) {}
 

@@ -34,6 +34,7 @@ class PluginLibrary {
   const dc_native_extension* const native;
   const dc_binary_extension* const binary;
   const dc_foreign_extension* const foreign;
+  const dc_graph_extension* const graph;
   const dc_gemm_extension* const gemm;
   const dc_fft_extension* const fft;
 };

@@ -3,6 +3,8 @@
 #include <dotcompute/recorder.hpp>
 #include <dotcompute/transfer.hpp>
 
+#include <algorithm>
+
 #include "runtime/arguments.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/group_size.hpp"
@@ -20,6 +22,10 @@ Event bind_and_launch(RecorderState& recorder, const std::shared_ptr<ModuleState
   const Signature& signature = module->kernel(index).signature;
   check_backend(signature, *recorder.device());
   BoundArguments bound{signature, arguments};
+  if (bound.uses_host() && recorder.is_graph()) {
+    throw ArgumentError{text("launch '", signature.name,
+                             "': a graph takes no host range; pass a buffer, and record dc::upload or dc::download")};
+  }
   check_shared_memory(signature, bound.shared_bytes(), recorder.device()->info);
   Event event = recorder.launch(
       {module, index, settle_grid(grid, signature), bound.operands(), bound.scalars(), bound.shared_bytes()});
@@ -39,6 +45,20 @@ Operand operand(const Region& region, std::size_t bytes, Access access) {
 }
 
 }  // namespace
+
+Region RecorderState::result(std::size_t bytes) {
+  return new_region(*device_->services, static_cast<Index>(bytes), 1, false);
+}
+
+std::span<const std::byte> shortest_pattern(std::span<const std::byte> element) {
+  for (const std::size_t period : {1, 2, 4}) {
+    if (element.size() % period == 0 &&
+        std::ranges::equal(element.subspan(period), element.first(element.size() - period))) {
+      return element.first(period);
+    }
+  }
+  return element;
+}
 
 Event copy_bytes(const Recorder& work, const Region& from, const Region& to, std::size_t element_size) {
   if (from.size > to.size) {

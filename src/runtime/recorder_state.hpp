@@ -3,6 +3,7 @@
 #include <dotcompute/code_abi.h>
 #include <dotcompute/event.hpp>
 #include <dotcompute/grid.hpp>
+#include <dotcompute/host_function.hpp>
 #include <dotcompute/signature.hpp>
 
 #include <cstddef>
@@ -28,6 +29,11 @@ struct Operand {
   Access access;
 };
 
+/// As `dc_binding` has it.
+constexpr std::uint32_t access_flags(Access access) {
+  return (access != Access::Overwrite ? DC_ACCESS_READ : 0) | (access != Access::Read ? DC_ACCESS_WRITE : 0);
+}
+
 /// The items of a launch that one device runs.
 struct LaunchPiece {
   Index3 begin;
@@ -49,12 +55,15 @@ struct BoundLaunch {
 /// What a `Recorder` refers to. It gets only commands that are valid in themselves, and whose operands are of one size.
 class RecorderState {
  public:
-  explicit RecorderState(std::shared_ptr<DeviceState> device) : device_(std::move(device)) {}
+  explicit RecorderState(std::shared_ptr<DeviceState> device, bool is_graph = false)
+      : device_(std::move(device)), is_graph_(is_graph) {}
   RecorderState(const RecorderState&) = delete;
   RecorderState& operator=(const RecorderState&) = delete;
   virtual ~RecorderState() = default;
 
   const std::shared_ptr<DeviceState>& device() const { return device_; }
+  /// If so, its commands run later, and nothing can wait for one.
+  bool is_graph() const { return is_graph_; }
 
   virtual Event launch(const BoundLaunch& launch) = 0;
   virtual Event copy(Operand from, Operand to) = 0;
@@ -63,9 +72,12 @@ class RecorderState {
   virtual Event download(Operand from, std::byte* to) = 0;
   /// The device's library has said that it takes the routine.
   virtual Event call(const Routine& routine, std::span<const Operand> operands) = 0;
+  virtual Event run_on_host(std::span<const Operand> operands, HostFunction function) = 0;
 
   /// A buffer for what an algorithm passes from one of its commands to the next.
   virtual Region scratch(std::size_t bytes) = 0;
+  /// An uninitialised buffer that goes to the application.
+  virtual Region result(std::size_t bytes);
   /// Cancels the compiles that its commands need.
   virtual std::stop_token stop() const = 0;
 
@@ -75,6 +87,10 @@ class RecorderState {
 
  private:
   std::shared_ptr<DeviceState> device_;
+  const bool is_graph_;
 };
+
+/// The start of `element` that repeats throughout it, if that has 1, 2 or 4 bytes. Devices fill those best.
+std::span<const std::byte> shortest_pattern(std::span<const std::byte> element);
 
 }  // namespace dc::detail

@@ -46,6 +46,12 @@ inline std::string axes(Index3 values, std::uint32_t rank) {
   return rank == 3 ? text(values.z, ", ", values.y, ", ", values.x) : text(values.y, ", ", values.x);
 }
 
+/// A line of a report, which no name in it can break.
+inline std::string on_one_line(std::string line) {
+  for (char& byte : line) byte = static_cast<unsigned char>(byte) < ' ' ? ' ' : byte;
+  return line + '\n';
+}
+
 /// "a, b, c", or "none".
 template <class Names>
 std::string listed(const Names& names) {

@@ -1,7 +1,8 @@
 set(cpu "${PROJECT_SOURCE_DIR}/src/backends/cpu")
 find_package(TBB REQUIRED)
 dotcompute_add_plugin(dotcompute_discrete discrete "${PROJECT_BINARY_DIR}/lib/dotcompute/test-plugins"
-  discrete/extensions.cpp discrete/machine.cpp discrete/plugin.cpp "${cpu}/device.cpp" "${cpu}/module.cpp" "${cpu}/threads.cpp")
+  discrete/commands.cpp discrete/extensions.cpp discrete/graphs.cpp discrete/machine.cpp discrete/plugin.cpp
+  "${cpu}/device.cpp" "${cpu}/module.cpp" "${cpu}/threads.cpp")
 target_include_directories(dotcompute_discrete PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(dotcompute_discrete PRIVATE dotcompute_system TBB::tbb)
 # Unlike the real plugins it has no threads, so the tests can see it being unmapped.

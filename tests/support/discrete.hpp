@@ -24,6 +24,9 @@ struct DiscreteCounters {
   std::uint64_t queues = 0;      ///< Not yet released.
   std::uint64_t objects = 0;     ///< Of every kind, not yet released.
   std::uint64_t follows = 0;
+  std::uint64_t graphs_made = 0;
+  std::uint64_t graph_updates = 0;
+  std::uint64_t graph_runs = 0;
   std::int32_t last_priority = 0;
   dc_device_options last_options{};
 };

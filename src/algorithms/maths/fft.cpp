@@ -72,7 +72,7 @@ class Fft {
       reshape(from, regions[0],
               {.from_width = half_width(), .to_width = half_width(), .scale = scale_, .makes_hermitian = true});
     }
-    std::optional<Event> done = call_vendor(work_.recorder(), call, regions);
+    std::optional<Event> done = work_.call(call, regions);
     if (!done || spoils_source || scale_ == 1) return done;
     return reshape(to, to, {.from_width = width_, .to_width = width_, .scale = scale_});
   }

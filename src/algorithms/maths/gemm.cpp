@@ -90,7 +90,7 @@ Event multiply_matrices(const Work& work, Scalar type, const Matrices& stored_a,
                        b.for_vendor(),
                        c.for_vendor()};
     const Region regions[] = {a.elements, b.elements, c.elements};
-    if (const std::optional<Event> done = call_vendor(work.recorder(), call, regions)) return *done;
+    if (const std::optional<Event> done = work.call(call, regions)) return *done;
   }
 
   const std::string name{to_string(type)};

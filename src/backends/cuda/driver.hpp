@@ -14,6 +14,9 @@ struct CUmod_st;
 struct CUfunc_st;
 struct CUstream_st;
 struct CUevent_st;
+struct CUgraph_st;
+struct CUgraphNode_st;
+struct CUgraphExec_st;
 
 namespace dc::cuda {
 
@@ -24,6 +27,45 @@ using ModuleHandle = CUmod_st*;
 using Function = CUfunc_st*;
 using Stream = CUstream_st*;
 using Event = CUevent_st*;
+using GraphHandle = CUgraph_st*;
+using GraphNode = CUgraphNode_st*;
+using GraphInstance = CUgraphExec_st*;
+
+/// CUDA_KERNEL_NODE_PARAMS_v1, which the functions without a suffix take.
+struct KernelNode {
+  Function function;
+  unsigned blocks[3];
+  unsigned threads[3];
+  unsigned shared_bytes;
+  void** parameters;
+  void** extra;
+};
+
+/// CUDA_MEMSET_NODE_PARAMS
+struct MemsetNode {
+  Address start;
+  std::size_t pitch;
+  unsigned value;
+  unsigned element_size;
+  std::size_t width;
+  std::size_t height;
+};
+
+/// CUDA_MEMCPY3D
+struct MemcpyNode {
+  struct Side {
+    std::size_t x, y, z, level;
+    unsigned memory_type;
+    const void* host;
+    Address device;
+    void* array;
+    void* reserved;
+    std::size_t pitch, height;
+  };
+
+  Side from, to;
+  std::size_t width, height, depth;
+};
 
 inline constexpr Result kSuccess = 0;
 inline constexpr Result kInvalidValue = 1;
@@ -111,6 +153,17 @@ inline constexpr unsigned kHostDeviceMap = 2;  ///< For cuMemHostAlloc and cuMem
   X(cuFuncSetCacheConfig, Function, int)                                                                           \
   X(cuLaunchKernel, Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream,        \
     void**, void**)                                                                                                \
+  X(cuGraphCreate, GraphHandle*, unsigned)                                                                         \
+  X(cuGraphDestroy, GraphHandle)                                                                                   \
+  X(cuGraphAddKernelNode, GraphNode*, GraphHandle, const GraphNode*, std::size_t, const KernelNode*)               \
+  X(cuGraphAddMemsetNode, GraphNode*, GraphHandle, const GraphNode*, std::size_t, const MemsetNode*, Context)      \
+  X(cuGraphAddMemcpyNode, GraphNode*, GraphHandle, const GraphNode*, std::size_t, const MemcpyNode*, Context)      \
+  X(cuGraphInstantiate_v2, GraphInstance*, GraphHandle, GraphNode*, char*, std::size_t)                            \
+  X(cuGraphExecKernelNodeSetParams, GraphInstance, GraphNode, const KernelNode*)                                   \
+  X(cuGraphExecMemsetNodeSetParams, GraphInstance, GraphNode, const MemsetNode*, Context)                          \
+  X(cuGraphExecMemcpyNodeSetParams, GraphInstance, GraphNode, const MemcpyNode*, Context)                          \
+  X(cuGraphLaunch, GraphInstance, Stream)                                                                          \
+  X(cuGraphExecDestroy, GraphInstance)                                                                             \
   X(cuStreamCreateWithPriority, Stream*, unsigned, int)                                                            \
   X(cuStreamDestroy_v2, Stream)                                                                                    \
   X(cuStreamQuery, Stream)                                                                                         \

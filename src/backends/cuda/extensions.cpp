@@ -75,6 +75,23 @@ void foreign_kernel(dc_module* module, const char* symbol, const dc_foreign_para
 
 const dc_foreign_extension kForeign = {.module_kernel = guarded<foreign_kernel>};
 
+void graph_create(dc_device* device, const dc_graph_node* nodes, std::uint32_t count, dc_graph** graph) {
+  *graph = new dc_graph{*device, {nodes, count}};
+}
+
+void graph_update(dc_graph* graph, std::uint32_t index, const dc_graph_node* node) { graph->update(index, *node); }
+
+void graph_run(dc_queue* queue, std::uint64_t sequence, dc_graph* graph) {
+  queue->submit(sequence, [&](Stream stream) { graph->launch(stream); });
+}
+
+const dc_graph_extension kGraph = {
+    .create = guarded<graph_create>,
+    .update = guarded<graph_update>,
+    .run = guarded<graph_run>,
+    .release = [](dc_graph* graph) { delete graph; },
+};
+
 void multiply(dc_queue* queue, std::uint64_t sequence, const dc_gemm* gemm) {
   queue->submit(sequence, [&](Stream stream) { queue->libraries.multiply(stream, *gemm); });
 }
@@ -106,6 +123,7 @@ const void* extension(const char* name) {
   if (wanted == DC_EXTENSION_PEER) return &kPeer;
   if (wanted == DC_EXTENSION_NATIVE) return &kNative;
   if (wanted == DC_EXTENSION_FOREIGN) return &kForeign;
+  if (wanted == DC_EXTENSION_GRAPH) return &kGraph;
   if (wanted == DC_EXTENSION_GEMM) return &kGemm;
   if (wanted == DC_EXTENSION_FFT) return &kFft;
   return nullptr;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/device.hpp"
+#include "cuda/graph.hpp"
 #include "cuda/launch.hpp"
 #include "cuda/libraries.hpp"
 #include "cuda/memory.hpp"
@@ -10,6 +11,10 @@
 
 struct dc_device : dc::cuda::Device {
   using Device::Device;
+};
+
+struct dc_graph : dc::cuda::Graph {
+  using Graph::Graph;
 };
 
 struct dc_module : dc::cuda::Module {

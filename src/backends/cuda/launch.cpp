@@ -23,14 +23,9 @@ void grant_shared_memory(dc_kernel& kernel) {
   kernel.granted_shared_bytes = kernel.most_shared_bytes;
 }
 
-Result enqueue_blocks(Stream stream, const dc_launch& launch, const Blocks& blocks, const std::int64_t* group,
-                      void** parameters) {
-  return driver.cuLaunchKernel(launch.kernel->function, blocks[0], blocks[1], blocks[2], group[0], group[1], group[2],
-                               launch.shared_bytes, stream, parameters, nullptr);
-}
-
-void enqueue_foreign(const Blocks& max_blocks, Stream stream, const dc_launch& launch,
-                     const std::vector<dc_foreign_parameter>& declared, Address* addresses) {
+/// The next three call `take(blocks, threads, parameters)` for each call of the driver that a launch needs.
+template <class Take>
+void describe_foreign(const Blocks& max_blocks, const dc_launch& launch, Address* addresses, Take take) {
   Blocks blocks;
   for (int axis = 0; axis < 3; ++axis) {
     blocks[axis] = groups_in(launch.grid_size[axis], launch.group_size[axis]);
@@ -41,14 +36,14 @@ void enqueue_foreign(const Blocks& max_blocks, Stream stream, const dc_launch& l
   }
   auto* scalars = static_cast<std::byte*>(const_cast<void*>(launch.scalars));
   void* parameters[kMostForeignParameters];
-  std::ranges::transform(declared, parameters, [&](const dc_foreign_parameter& parameter) {
+  std::ranges::transform(*launch.kernel->foreign, parameters, [&](const dc_foreign_parameter& parameter) {
     return parameter.is_pointer != 0 ? static_cast<void*>(addresses + parameter.place) : scalars + parameter.place;
   });
-  check(enqueue_blocks(stream, launch, blocks, launch.group_size, parameters), "cuLaunchKernel");
+  take(blocks, launch.group_size, parameters);
 }
 
-void enqueue_pieces(const Blocks& max_blocks, Stream stream, Address fault, const dc_launch& launch,
-                    Address* addresses) {
+template <class Take>
+void describe_pieces(const Blocks& max_blocks, Address fault, const dc_launch& launch, Address* addresses, Take take) {
   dc_piece piece;  // Set member by member: clearing it first is a good part of a launch's cost.
   piece.fault = fault;
   void* parameters[kMostBindings + 2];
@@ -57,9 +52,32 @@ void enqueue_pieces(const Blocks& max_blocks, Stream stream, Address fault, cons
   // The driver reads as many parameters as the kernel has, so this one is ignored if the block is empty.
   parameters[1 + launch.binding_count] = const_cast<void*>(launch.scalars);
 
-  bool has_begun = false;
   backend::for_each_piece(launch, max_blocks, piece, [&](const Blocks& blocks, const Blocks& threads) {
-    const Result result = enqueue_blocks(stream, launch, blocks, threads.data(), parameters);
+    take(blocks, threads.data(), parameters);
+  });
+}
+
+template <class Take>
+void describe_calls(const Blocks& max_blocks, Address fault, const dc_launch& launch, Take take) {
+  dc_kernel& kernel = *launch.kernel;
+  if (launch.shared_bytes > kernel.granted_shared_bytes) grant_shared_memory(kernel);
+  Address addresses[kMostBindings];
+  std::transform(launch.bindings, launch.bindings + launch.binding_count, addresses, address);
+  if (kernel.foreign) {
+    describe_foreign(max_blocks, launch, addresses, take);
+  } else {
+    describe_pieces(max_blocks, fault, launch, addresses, take);
+  }
+}
+
+}  // namespace
+
+void enqueue_launch(const Blocks& max_blocks, Stream stream, Address fault, const dc_launch& launch) {
+  bool has_begun = false;
+  describe_calls(max_blocks, fault, launch, [&](const Blocks& blocks, const std::int64_t* threads, void** parameters) {
+    const Result result =
+        driver.cuLaunchKernel(launch.kernel->function, blocks[0], blocks[1], blocks[2], threads[0], threads[1],
+                              threads[2], launch.shared_bytes, stream, parameters, nullptr);
     if (result != kSuccess && has_begun && status_of(result) != DC_DEVICE_LOST) {
       throw Failure{failure_text(result, "cuLaunchKernel") + " after a part of the grid had started", DC_INTERRUPTED};
     }
@@ -68,18 +86,14 @@ void enqueue_pieces(const Blocks& max_blocks, Stream stream, Address fault, cons
   });
 }
 
-}  // namespace
-
-void enqueue_launch(const Blocks& max_blocks, Stream stream, Address fault, const dc_launch& launch) {
-  dc_kernel& kernel = *launch.kernel;
-  if (launch.shared_bytes > kernel.granted_shared_bytes) grant_shared_memory(kernel);
-  Address addresses[kMostBindings];
-  std::transform(launch.bindings, launch.bindings + launch.binding_count, addresses, address);
-  if (kernel.foreign) {
-    enqueue_foreign(max_blocks, stream, launch, *kernel.foreign, addresses);
-  } else {
-    enqueue_pieces(max_blocks, stream, fault, launch, addresses);
-  }
+void for_each_kernel_node(const Blocks& max_blocks, Address fault, const dc_launch& launch,
+                          const std::function<void(const KernelNode&)>& take) {
+  describe_calls(max_blocks, fault, launch, [&](const Blocks& blocks, const std::int64_t* threads, void** parameters) {
+    KernelNode node{launch.kernel->function, {}, {}, static_cast<unsigned>(launch.shared_bytes), parameters, nullptr};
+    std::copy_n(blocks.begin(), 3, node.blocks);
+    std::copy_n(threads, 3, node.threads);
+    take(node);
+  });
 }
 
 }  // namespace dc::cuda

@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -27,5 +28,9 @@ inline constexpr std::uint32_t kMostForeignParameters = 1024;
 /// context must be current.
 void enqueue_launch(const std::array<std::int64_t, 3>& max_blocks, Stream stream, Address fault,
                     const dc_launch& launch);
+
+/// Calls `take` with what each call of the driver for that launch would get. The parameters last only meanwhile.
+void for_each_kernel_node(const std::array<std::int64_t, 3>& max_blocks, Address fault, const dc_launch& launch,
+                          const std::function<void(const KernelNode&)>& take);
 
 }  // namespace dc::cuda

@@ -1,8 +1,10 @@
 #include "compiler/ir/kernel_ir.hpp"
 
+#include <dotcompute/code_abi.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/ConstantRange.h>
+#include <llvm/IR/DIBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -133,6 +135,26 @@ SmallVector<CallInst*> calls_in(Function& function) {
 void replace_and_erase(Instruction* old, Value* replacement) {
   old->replaceAllUsesWith(replacement);
   old->eraseFromParent();
+}
+
+void describe_scalars(Argument& scalars, std::uint32_t bytes) {
+  scalars.setName("scalars");
+  AttrBuilder attributes{scalars.getContext()};
+  attributes.addAttribute(Attribute::NoAlias).addAttribute(Attribute::ReadOnly).addAttribute(Attribute::NoUndef);
+  attributes.addDereferenceableAttr(bytes).addAlignmentAttr(DC_SCALAR_ALIGNMENT);
+  scalars.addAttrs(attributes);
+}
+
+void open_artificial_scope(Function& outer, const Function& inner, IRBuilderBase& builder) {
+  const DISubprogram* source = inner.getSubprogram();
+  if (source == nullptr) return;
+  DIBuilder debug{*outer.getParent(), true, source->getUnit()};
+  DISubprogram* scope = debug.createFunction(source->getFile(), outer.getName(), "", source->getFile(), 0,
+                                             debug.createSubroutineType(debug.getOrCreateTypeArray({})), 0,
+                                             DINode::FlagArtificial, DISubprogram::SPFlagDefinition);
+  debug.finalizeSubprogram(scope);
+  outer.setSubprogram(scope);
+  builder.SetCurrentDebugLocation(DILocation::get(outer.getContext(), 0, 0, scope));
 }
 
 std::uint64_t private_bytes(const Function& kernel) {

@@ -66,6 +66,12 @@ llvm::SmallVector<llvm::CallInst*> calls_in(llvm::Function& function);
 
 void replace_and_erase(llvm::Instruction* old, llvm::Value* replacement);
 
+/// Gives a kernel's last argument its name, and tells LLVM what it may assume of the block.
+void describe_scalars(llvm::Argument& scalars, std::uint32_t bytes);
+
+/// Gives `outer`, into which `inner` will be inlined, a scope for debug information, and makes that the builder's.
+void open_artificial_scope(llvm::Function& outer, const llvm::Function& inner, llvm::IRBuilderBase& builder);
+
 std::uint64_t private_bytes(const llvm::Function& kernel);
 
 /// Throws `CompileError` unless `module` is in the normal form.

@@ -1,4 +1,3 @@
-#include <dotcompute/code_abi.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Module.h>
@@ -38,11 +37,7 @@ Function* bind_arguments(Function& wrapper, const KernelEntry& entry) {
   wrapper.eraseFromParent();
 
   Argument* scalars = kernel->getArg(signature.binding_count);
-  scalars->setName("scalars");
-  AttrBuilder attributes{context};
-  attributes.addAttribute(Attribute::NoAlias).addAttribute(Attribute::ReadOnly).addAttribute(Attribute::NoUndef);
-  attributes.addDereferenceableAttr(signature.scalar_size).addAlignmentAttr(DC_SCALAR_ALIGNMENT);
-  scalars->addAttrs(attributes);
+  describe_scalars(*scalars, signature.scalar_size);
 
   for (CallInst* call : calls_in(*kernel)) {
     const StringRef callee = callee_name(call);

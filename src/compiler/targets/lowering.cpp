@@ -1,6 +1,6 @@
 #include "compiler/targets/lowering.hpp"
 
-#include <llvm/IR/DIBuilder.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/TargetRegistry.h>
@@ -67,15 +67,7 @@ Function* create_entry(Function& kernel, FunctionType* type, IRBuilderBase& buil
   entry->addFnAttrs(AttrBuilder{module.getContext(), kernel.getAttributes().getFnAttrs()});
   kernel.setLinkage(GlobalValue::InternalLinkage);
   builder.SetInsertPoint(BasicBlock::Create(module.getContext(), "entry", entry));
-  if (const DISubprogram* inner = kernel.getSubprogram()) {
-    DIBuilder debug{module, true, inner->getUnit()};
-    DISubprogram* scope = debug.createFunction(inner->getFile(), entry->getName(), "", inner->getFile(), 0,
-                                               debug.createSubroutineType(debug.getOrCreateTypeArray({})), 0,
-                                               DINode::FlagArtificial, DISubprogram::SPFlagDefinition);
-    debug.finalizeSubprogram(scope);
-    entry->setSubprogram(scope);
-    builder.SetCurrentDebugLocation(DILocation::get(module.getContext(), 0, 0, scope));
-  }
+  open_artificial_scope(*entry, kernel, builder);
   return entry;
 }
 

@@ -16,7 +16,7 @@ namespace {
 
 using Action = bundle::Request::Action;
 
-enum class Product : std::uint8_t { Module, Image, Binary };
+enum class Product : std::uint8_t { Module, Image, Binary, Effects, Fusion };
 
 /// The driver's compiler is of no use for this code.
 struct NoBinary {};
@@ -90,6 +90,23 @@ bundle::Reply lower(Services& services, const bundle::Bundle& source, const std:
   } catch (const CompilationError& error) {
     throw CompilationError{text("cannot build ", what, ": ", error.what()), {}, {}, error.recovery()};
   }
+  if (!reply.succeeded) throw CompilationError{text("cannot build ", what), reply.log};
+  return reply;
+}
+
+const std::string& name_of(KernelSource kernel) { return kernel.module->kernel(kernel.index).signature.name; }
+
+std::string bundle_of(KernelSource kernel) {
+  return bundle::write_bundle(with_one_signature(kernel.module->source(), name_of(kernel)));
+}
+
+bundle::Reply ask_about_ir(Services& services, Action action, std::string input, const std::string& kernel,
+                           const std::string& what, const std::stop_token& stop) {
+  bundle::Request request;
+  request.action = action;
+  request.input = std::move(input);
+  request.options.name = request.kernel = kernel;
+  bundle::Reply reply = ask_compiler(services, request, what, stop);
   if (!reply.succeeded) throw CompilationError{text("cannot build ", what), reply.log};
   return reply;
 }
@@ -171,6 +188,53 @@ Cached<bundle::Image> lowered_kernel(DeviceState& device, ModuleState& module, c
     return fetch<bundle::Image>(services, {key, kernel, build, unpack, afresh}, stop);
   } catch (const bundle::FormatError& error) {
     refuse_answer(kernel, error);
+  }
+}
+
+std::shared_ptr<const bundle::Effects> kernel_effects(Services& services, KernelSource kernel,
+                                                      const std::stop_token& stop) {
+  const std::string& name = name_of(kernel);
+  const auto build = [&] {
+    return ask_about_ir(services, Action::Analyze, bundle_of(kernel), name, text("the effects of '", name, "'"), stop);
+  };
+  const auto unpack = [](bundle::Reply& reply) {
+    return std::make_shared<bundle::Effects>(bundle::read_effects(reply.output));
+  };
+  const bundle::Digest key = key_of(Product::Effects, services.compiler.identity(), kernel.module->digest(), name);
+  try {
+    return fetch<bundle::Effects>(services, {key, name, build, unpack}, stop).value;
+  } catch (const bundle::FormatError& error) {
+    refuse_answer(name, error);
+  }
+}
+
+std::shared_ptr<ModuleState> fused_module(Services& services, const bundle::Fusion& fusion,
+                                          std::span<const KernelSource> kernels, const std::stop_token& stop) {
+  const std::string& name = fusion.signature.name;
+  const auto build = [&] {
+    bundle::Fusion whole = fusion;
+    std::ranges::transform(kernels, std::back_inserter(whole.sources), bundle_of);
+    return ask_about_ir(services, Action::Fuse, bundle::write_fusion(whole), name, text("the fusion '", name, "'"),
+                        stop);
+  };
+  const auto unpack = [&](bundle::Reply& reply) {
+    bundle::Bundle fused = bundle::read_bundle(reply.output);
+    std::size_t site = 0;
+    for (const bundle::Fusion::Member& member : fusion.members) {
+      const auto [module, index] = kernels[member.source];
+      for (std::size_t left = module->kernel(index).traps.size(); left > 0; --left) {
+        fused.kernels.at(0).traps.at(site++).kernel = name_of(kernels[member.source]);
+      }
+    }
+    return std::make_shared<ModuleState>(std::move(fused), "");
+  };
+  bundle::Digest key = key_of(Product::Fusion, services.compiler.identity(), bundle::write_fusion(fusion));
+  for (const KernelSource kernel : kernels)
+    key = bundle::digest_of_parts(key, kernel.module->digest(), name_of(kernel));
+  try {
+    return fetch<ModuleState>(services, {key, name, build, unpack}, stop).value;
+  } catch (const bundle::FormatError& error) {
+    refuse_answer(name, error);
   }
 }
 

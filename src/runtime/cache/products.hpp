@@ -4,11 +4,13 @@
 #include <dotcompute/compile_options.hpp>
 
 #include <memory>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
 
 #include "bundle/bundle.hpp"
+#include "bundle/fusion.hpp"
 #include "runtime/cache/kernel_cache.hpp"
 
 namespace dc::detail {
@@ -24,6 +26,20 @@ std::shared_ptr<ModuleState> compiled_module(Services& services, std::string_vie
 /// An image of one kernel for the device's best target. Throws `CompilationError`.
 Cached<bundle::Image> lowered_kernel(DeviceState& device, ModuleState& module, const std::string& kernel, bool afresh,
                                      const std::stop_token& stop);
+
+/// A kernel of a module that has IR.
+struct KernelSource {
+  ModuleState* module;
+  std::uint32_t index;
+
+  bool operator==(const KernelSource&) const = default;
+};
+
+/// These two throw `CompilationError`. `fusion` lacks its sources, which `kernels` stand for.
+std::shared_ptr<const bundle::Effects> kernel_effects(Services& services, KernelSource kernel,
+                                                      const std::stop_token& stop);
+std::shared_ptr<ModuleState> fused_module(Services& services, const bundle::Fusion& fusion,
+                                          std::span<const KernelSource> kernels, const std::stop_token& stop);
 
 /// What the device's driver makes of `code`. Null if it makes nothing of its own, or fails in a way that leaves the
 /// code itself worth trying; else this throws as `Driver::fail` does.

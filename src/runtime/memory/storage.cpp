@@ -53,8 +53,7 @@ void Storage::prepare(QueueState& queue, Range range, Access access, dc_binding&
   if (access != Access::Overwrite && !replica(placement).valid.surely_covers(range)) bring(queue, placement, range);
   replica(placement).uses.order(queue, range, access != Access::Read);
   if (access != Access::Overwrite) inherit_traps(queue, replica(placement), range);
-  binding = placement.binding(
-      range, (access != Access::Overwrite ? DC_ACCESS_READ : 0) | (access != Access::Read ? DC_ACCESS_WRITE : 0));
+  binding = placement.binding(range, access_flags(access));
 }
 
 void Storage::commit(QueueState& queue, std::uint64_t sequence, Range range, Access access) {

@@ -29,7 +29,7 @@ struct PinnedMemory;
 ///
 /// A buffer's lock is taken before a queue's, and several buffers' in order of address. Devices take neither, so it is
 /// safe to wait for one while holding them.
-class Storage {
+class Storage : public std::enable_shared_from_this<Storage> {
  public:
   Storage(std::shared_ptr<MemoryPool> host_pool, std::size_t size, bool zeroed);
   /// Borrows the application's memory, of which `valid` holds data. The destructor then waits for all uses.
@@ -47,6 +47,11 @@ class Storage {
   void wrap(const std::shared_ptr<DeviceState>& device, void* pointer, Range valid);
   /// Makes the destructor bring the results in `range` back to the application's memory.
   void return_at_end(Range range) { lent_ = range; }
+
+  /// Makes a new buffer a graph's temporary, which never gets memory of its own.
+  void confine_to(std::uint64_t graph) { graph_ = graph; }
+  /// 0 unless it is one.
+  std::uint64_t graph() const { return graph_; }
 
   std::string name();
   void rename(std::string_view name);
@@ -79,6 +84,8 @@ class Storage {
   void commit(QueueState& queue, std::uint64_t sequence, Range range, Access access);
   /// In place of `commit`, for a command that has ended and may have written a part of `range`.
   void spoil(Range range, const std::string& reason);
+  /// Changes whenever a device gets new memory for it. No other buffer has had the number.
+  std::uint64_t generation() const { return generation_; }
   bool is_on_host_for(const DeviceState& device) const;
 
   /// Needs the lock. Waits for the device's work on the buffer, moves to the host what is not there, and lets go of the
@@ -131,6 +138,7 @@ class Storage {
   std::string description() const;
   Replica& replica(Placement& placement) { return placement.on_host ? host_ : placement.own; }
 
+  void check_not_temporary() const;
   std::byte* host_data();
   Placement& place(QueueState& queue);
   Placement& add_placement(QueueState& queue);
@@ -167,8 +175,10 @@ class Storage {
   const ForkGuard fork_guard_;
   const DeviceState* unified_with_ = nullptr;
   Range lent_{0, 0};  ///< What goes back to the application at the end.
+  std::uint64_t graph_ = 0;
 
   std::mutex mutex_;
+  std::uint64_t generation_ = 0;
   std::string name_;
   Block host_block_;
   std::unique_ptr<PinnedMemory> pinned_;

@@ -41,6 +41,7 @@ std::byte* Storage::open(Range range, bool write) {
 
 void Storage::read_out(Range range, std::byte* to) {
   std::unique_lock lock{*this};
+  check_not_temporary();
   const auto settle_unlocked = [&](const std::vector<Use>& uses) {
     lock.unlock();
     settle(uses);

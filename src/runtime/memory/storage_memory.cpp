@@ -1,5 +1,6 @@
 /// How a buffer gets its memory, and gives it up.
 #include <algorithm>
+#include <atomic>
 #include <tuple>
 #include <utility>
 
@@ -8,6 +9,7 @@
 #include "runtime/memory/storage.hpp"
 #include "runtime/queues/queue_state.hpp"
 #include "runtime/services.hpp"
+#include "runtime/text.hpp"
 
 namespace dc::detail {
 namespace {
@@ -53,7 +55,10 @@ void retire(Block block, const UseList& list, const DeviceState& device) {
 }  // namespace
 
 Storage::Placement::Placement(Storage& storage, std::shared_ptr<DeviceState> reacher)
-    : device(std::move(reacher)), resident(device->residents.add(storage)) {}
+    : device(std::move(reacher)), resident(device->residents.add(storage)) {
+  static std::atomic<std::uint64_t> placements = 0;
+  storage.generation_ = placements.fetch_add(1, std::memory_order_relaxed) + 1;
+}
 
 Storage::Placement::~Placement() {
   if (!device->services->fork_guard.inherited()) device->residents.remove(resident);
@@ -173,8 +178,16 @@ void Storage::wrap(const std::shared_ptr<DeviceState>& device, void* pointer, Ra
   lent_ = valid;
 }
 
+void Storage::check_not_temporary() const {
+  if (graph_ == 0) return;
+  throw ArgumentError{text(description(),
+                           " is a temporary, which exists only inside the runs of its graph; record a "
+                           "copy to an ordinary buffer, or use one in its place")};
+}
+
 std::byte* Storage::host_data() {
   if (host_data_ == nullptr) {
+    check_not_temporary();
     host_block_ = take_host_block(*host_pool_, size_, description());
     host_data_ = host_address(host_block_);
     if (starts_as_zeros(host_block_)) host_.valid = zeros_;
@@ -183,6 +196,7 @@ std::byte* Storage::host_data() {
 }
 
 Storage::Placement& Storage::add_placement(QueueState& queue) {
+  check_not_temporary();
   DeviceState& device = *queue.device();
   Owned<dc_allocation> imported = device.info.shares_host_memory ? device.import(host_data(), size_) : nullptr;
   std::list<Placement> made;

@@ -37,7 +37,13 @@ bool poll_until(const Event& event, Timeout timeout, const std::stop_token& stop
 
 }  // namespace
 
+void Event::check_not_recorded() const {
+  if (graph_ == 0) return;
+  throw ArgumentError{"this event stands for nodes of a graph, which only records; use the event of Queue::run"};
+}
+
 void Event::wait() const {
+  check_not_recorded();
   if (queue_) queue_->wait(sequence_, is_launch_ ? Interest::Launch : Interest::Point);
 }
 
@@ -57,6 +63,7 @@ bool Event::wait_for(Timeout timeout) const {
 }
 
 bool Event::ready() const {
+  check_not_recorded();
   try {
     return !queue_ || queue_->poll(sequence_);
   } catch (const DeviceLostError&) {
@@ -65,6 +72,7 @@ bool Event::ready() const {
 }
 
 void Event::then(std::function<void(std::exception_ptr)> callback) const {
+  check_not_recorded();
   if (!callback) throw ArgumentError{"then: the callback is empty"};
   auto tell = [self = *this, callback = std::move(callback)] {
     std::exception_ptr failure;
@@ -104,6 +112,7 @@ Future<void> Event::future(const std::stop_token& stop) const {
 }
 
 Milliseconds Event::duration() const {
+  check_not_recorded();
   if (!timing_) {
     throw ArgumentError{
         "duration: this event has no times; launch, copy or fill on a queue with QueueOptions::timing, or set "

@@ -9,7 +9,6 @@ namespace dc::detail {
 namespace {
 
 KernelError describe(const dc_fault& fault, const bundle::Kernel& kernel, const std::string& device) {
-  const std::string& name = kernel.signature.name;
   bundle::TrapSite site{"", "an unknown trap"};
   if (fault.site == DC_SITE_OUT_OF_MEMORY) {
     site.message =
@@ -18,6 +17,7 @@ KernelError describe(const dc_fault& fault, const bundle::Kernel& kernel, const 
   } else if (fault.site < kernel.traps.size()) {
     site = kernel.traps[fault.site];
   }
+  const std::string& name = site.kernel.empty() ? kernel.signature.name : site.kernel;
   return {text(site.location, site.location.empty() ? "" : ": ", site.message, ", in kernel '", name, "' at item (",
                fault.item[0], ", ", fault.item[1], ", ", fault.item[2], ") on ", device),
           name,

@@ -43,6 +43,9 @@ Event Queue::mark() const {
 
 void Queue::after(const Event& event) const {
   QueueState& state = state_of(*this);
+  if (Internals::graph(event) != 0) {
+    throw ArgumentError{"after: the event stands for nodes of a graph; pass that of Queue::run, or use Graph::order"};
+  }
   if (QueueState* other = Internals::queue(event)) state.follow(*other, Internals::sequence(event));
 }
 

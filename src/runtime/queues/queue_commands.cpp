@@ -8,6 +8,7 @@
 #include "runtime/arguments.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/group_size.hpp"
+#include "runtime/host_function.hpp"
 #include "runtime/internals.hpp"
 #include "runtime/memory/storage.hpp"
 #include "runtime/module_state.hpp"
@@ -23,11 +24,15 @@ namespace {
 class OperandLocks {
  public:
   explicit OperandLocks(std::span<const Operand> operands) {
+    if (operands.size() > few_.size()) {
+      many_.resize(operands.size());
+      storages_ = many_.data();
+    }
     for (const Operand& operand : operands) {
       if (!operand.range.empty()) storages_[count_++] = operand.storage;
     }
-    std::sort(storages_.begin(), storages_.begin() + count_, std::less{});
-    count_ = std::unique(storages_.begin(), storages_.begin() + count_) - storages_.begin();
+    std::sort(storages_, storages_ + count_, std::less{});
+    count_ = std::unique(storages_, storages_ + count_) - storages_;
     std::size_t locked = 0;
     try {
       for (; locked < count_; ++locked) storages_[locked]->lock();
@@ -45,7 +50,9 @@ class OperandLocks {
     while (count > 0) storages_[--count]->unlock();
   }
 
-  std::array<Storage*, kMaxBindings> storages_;
+  std::array<Storage*, kMaxBindings> few_;
+  std::vector<Storage*> many_;  ///< For a graph.
+  Storage** storages_ = few_.data();
   std::size_t count_ = 0;
 };
 
@@ -56,14 +63,6 @@ void spoil_outputs(std::span<const Operand> operands, const DeviceState& device,
     if (range.empty() || access == Access::Read) continue;
     if (!only_on_host || storage->is_on_host_for(device)) storage->spoil(range, cause.what());
   }
-}
-
-std::string parameter_name(const Signature& signature, std::size_t binding) {
-  return std::ranges::find_if(signature.parameters,
-                              [&](const Parameter& parameter) {
-                                return parameter.kind == Parameter::Kind::Buffer && parameter.binding == binding;
-                              })
-      ->name;
 }
 
 }  // namespace
@@ -150,8 +149,6 @@ Event QueueState::launch_here(const BoundLaunch& launch) {
   const LoadedKernel& loaded = launch.module->load(launch.index, *device(), driver_.get(), options_.stop);
   const Index3 grid = launch.grid.size();
   const Index3 group = group_size(launch.grid, *device(), loaded.build.max_group_size, kernel.signature);
-  const Index3 begin = launch.piece != nullptr ? launch.piece->begin : Index3{0, 0, 0};
-  const Index3 end = launch.piece != nullptr ? launch.piece->end : grid;
 
   std::unique_ptr<Journal> journal;
   if (loaded.checks != nullptr || !kernel.formats.empty()) {
@@ -160,22 +157,16 @@ Event QueueState::launch_here(const BoundLaunch& launch) {
   }
 
   std::array<dc_binding, kMaxBindings + 1> bindings;
-  dc_launch native{.kernel = loaded.handle,
-                   .grid_size = {grid.x, grid.y, grid.z},
-                   .group_size = {group.x, group.y, group.z},
-                   .grid_offset = {begin.x, begin.y, begin.z},
-                   .grid_end = {end.x, end.y, end.z},
-                   .bindings = bindings.data(),
-                   .binding_count = kernel.signature.binding_count,
-                   .scalar_size = kernel.signature.scalar_size,
-                   .scalars = launch.scalars.data(),
-                   .fault = nullptr,
-                   .tag = 0,
-                   .shared_bytes = launch.shared_bytes,
-                   .checked = loaded.checks != nullptr ? 1U : 0U,
-                   .shrinks_edge_groups = bundle::shrinks_edge_groups(kernel.signature) ? 1U : 0U};
+  dc_launch native = describe_launch(loaded, kernel.signature, grid, group, launch.shared_bytes);
+  native.bindings = bindings.data();
+  native.scalars = launch.scalars.data();
+  if (const LaunchPiece* piece = launch.piece) {
+    std::ranges::copy(std::array{piece->begin.x, piece->begin.y, piece->begin.z}, native.grid_offset);
+    std::ranges::copy(std::array{piece->end.x, piece->end.y, piece->end.z}, native.grid_end);
+  }
   const auto describe = [&](std::size_t binding) {
-    return text("launch '", kernel.signature.name, "': parameter '", parameter_name(kernel.signature, binding), "'");
+    return text("launch '", kernel.signature.name, "': parameter '",
+                bundle::buffer_parameter(kernel.signature, binding).name, "'");
   };
   Event event = run(launch.operands, bindings, describe, [&] {
     for (std::size_t i = 0; launch.piece != nullptr && i < launch.operands.size(); ++i) {
@@ -238,6 +229,18 @@ Event QueueState::call(const Routine& routine, std::span<const Operand> operands
         operands, bindings, [&](std::size_t) { return name_of(routine); },
         [&] { return submit_routine(bound_routine(routine, bindings)); });
   });
+}
+
+Event QueueState::run_on_host(std::span<const Operand> operands, HostFunction function) {
+  check_not_stopped();
+  wait(frontier());
+  call_with_views(function, operands);
+  return Internals::event(handle(), frontier());
+}
+
+Event QueueState::run_graph(std::span<const Operand> operands, std::span<dc_binding> bindings,
+                            std::span<const bundle::Kernel* const> trapping, const GraphSource& source) {
+  return run(operands, bindings, [](std::size_t) { return "run"; }, [&] { return submit_graph(trapping, source); });
 }
 
 Event QueueState::prefetch(Operand what, bool to_host) {

@@ -11,6 +11,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -33,6 +34,12 @@ class Workspace;
 class InterruptedError : public DeviceError {
  public:
   explicit InterruptedError(const std::string& cause) : DeviceError(cause + "; a part of it may have run") {}
+};
+
+/// One of a device's own graphs, and the code that its runs need.
+struct NativeGraph {
+  std::set<std::shared_ptr<ModuleState>> modules;
+  Owned<dc_graph> handle;
 };
 
 /// How much of dropped buffers' memory may wait for one queue's work before the next drop waits too.
@@ -84,6 +91,12 @@ class QueueState final : public RecorderState {
   Event upload(const std::byte* from, Operand to) override;
   Event download(Operand from, std::byte* to) override;
   Event call(const Routine& routine, std::span<const Operand> operands) override;
+  Event run_on_host(std::span<const Operand> operands, HostFunction function) override;
+  /// Gets a fault record for each kernel that can trap. The buffers are locked, and their bindings filled in.
+  using GraphSource = std::function<std::shared_ptr<NativeGraph>(std::span<dc_fault* const>)>;
+  /// Runs one of the device's own graphs. It does not recover from a failure.
+  Event run_graph(std::span<const Operand> operands, std::span<dc_binding> bindings,
+                  std::span<const bundle::Kernel* const> trapping, const GraphSource& source);
   Event prefetch(Operand what, bool to_host);
   /// These need the plugin's native extension, except that there may be no handle.
   Event native(std::span<const Operand> operands, const std::function<void(void*, void* const*)>& enqueue);
@@ -106,6 +119,7 @@ class QueueState final : public RecorderState {
   /// This queue then owes the report of any trap up to that command.
   void follow(QueueState& other, std::uint64_t sequence);
 
+  const QueueOptions& options() const { return options_; }
   const Driver& driver() const { return *driver_; }
   const Log& log() const { return driver_->health->log; }
   Completions& completions();
@@ -198,6 +212,7 @@ class QueueState final : public RecorderState {
   /// Throws for a command that has failed, and releases `lock`.
   [[noreturn]] void refuse(std::unique_lock<std::mutex>& lock, dc_status status, std::string_view action);
   std::uint64_t submit_prefetch(const dc_binding& range, bool to_host);
+  std::uint64_t submit_graph(std::span<const bundle::Kernel* const> trapping, const GraphSource& source);
   std::uint64_t submit_routine(const Routine& routine);
   std::uint64_t submit_native(const std::function<void(void*)>& enqueue);
   /// `bindings` are the launch's, with room for that of `journal`, which may be null.

@@ -1,5 +1,6 @@
 /// The commands of a queue that work on device memory.
 #include <algorithm>
+#include <bit>
 #include <exception>
 
 #include "bundle/bundle.hpp"
@@ -93,6 +94,33 @@ std::uint64_t QueueState::submit_launch(dc_launch& launch, std::span<dc_binding>
   return sequence;
 }
 
+std::uint64_t QueueState::submit_graph(std::span<const bundle::Kernel* const> trapping, const GraphSource& source) {
+  if (faults_.unread() >= kLongBacklog && !trapping.empty()) poll(submitted());
+  std::vector<Faults::Record> records;
+  std::vector<dc_fault*> addresses;
+  for (const bundle::Kernel* kernel : trapping) addresses.push_back(records.emplace_back(faults_.take(*kernel)).get());
+  const std::shared_ptr<NativeGraph> graph = source(addresses);
+
+  std::unique_lock lock{mutex_};
+  const std::uint64_t sequence = submitted() + 1;
+  retired_.reserve(std::bit_ceil(retired_.size() + 1));
+  for (std::size_t i = 0; i < records.size(); ++i) faults_.begin(std::move(records[i]), sequence, *trapping[i]);
+  const dc_status status =
+      driver_->attempt([&] { return driver_->library->graph->run(queue_, sequence, graph->handle.get()); });
+  if (status == DC_OK || status == DC_INTERRUPTED) {
+    const bool is_repeated = !retired_.empty() && retired_.back().object == graph;
+    (is_repeated ? retired_.back() : retired_.emplace_back(Retired{0, graph, 0, {}})).sequence = sequence;
+  } else {
+    for (std::size_t i = 0; i < records.size(); ++i) faults_.cancel();
+  }
+  if (status != DC_OK) refuse(lock, status, "run a graph");
+  submitted_.store(sequence, std::memory_order_release);
+  const bool is_long = retired_.size() % kLongQueueList == 0;
+  lock.unlock();
+  if (is_long) try_poll(sequence);
+  return sequence;
+}
+
 std::uint64_t QueueState::submit_copy(const dc_binding& from, const dc_binding& to) {
   return submit("copy", [&](std::uint64_t next) { return driver_->plugin.copy(queue_, next, &from, &to); });
 }
@@ -148,14 +176,7 @@ void* QueueState::native_handle() const {
 }
 
 std::uint64_t QueueState::submit_fill(const dc_binding& to, std::span<const std::byte> pattern) {
-  // Devices fill short patterns best, and the commonest element of any size is all zeros.
-  for (const std::size_t period : {1, 2, 4}) {
-    if (pattern.size() % period == 0 &&
-        std::ranges::equal(pattern.subspan(period), pattern.first(pattern.size() - period))) {
-      pattern = pattern.first(period);
-      break;
-    }
-  }
+  pattern = shortest_pattern(pattern);
   const auto command = [&](std::uint64_t next) {
     return driver_->plugin.fill(queue_, next, &to, pattern.data(), pattern.size());
   };

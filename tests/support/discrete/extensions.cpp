@@ -74,6 +74,7 @@ const void* find_extension(std::string_view name) {
   if (name == DC_EXTENSION_UNIFIED) return &kUnified;
   if (name == DC_EXTENSION_PEER) return &kPeer;
   if (name == DC_EXTENSION_NATIVE) return &kNative;
+  if (name == DC_EXTENSION_GRAPH) return &kGraphs;
   return name == "test-controls" ? &kControls : nullptr;
 }
 

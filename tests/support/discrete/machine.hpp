@@ -1,7 +1,7 @@
 /// The objects of the discrete plugin, and the gate that all its calls pass.
 #pragma once
 
-#include <dotcompute/plugin.h>
+#include <dotcompute/plugin_extensions.h>
 
 #include <algorithm>
 #include <deque>
@@ -88,6 +88,14 @@ class Bytes {
   std::uint64_t offset_;
   std::uint64_t size_;
 };
+
+/// Returns the milliseconds that it takes on the device's clock.
+using Work = std::function<double()>;
+Work launch_of(const dc_device* device, const dc_launch& launch);
+Work copy_of(const dc_device* device, const dc_binding& from, const dc_binding& to);
+Work fill_of(const dc_device* device, const dc_binding& to, const void* pattern, std::size_t size);
+
+extern const dc_graph_extension kGraphs;
 
 std::shared_ptr<std::byte> garbage(std::uint64_t bytes);
 void enqueue(dc_queue* queue, std::uint64_t sequence, std::function<void()> command);

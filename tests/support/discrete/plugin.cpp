@@ -7,7 +7,6 @@
 
 #include "cpu/device.hpp"
 #include "cpu/module.hpp"
-#include "cpu/threads.hpp"
 #include "support/discrete/machine.hpp"
 
 struct dc_module : dc::discrete::Object {
@@ -122,46 +121,18 @@ void queue_poll(dc_queue* queue, std::uint64_t* done) {
 }
 
 void launch(dc_queue* queue, std::uint64_t sequence, const dc_launch* given) {
-  std::vector<Bytes> bindings;
-  bindings.reserve(given->binding_count);
-  for (std::uint32_t i = 0; i < given->binding_count; ++i) bindings.emplace_back(queue->device, given->bindings[i]);
-  std::vector<Line> scalars(given->scalar_size / sizeof(Line) + 1);
-  std::memcpy(scalars.data(), given->scalars, given->scalar_size);
-  const double item_time = settings.item_milliseconds[queue->device->index];
-
-  enqueue(queue, sequence, [=, launch = *given, stream = queue->stream.get()] {
-    std::vector<void*> addresses;
-    std::ranges::transform(bindings, std::back_inserter(addresses), &Bytes::data);
-    dc_cpu_launch native{{}, {}, {}, addresses.data(), scalars.data(), launch.fault, launch.tag, launch.shared_bytes};
-    dc_cpu_box box;
-    double time = item_time;
-    for (int axis = 0; axis < 3; ++axis) {
-      native.grid_size[axis] = launch.grid_size[axis];
-      native.group_size[axis] = launch.group_size[axis];
-      native.group_count[axis] = (launch.grid_size[axis] - 1) / launch.group_size[axis] + 1;
-      box.begin[axis] = launch.grid_offset[axis];
-      box.end[axis] = launch.grid_end[axis];
-      time *= static_cast<double>(box.end[axis] - box.begin[axis]);
-    }
-    const cpu::DefaultFloatMode mode;
-    reinterpret_cast<dc_cpu_entry>(launch.kernel)(&native, &box);
-    stream->clock += time;
-  });
+  enqueue(queue, sequence,
+          [work = launch_of(queue->device, *given), stream = queue->stream.get()] { stream->clock += work(); });
 }
 
 void copy(dc_queue* queue, std::uint64_t sequence, const dc_binding* from, const dc_binding* to) {
-  require(from->length == to->length, "a copy's bindings are of one length");
-  enqueue(queue, sequence, [in = Bytes{queue->device, *from}, out = Bytes{queue->device, *to}] {
-    std::memcpy(out.data(), in.data(), in.size());
-  });
+  enqueue(queue, sequence, copy_of(queue->device, *from, *to));
 }
 
 /// Takes the least that plugin.h allows, so that the runtime's own way is tested.
 dc_status fill(dc_queue* queue, std::uint64_t sequence, const dc_binding* to, const void* pattern, std::size_t size) {
   if (size != 1) return DC_UNSUPPORTED;
-  enqueue(queue, sequence, [out = Bytes{queue->device, *to}, byte = *static_cast<const unsigned char*>(pattern)] {
-    std::memset(out.data(), byte, out.size());
-  });
+  enqueue(queue, sequence, fill_of(queue->device, *to, pattern, size));
   return DC_OK;
 }
 

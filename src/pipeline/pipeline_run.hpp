@@ -1,0 +1,82 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "pipeline/pipeline_state.hpp"
+#include "pipeline/stage_run.hpp"
+
+namespace dc::detail {
+
+/// What the runs of one call share.
+struct RunLimits {
+  /// Throws `ArgumentError`.
+  explicit RunLimits(PipelineRunOptions given);
+
+  const PipelineRunOptions options;
+  const std::uint32_t concurrency;
+  Places places{concurrency};
+};
+
+/// A pipeline's work for one input. It takes its turn among the others when it is made.
+class PipelineRun {
+ public:
+  /// Throws `ArgumentError`.
+  PipelineRun(std::shared_ptr<PipelineState> pipeline, std::shared_ptr<RunLimits> limits, Values inputs,
+              std::uint64_t index);
+  PipelineRun(const PipelineRun&) = delete;
+  PipelineRun& operator=(const PipelineRun&) = delete;
+  ~PipelineRun();
+
+  /// Once. Each task is a host function of a graph, which gives the order and the threads.
+  PipelineResult run();
+  void cancel() { stop_.request_stop(); }
+  const Device& first_device() const { return layout_->checked.devices.front(); }
+
+ private:
+  /// The nodes that a stage has given its graph.
+  struct Recorded {
+    std::size_t stage;
+    NodeId first;
+    NodeId end;
+  };
+
+  void run_task(std::size_t task);
+  void run_host_stage(std::size_t stage);
+  /// False if the graph has failed and is to be made again.
+  bool run_recorded_stages(std::size_t task);
+  void run_graph(SharedGraph& shared, std::span<const Recorded> recorded, Ledger& ledger, const Deadline& deadline,
+                 std::size_t& blamed);
+  void release_inputs(std::size_t task);
+
+  /// Nothing, and the stage's outcome is settled, if it cannot run. `unfinished` are values of its own graph.
+  std::optional<Values> inputs_for(std::size_t stage, const Values& unfinished);
+  Values attempt(std::size_t stage, Values inputs, const std::shared_ptr<Ledger>& ledger, const Deadline& deadline,
+                 SharedGraph* graph);
+  /// For a `catch`: asks what to do, and returns the outcome, or nothing for a retry.
+  std::optional<Outcome> handle_failure(std::size_t stage, const Deadline& deadline);
+  void finish(std::size_t stage, Outcome outcome, const std::string& message = {});
+  void publish(const Values& values);
+  void tell(PipelineEvent::Kind kind, const std::string& stage, const std::string& message);
+  std::shared_ptr<Ledger> ledger_for(std::size_t stage) const;
+  const StageDefinition& definition(std::size_t stage) const { return layout_->definition.stages[stage]; }
+
+  const std::shared_ptr<PipelineState> pipeline_;
+  const std::shared_ptr<RunLimits> limits_;
+  const std::shared_ptr<PipelineLayout> layout_;
+  const std::shared_ptr<Ledger> ledger_;
+  std::stop_source stop_;
+  const std::stop_callback<std::function<void()>> link_;
+  std::uint64_t ticket_ = 0;
+  std::deque<bool> is_settled_;  ///< For each stage. Tasks write their own at once, which a vector could not bear.
+
+  /// Over the members below. A stage's metrics are its own task's, and are read only by later ones.
+  std::mutex mutex_;
+  Values values_;
+  std::map<std::string, std::size_t> reads_done_;
+  PipelineResult result_;
+};
+
+}  // namespace dc::detail

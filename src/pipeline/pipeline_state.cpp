@@ -1,0 +1,103 @@
+#include "pipeline/pipeline_state.hpp"
+
+#include <dotcompute/error.hpp>
+
+#include <algorithm>
+#include <atomic>
+
+#include "runtime/device_state.hpp"
+#include "runtime/future_state.hpp"
+#include "runtime/internals.hpp"
+#include "runtime/text.hpp"
+
+namespace dc::detail {
+namespace {
+
+PipelineOptions with_id(PipelineOptions options) {
+  static std::atomic<std::uint64_t> last = 0;
+  if (options.id.empty()) options.id = text("pipeline-", ++last);
+  return options;
+}
+
+void add_run(PipelineStatistics::Totals& totals, Outcome outcome, Milliseconds time, Milliseconds busy_time,
+             std::uint64_t peak_memory) {
+  ++totals.runs;
+  totals.succeeded += outcome == Outcome::Succeeded ? 1 : 0;
+  totals.time += time;
+  totals.longest = std::max(totals.longest, time);
+  totals.busy_time += busy_time;
+  totals.peak_memory = std::max(totals.peak_memory, peak_memory);
+}
+
+}  // namespace
+
+PipelineState::PipelineState(const Runtime& owner, PipelineOptions given)
+    : runtime(owner),
+      options(with_id(std::move(given))),
+      label(text("pipeline '", options.name.empty() ? options.id : options.name, "'")) {}
+
+std::size_t PipelineState::add(StageDefinition stage) {
+  std::size_t place = 0;
+  edit([&](PipelineDefinition& all) {
+    place = all.stages.size();
+    all.stages.push_back(std::move(stage));
+  });
+  return place;
+}
+
+// A stage's own validation may call the pipeline, so it gets a copy and no lock.
+PipelineValidation PipelineState::validate() {
+  std::unique_lock lock{mutex_};
+  const PipelineDefinition copy = definition_;
+  lock.unlock();
+  return check_pipeline(copy, options, runtime).problems;
+}
+
+std::shared_ptr<PipelineLayout> PipelineState::layout() {
+  std::unique_lock lock{mutex_};
+  if (layout_) return layout_;
+  PipelineDefinition copy = definition_;
+  const std::uint64_t edition = edition_;
+  lock.unlock();
+  CheckedPipeline checked = check_pipeline(copy, options, runtime);
+  if (!checked.problems) {
+    std::string report = checked.problems.report();
+    report.pop_back();
+    throw ArgumentError{text(label, " is not valid:\n", report)};
+  }
+  auto made = std::make_shared<PipelineLayout>(std::move(copy), std::move(checked), options);
+  lock.lock();
+  if (edition != edition_) return made;
+  if (!layout_) layout_ = std::move(made);
+  return layout_;
+}
+
+void PipelineState::tell(const PipelineEvent& event, const Device& device) {
+  if (!options.on_event) return;
+  const std::lock_guard lock{calling_};
+  call_back(Internals::state(device).health->log, [&] { options.on_event(event); });
+}
+
+ErrorAction PipelineState::decide(const StageError& error, const Device& device) {
+  ErrorAction action = ErrorAction::Abort;
+  if (!options.on_error) return action;
+  const std::lock_guard lock{calling_};
+  call_back(Internals::state(device).health->log, [&] { action = options.on_error(error); });
+  return action;
+}
+
+void PipelineState::count(const PipelineResult& result) {
+  const std::lock_guard lock{mutex_};
+  add_run(statistics_.total, result.outcome, result.time, result.device_time, result.peak_memory);
+  for (const StageMetrics& stage : result.stages) {
+    PipelineStatistics::Totals& totals = statistics_.stages[stage.name];
+    if (stage.attempts != 0) add_run(totals, stage.outcome, stage.time, stage.busy_time, stage.peak_memory);
+  }
+}
+
+PipelineStatistics PipelineState::statistics() {
+  const std::lock_guard lock{mutex_};
+  return statistics_;
+}
+
+}  // namespace dc::detail

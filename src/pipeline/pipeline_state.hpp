@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "pipeline/layout.hpp"
+
+namespace dc::detail {
+
+/// What a `Pipeline` refers to.
+class PipelineState {
+ public:
+  PipelineState(const Runtime& owner, PipelineOptions given);
+
+  /// Calls `change(definition)`.
+  template <class Change>
+  void edit(Change change) {
+    const std::lock_guard lock{mutex_};
+    layout_.reset();
+    ++edition_;
+    change(definition_);
+  }
+  /// Returns its place.
+  std::size_t add(StageDefinition stage);
+  PipelineValidation validate();
+  /// Throws `ArgumentError` if the pipeline is not valid.
+  std::shared_ptr<PipelineLayout> layout();
+
+  void tell(const PipelineEvent& event, const Device& device);
+  ErrorAction decide(const StageError& error, const Device& device);
+
+  void count(const PipelineResult& result);
+  PipelineStatistics statistics();
+
+  const Runtime runtime;
+  const PipelineOptions options;
+  const std::string label;  ///< "pipeline 'name'"
+
+ private:
+  std::mutex calling_;  ///< Held around the application's handlers.
+  std::mutex mutex_;    ///< Over the rest.
+  PipelineDefinition definition_;
+  std::uint64_t edition_ = 0;
+  std::shared_ptr<PipelineLayout> layout_;
+  PipelineStatistics statistics_;
+};
+
+}  // namespace dc::detail

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <dotcompute/graph.hpp>
+
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <vector>
+
+#include "pipeline/definition.hpp"
+#include "pipeline/ledger.hpp"
+#include "runtime/background.hpp"
+
+namespace dc::detail {
+
+/// A stop token that follows another, and is also requested when a time is up.
+class Deadline {
+ public:
+  Deadline(const std::stop_token& outer, std::optional<Timeout> time);
+  Deadline(const Deadline&) = delete;
+  Deadline& operator=(const Deadline&) = delete;
+  ~Deadline();
+
+  std::stop_token token() const { return source_.get_token(); }
+  /// Throws `TimeoutError` if the time is up.
+  void check(const std::string& stage) const;
+
+ private:
+  const std::optional<Timeout> time_;
+  const background::Clock::time_point start_ = background::Clock::now();
+  std::stop_source source_;
+  std::stop_callback<std::function<void()>> link_;
+  std::optional<background::Ticket> timer_;
+};
+
+/// The graph of some recorded stages. Their buffers start as its temporaries.
+class SharedGraph {
+ public:
+  SharedGraph(const Device& device, GraphOptions options);
+  SharedGraph(const SharedGraph&) = delete;
+  SharedGraph& operator=(const SharedGraph&) = delete;
+  ~SharedGraph();
+
+  Region allocate(std::size_t bytes, bool is_declared);
+  /// Makes ordinary buffers of those that anything still holds, and charges for them.
+  void keep_what_is_held(Ledger& ledger);
+  /// For the charge of an ordinary buffer that the graph may keep.
+  void hold(std::shared_ptr<const void> charge) { charges_.push_back(std::move(charge)); }
+  /// Forgets the nodes from `first` on.
+  void truncate(NodeId first);
+
+  const Graph graph;
+
+ private:
+  std::vector<std::weak_ptr<Lease>> leases_;
+  std::vector<std::shared_ptr<const void>> charges_;
+};
+
+/// One attempt at a stage: what its `StageContext` refers to.
+class StageRun {
+ public:
+  struct Setting {
+    const StageDefinition& stage;
+    Device device;
+    std::uint64_t index;
+    std::uint32_t attempt;
+    Values inputs;
+    std::shared_ptr<Ledger> ledger;
+    std::stop_token stop;
+    SharedGraph* graph;  ///< Null for a host stage.
+  };
+
+  explicit StageRun(Setting setting) : setting_(std::move(setting)) {}
+
+  /// Calls the stage, waits for its queue, and returns what it has written.
+  Values run();
+
+  std::map<std::string, double> metrics;
+
+ private:
+  friend class dc::StageContext;
+
+  const Setting setting_;
+  Values outputs_;
+  std::optional<Queue> queue_;
+  std::vector<std::shared_ptr<const void>> reserved_;
+};
+
+/// Waits until failed work has ended, and takes the errors that it has left.
+void drain(const Queue& queue) noexcept;
+
+}  // namespace dc::detail

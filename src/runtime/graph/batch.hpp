@@ -1,0 +1,76 @@
+#pragma once
+
+#include <dotcompute/plugin_extensions.h>
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <tuple>
+#include <vector>
+
+#include "runtime/graph/changes.hpp"
+#include "runtime/graph/schedule.hpp"
+
+namespace dc::detail {
+
+class QueueState;
+struct NativeGraph;
+
+/// What several commands do, one after the other, with each range listed once.
+struct OperandSet {
+  /// Returns its place.
+  std::uint32_t add(const Operand& operand);
+
+  std::vector<Operand> operands;
+  std::map<std::tuple<const Storage*, std::size_t, std::size_t>, std::uint32_t> places;
+};
+
+/// Consecutive steps that run as one of the device's own graphs. For one thread at a time.
+class Batch {
+ public:
+  static bool takes(const Command& command);
+
+  /// `steps` outlive it.
+  Batch(const std::vector<Step>& steps, std::uint32_t first, std::uint32_t end, DeviceState& device,
+        const std::stop_token& stop);
+
+  /// Nothing if it has done nothing, and the steps should be started one by one.
+  std::optional<Event> run(QueueState& queue, const Changes& changes);
+
+ private:
+  struct Entry {
+    std::uint32_t step;
+    std::vector<std::uint32_t> after;     ///< Entries.
+    std::vector<std::uint32_t> operands;  ///< Places in `operands_`; `kNoOperand` for an empty one.
+    dc_launch launch;
+    std::vector<dc_binding> bindings;
+    bool is_stale;
+  };
+  /// Tells the memory of an operand from any other, also from one that has the same address later.
+  using Whereabouts = std::pair<std::uint64_t, std::size_t>;
+
+  static constexpr std::uint32_t kNoOperand = ~0U;
+
+  dc_graph_node describe(Entry& entry, const Changes& changes);
+  void mark_stale(std::span<const Operand> operands, std::span<dc_fault* const> faults, const Changes& changes);
+  bool update(const Driver& driver, const Changes& changes);
+  void create(const std::shared_ptr<Driver>& driver, const Changes& changes);
+
+  const std::vector<Step>& steps_;
+  std::vector<Entry> entries_;
+  std::vector<Operand> operands_;
+  std::vector<std::vector<std::uint32_t>> users_;  ///< The entries that use each operand.
+  std::vector<std::uint32_t> trapping_entries_;
+  std::vector<const bundle::Kernel*> trapping_kernels_;
+
+  std::shared_ptr<NativeGraph> native_;
+  bool is_refused_ = false;
+  std::vector<Operand> room_;
+  std::vector<dc_binding> bindings_;
+  std::vector<Whereabouts> given_;
+  std::map<std::uint32_t, std::vector<std::byte>> given_scalars_;
+  std::vector<std::uint32_t> stale_;
+};
+
+}  // namespace dc::detail

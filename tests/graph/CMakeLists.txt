@@ -1,0 +1,12 @@
+add_library(graph_test_kernels STATIC)
+target_include_directories(graph_test_kernels PUBLIC .)
+target_link_libraries(graph_test_kernels PUBLIC dotcompute::dotcompute)
+dotcompute_add_kernels(graph_test_kernels kernels.cpp)
+
+dotcompute_add_test(graph_test graph_test.cpp host_test.cpp native_test.cpp plan_test.cpp rebind_test.cpp)
+dotcompute_add_test(fusion_test fusion_test.cpp language_test.cpp random_graph_test.cpp)
+dotcompute_add_test(pipeline_test pipeline_test.cpp failure_test.cpp stream_test.cpp)
+foreach(suite graph fusion pipeline)
+  target_link_libraries(${suite}_test PRIVATE graph_test_kernels)
+  target_compile_options(${suite}_test PRIVATE -O0)
+endforeach()

@@ -1,0 +1,6 @@
+#pragma once
+
+struct Step {
+  int offset;
+  int amount;
+};
