@@ -292,6 +292,17 @@ std::optional<Interval> hull_of(const Footprint& footprint) {
   return fits ? std::optional{hull} : std::nullopt;
 }
 
+/// The loops that stay below all of an item's strides become part of its bytes, which a merge then does not repeat.
+Footprint without_inner_loops(Footprint footprint) {
+  std::erase_if(footprint.loops, [&](const Spread& loop) {
+    const auto is_beyond = [&](Index stride) { return stride == 0 || std::abs(stride) > loop.stride; };
+    if (!std::ranges::all_of(footprint.strides, is_beyond)) return false;
+    footprint.end += loop.stride * loop.turns;
+    return true;
+  });
+  return footprint;
+}
+
 }  // namespace
 
 Footprint footprint_of(const bundle::Effects& effects, const bundle::Touch& touch, const LaunchNumbers& launch,
@@ -374,7 +385,8 @@ bool keep_to_their_items(const Footprint& one, const Footprint& other) {
   if (one.kind == Footprint::Kind::Unknown || other.kind == Footprint::Kind::Unknown) return false;
   const std::optional<Interval> own = hull_of(one);
   const std::optional<Interval> others = hull_of(other);
-  return (own && others && (own->high < others->low || others->high < own->low)) || is_exclusive(merged(one, other));
+  return (own && others && (own->high < others->low || others->high < own->low)) ||
+         is_exclusive(merged(without_inner_loops(one), without_inner_loops(other)));
 }
 
 }  // namespace dc::detail
