@@ -2,23 +2,13 @@
 #include <dotcompute/dotcompute.hpp>
 
 #include <CLI/CLI.hpp>
-#include <cmath>
 #include <cstdio>
-#include <numeric>
 
+#include "blur_kernels.dc.hpp"
+#include "gaussian.hpp"
 #include "image.hpp"
-#include "kernels.dc.hpp"
 
 namespace {
-
-std::vector<float> gaussian(double sigma) {
-  const int radius = static_cast<int>(std::ceil(3 * sigma));
-  std::vector<float> weights;
-  for (int x = -radius; x <= radius; ++x) weights.push_back(static_cast<float>(std::exp(-x * x / (2 * sigma * sigma))));
-  const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
-  for (float& weight : weights) weight = static_cast<float>(weight / sum);
-  return weights;
-}
 
 dc::Milliseconds blur(const dc::Runtime& runtime, const dc::Queue& queue, Image& image, double sigma) {
   const Layout layout = image.layout;

@@ -86,6 +86,28 @@ TEST_P(Rebind, PlansAgainForBuffersThatNowOverlap) {
   EXPECT_EQ(b.to_vector(), ramp(4096));
 }
 
+TEST_P(Rebind, UpdatesTheDevicesOwnGraphInPlace) {
+  int made = 0;
+  restart(options_with([&](Options& own) {
+    own.log_level = LogLevel::Debug;
+    own.log_sink = [&](const LogRecord& record) {
+      made += record.message.ends_with("has made a graph of 3 nodes") ? 1 : 0;
+    };
+  }));
+  auto a = zeros(16);
+  auto b = zeros(16);
+  const Graph graph{device()};
+  fill(graph, a, 3);
+  const Event adding = graph.launch(kernels::add, Grid{16}, a, a, 0);
+  copy(graph, a, b);
+  for (int run = 0; run < 5; ++run) {
+    auto result = zeros(16);
+    queue().run(graph, {.rebind = {rebind(a, zeros(16)), rebind(b, result), rebind(adding, "amount", run)}});
+    EXPECT_THAT(result.to_vector(), Each(3 + run));
+  }
+  EXPECT_EQ(made, GetParam().backend == "cuda" || GetParam().backend == "discrete" ? 1 : 0);
+}
+
 class WrongRebind : public CpuTest {};
 
 TEST_F(WrongRebind, IsRefusedAndRunsNothing) {

@@ -55,8 +55,6 @@ Batch::Batch(const std::vector<Step>& steps, std::uint32_t first, std::uint32_t 
         const Operand& operand = command.operands[i];
         if (operand.range.empty() || (operand.access == Access::Overwrite) != overwrites) continue;
         entry.operands[i] = all.add(operand);
-        users_.resize(all.operands.size());
-        users_[entry.operands[i]].push_back(own);
       }
     }
     if (!command.module) continue;
@@ -67,7 +65,18 @@ Batch::Batch(const std::vector<Step>& steps, std::uint32_t first, std::uint32_t 
     trapping_entries_.push_back(own);
     trapping_kernels_.push_back(&command.kernel());
   }
-  operands_ = std::move(all.operands);
+  // In the order in which they are locked, which spares each run a sort.
+  std::vector<std::uint32_t> sorted_places(all.operands.size());
+  for (const auto& [bytes, place] : all.places) {
+    sorted_places[place] = operands_.size();
+    operands_.push_back(all.operands[place]);
+  }
+  users_.resize(operands_.size());
+  for (std::uint32_t own = 0; own < entries_.size(); ++own) {
+    for (std::uint32_t& place : entries_[own].operands) {
+      if (place != kNoOperand) users_[place = sorted_places[place]].push_back(own);
+    }
+  }
   bindings_.resize(operands_.size());
   given_.resize(operands_.size());
   is_refused_ = entries_.size() < 2;
@@ -171,6 +180,8 @@ void Batch::create(const std::shared_ptr<Driver>& driver, const Changes& changes
   if (status != DC_OK) driver->fail(status, "make a graph");
   made->handle = {handle, Release{driver}};
   native_ = made;
+  driver->health->log(LogComponent::Device, LogLevel::Debug, driver->id, " has made a graph of ", nodes.size(),
+                      " nodes");
 }
 
 }  // namespace dc::detail

@@ -31,7 +31,9 @@ class OperandLocks {
     for (const Operand& operand : operands) {
       if (!operand.range.empty()) storages_[count_++] = operand.storage;
     }
-    std::sort(storages_, storages_ + count_, std::less{});
+    if (count_ < kLongQueueList || !std::is_sorted(storages_, storages_ + count_, std::less{})) {
+      std::sort(storages_, storages_ + count_, std::less{});
+    }
     count_ = std::unique(storages_, storages_ + count_) - storages_;
     std::size_t locked = 0;
     try {

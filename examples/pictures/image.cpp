@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
@@ -95,7 +96,8 @@ void save_png(const Image& image, const std::string& path) {
     const fs::file_status status = fs::status(path);
     if (exists(status) && !is_regular_file(status)) return write_file(path, bytes);
     const fs::path target = fs::weakly_canonical(path);
-    copy = target.parent_path() / (".blur-" + std::to_string(getpid()));
+    static std::atomic<unsigned> copies = 0;
+    copy = target.parent_path() / (".picture-" + std::to_string(getpid()) + "-" + std::to_string(++copies));
     write_file(copy, bytes);
     if (exists(status)) fs::permissions(copy, status.permissions());
     fs::rename(copy, target);
