@@ -59,20 +59,24 @@ void check_inputs_survive(const std::vector<Job>& jobs) {
 }  // namespace
 
 Jobs list_jobs(const fs::path& input, const fs::path& output) try {
+  if (!exists(input)) throw fs::filesystem_error{"", input, std::make_error_code(std::errc::no_such_file_or_directory)};
   const bool is_folder = is_directory(input);
   const bool goes_to_folder = is_folder || is_directory(output) || !output.has_filename();
-  Jobs jobs = is_folder ? list_folder(input) : Jobs{{{input, output}}, {}};
+  Jobs jobs = is_folder ? list_folder(input) : Jobs{{{input, output}}};
   if (goes_to_folder) {
     if (exists(output) ? !is_directory(output) : is_named_as_picture(output)) {
       throw std::invalid_argument{"IN is a folder, so OUT must be one too, and '" + output.string() +
                                   "' is a file's name"};
+    }
+    if (is_folder && exists(output) && equivalent(input, output)) {
+      throw std::invalid_argument{"OUT is the folder IN, where the results would pass for inputs; choose another"};
     }
     name_outputs(jobs.all, output);
   } else if (output.has_extension() && lower_case(output.extension()) != ".png") {
     throw std::invalid_argument{"the result is a PNG, so its name must end in .png"};
   }
   check_inputs_survive(jobs.all);
-  if (goes_to_folder) create_directories(output);
+  if (goes_to_folder) jobs.folder = output;
   return jobs;
 } catch (const fs::filesystem_error& error) {
   throw std::runtime_error{"cannot use '" + error.path1().string() + "': " + error.code().message()};

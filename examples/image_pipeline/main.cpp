@@ -19,6 +19,7 @@ struct Settings {
   double sigma = 1;
   float sharpen = 2;
   float contrast = 1.2F;
+  std::uint32_t in_flight = std::clamp(std::thread::hardware_concurrency(), 3U, 8U);
   bool report = false;
 };
 
@@ -109,6 +110,9 @@ void print_stages(const dc::PipelineStatistics& statistics) {
 std::size_t process(const Jobs& jobs, const Settings& settings) {
   const dc::Runtime runtime;
   const std::string device = runtime.device(settings.device).info().id;
+  if (std::error_code error; !jobs.folder.empty() && !create_directories(jobs.folder, error) && error) {
+    throw std::runtime_error{"cannot make the folder '" + jobs.folder.string() + "': " + error.message()};
+  }
   const dc::Pipeline pipeline = make_pipeline(runtime, settings);
   const auto start = std::chrono::steady_clock::now();
   Progress progress{jobs.all.size()};
@@ -131,7 +135,7 @@ std::size_t process(const Jobs& jobs, const Settings& settings) {
     failed += result ? 0 : 1;
     progress.advance();
   };
-  pipeline.stream(next, take, {.in_flight = std::clamp(std::thread::hardware_concurrency() + 2, 4U, 16U)});
+  pipeline.stream(next, take, {.in_flight = settings.in_flight});
 
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
   std::fprintf(stderr, "Wrote %zu of %zu on %s in %.2f s\n", started - failed, started, device.c_str(), time.count());
@@ -163,6 +167,7 @@ int main(int argc, char** argv) try {
   app.add_option("--sigma", settings.sigma, "The blur's standard deviation in pixels, from 0.1 to 100");
   app.add_option("--sharpen", settings.sharpen, "From 0, for none, to 20");
   app.add_option("--contrast", settings.contrast, "A factor from 0 to 20");
+  app.add_option("--in-flight", settings.in_flight, "Pictures in memory at once")->check(CLI::Range(1, 256));
   app.add_flag("--report", settings.report, "Prints each stage's time and memory, and what was fused");
   try {
     app.parse(argc, argv);

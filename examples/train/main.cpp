@@ -16,7 +16,7 @@ struct Settings {
   int epochs = 20;
   int hidden = 128;
   int batch = 32;
-  double rate = 0.05;
+  double rate = 0;
   std::uint32_t seed = 1;
 };
 
@@ -157,6 +157,10 @@ void train(const Split& split, const Settings& settings, std::mt19937& random) {
   std::printf("%zu rows to train on and %zu held out, with %zu features and %zu classes, on %s\n",
               split.training.classes.size(), split.held_out.classes.size(), split.width, split.classes,
               trainer.device().info().id.c_str());
+  if (const auto unknown = std::ranges::count(split.held_out.classes, -1); unknown != 0) {
+    std::fprintf(stderr, "train: %td held-out rows have a label that no training row has, and count as wrong\n",
+                 unknown);
+  }
   double accuracy = 0;
   for (int epoch = 0; epoch < settings.epochs; ++epoch) {
     double loss = 0;
@@ -183,15 +187,19 @@ int main(int argc, char** argv) try {
   app.add_option("LABELS", labels, "A whole number for each row, or one-hot rows")->required();
   app.add_option("--test", test, "The features and labels to hold out (default: a random fifth)")
       ->expected(2)
+      ->allow_extra_args(false)
       ->default_str("");
   app.add_option("--device", settings.device, "Such as cpu or cuda:1 (default: the best)");
   app.add_option("--epochs", settings.epochs)->check(CLI::Range(1, 100000));
   app.add_option("--hidden", settings.hidden, "Units in the hidden layer")->check(CLI::Range(1, 65536));
   app.add_option("--batch", settings.batch, "The most rows in a step")->check(CLI::Range(1, 1 << 20));
-  app.add_option("--rate", settings.rate, "The learning rate at the start, up to 100");
+  app.add_option("--rate", settings.rate,
+                 "The learning rate at the start (default: 0.05, and less for a batch below 32)")
+      ->default_str("");
   app.add_option("--seed", settings.seed);
   try {
     app.parse(argc, argv);
+    if (app.count("--rate") == 0) settings.rate = 0.05 * std::min(settings.batch / 32.0, 1.0);
     if (!(settings.rate > 0 && settings.rate <= 100))
       throw CLI::ValidationError{"--rate", "must be above 0, and at most 100"};
   } catch (const CLI::ParseError& error) {

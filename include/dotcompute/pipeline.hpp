@@ -31,7 +31,7 @@ struct PipelineOptions {
   bool parallel_merging = true;
   /// Chooses what follows a failure. Without it, or if it throws, the run is aborted.
   std::function<ErrorAction(const StageError&)> on_error{};
-  /// What it throws is logged. Neither of the two is called by two threads at once.
+  /// What it throws is logged. Neither of the two is called by two threads at once, so a slow one holds up every run.
   std::function<void(const PipelineEvent&)> on_event{};
 };
 
@@ -83,6 +83,12 @@ Buffer<T> stage_argument(StageContext& context, const Grid& grid, const Created<
   return buffer;
 }
 
+inline Kernel kernel_of(const Runtime& /*runtime*/, const Kernel& kernel) { return kernel; }
+template <class NameOrHandle>
+Kernel kernel_of(const Runtime& runtime, const NameOrHandle& kernel) {
+  return runtime.kernel(kernel);
+}
+
 inline Grid stage_grid(StageContext& /*context*/, const Grid& grid) { return grid; }
 inline Grid stage_grid(StageContext& context, const Port<Grid>& port) { return context.get(port); }
 template <BufferRange B>
@@ -118,7 +124,7 @@ class DC_API Pipeline {
   /// A host stage: `function` does its work, and may wait.
   StageBuilder add(std::string name, Function function) const;
   /// `function` only records into `context.work()`, and cannot read buffers. Neighbours on one device share a graph,
-  /// and so are fused, fail and are retried together once it runs.
+  /// and so are fused, unless one has a limit, can trap, or records a host function.
   StageBuilder add_recorded(std::string name, Function function) const;
   StageBuilder add(std::string name, const std::shared_ptr<Stage>& stage) const;
 
@@ -132,6 +138,10 @@ class DC_API Pipeline {
           const Grid items = detail::stage_grid(context, grid);
           context.work().launch(kept, items, detail::stage_argument(context, items, arguments)...);
         });
+    if constexpr (!detail::ArgumentList<Given...>) {
+      stage.expect_launch([kept = Kept{kernel}](const Runtime& runtime) { return detail::kernel_of(runtime, kept); },
+                          sizeof...(Given));
+    }
     detail::declare_argument(stage, grid);
     (detail::declare_argument(stage, arguments), ...);
     return stage;

@@ -44,6 +44,8 @@ struct StageError {
   std::uint32_t attempt = 1;
   std::uint64_t index = 0;                  ///< Of the input in its stream.
   ErrorAction action = ErrorAction::Abort;  ///< In a result, what was done about it.
+  /// The other stages of its graph, which share its fate, if that has failed for lack of memory or with its device.
+  std::vector<std::string> shared_with{};
 };
 
 struct PipelineEvent {
@@ -71,7 +73,7 @@ constexpr std::string_view to_string(Outcome outcome) {
   return kNames[static_cast<int>(outcome)];
 }
 
-/// Recorded stages that share a graph share its peak memory, and divide its time by what their nodes took.
+/// Recorded stages that share a graph share its temporaries, and divide its time by what their nodes took.
 struct StageMetrics {
   std::string name;
   std::string device;
@@ -105,9 +107,13 @@ struct DC_API PipelineResult {
   const StageMetrics& stage(std::string_view name) const;
   /// `outputs.get(port)`, but first throws what made the run fail, or `CancelledError`.
   template <class T>
-  const T& get(const Port<T>& port) const {
+  const T& get(const Port<T>& port) const& {
     check();
     return outputs.get(port);
+  }
+  template <class T>
+  T get(const Port<T>& port) const&& {
+    return get(port);
   }
   void check() const;
 };

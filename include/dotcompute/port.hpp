@@ -59,8 +59,12 @@ class DC_API Values {
   }
   /// Throws `ArgumentError` if there is none of that name and type.
   template <class T>
-  const T& get(const Port<T>& port) const {
+  const T& get(const Port<T>& port) const& {
     return *std::any_cast<T>(&find(port));
+  }
+  template <class T>
+  T get(const Port<T>& port) const&& {
+    return get(port);
   }
 
   /// For the library's own use.

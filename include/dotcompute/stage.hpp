@@ -8,6 +8,7 @@
 #include <dotcompute/queue.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <stop_token>
@@ -21,6 +22,8 @@ namespace detail {
 class PipelineState;
 class StageRun;
 }  // namespace detail
+
+class Runtime;
 
 /// What a stage gets each time that it runs. It lasts only for that call, and serves one thread at a time.
 class DC_API StageContext {
@@ -58,7 +61,8 @@ class DC_API StageContext {
   /// Counts memory of the stage's own until it returns. Throws `OutOfMemoryError` beyond a limit, as `buffer` does.
   void reserve(std::uint64_t bytes);
 
-  /// Is requested when the stage's time is up, or its run is cancelled or aborted.
+  /// Is requested when the stage's time is up, or its run is cancelled or aborted. A stage that has taken the token
+  /// and returns after that may have cut its work short, so what it has written is dropped.
   std::stop_token stop() const;
   /// Adds to a figure in the stage's metrics.
   void metric(const std::string& name, double value);
@@ -113,6 +117,8 @@ class DC_API StageBuilder {
       : pipeline_(std::move(pipeline)), stage_(stage) {}
 
   StageBuilder& add_ports(const std::vector<detail::AnyPort>& ports, bool are_written);
+  /// Has validation check that the kernel exists, and takes so many arguments.
+  void expect_launch(std::function<Kernel(const Runtime&)> find, std::size_t arguments);
 
   std::shared_ptr<detail::PipelineState> pipeline_;
   std::size_t stage_;

@@ -23,6 +23,8 @@ struct StageDefinition {
   std::optional<Timeout> timeout{};
   std::optional<std::uint64_t> memory_limit{};
   std::map<std::string, std::string> metadata{};
+  std::function<Kernel(const Runtime&)> kernel{};  ///< Of a stage that is one launch, with so many arguments.
+  std::size_t argument_count = 0;
 };
 
 struct PipelineDefinition {

@@ -2,6 +2,11 @@
 
 namespace dc::detail {
 
+void Turnstiles::add() {
+  const std::lock_guard lock{mutex_};
+  all_.push_back({tickets_, {}});
+}
+
 std::uint64_t Turnstiles::take_ticket() {
   const std::lock_guard lock{mutex_};
   return tickets_++;
@@ -12,12 +17,20 @@ bool Turnstiles::enter(std::size_t turnstile, std::uint64_t ticket, const std::s
   return moved_.wait(lock, stop, [&] { return all_[turnstile].next == ticket; });
 }
 
+void Turnstiles::Turnstile::leave(std::uint64_t ticket) {
+  if (ticket >= next) passed.insert(ticket);
+  while (passed.erase(next) != 0) ++next;
+}
+
 void Turnstiles::leave(std::size_t turnstile, std::uint64_t ticket) {
   const std::lock_guard lock{mutex_};
-  auto& [next, passed] = all_[turnstile];
-  if (ticket < next) return;
-  passed.insert(ticket);
-  while (passed.erase(next) != 0) ++next;
+  all_[turnstile].leave(ticket);
+  moved_.notify_all();
+}
+
+void Turnstiles::leave_all(std::uint64_t ticket) {
+  const std::lock_guard lock{mutex_};
+  for (Turnstile& turnstile : all_) turnstile.leave(ticket);
   moved_.notify_all();
 }
 

@@ -13,16 +13,20 @@ namespace dc::detail {
 /// Each lets runs through one at a time, in the order of their tickets. The earliest run never waits.
 class Turnstiles {
  public:
-  void resize(std::size_t count) { all_.resize(count); }
+  /// Only later tickets have to leave it.
+  void add();
 
-  /// It must leave every turnstile, entered or not.
+  /// It must `leave_all` in the end.
   std::uint64_t take_ticket();
   bool enter(std::size_t turnstile, std::uint64_t ticket, const std::stop_token& stop);
   /// A second call does nothing.
   void leave(std::size_t turnstile, std::uint64_t ticket);
+  void leave_all(std::uint64_t ticket);
 
  private:
   struct Turnstile {
+    void leave(std::uint64_t ticket);
+
     std::uint64_t next = 0;
     std::set<std::uint64_t> passed;  ///< Later tickets that have given up their turn.
   };

@@ -10,12 +10,31 @@ bool can_share_a_graph(const StageDefinition& stage) {
   return stage.is_recorded && !stage.timeout && !stage.memory_limit;
 }
 
+/// Recorded stages come as late as they can, so that no host stage needlessly lies between two of them.
+std::vector<std::size_t> host_stages_first(const std::vector<StageDefinition>& stages, const CheckedPipeline& checked) {
+  std::vector<std::size_t> missing(stages.size());
+  std::vector<std::vector<std::size_t>> followers(stages.size());
+  std::set<std::pair<bool, std::size_t>> ready;
+  for (std::size_t stage = 0; stage < stages.size(); ++stage) {
+    missing[stage] = checked.needs[stage].size();
+    if (missing[stage] == 0) ready.emplace(stages[stage].is_recorded, stage);
+    for (const std::size_t other : checked.needs[stage]) followers[other].push_back(stage);
+  }
+  std::vector<std::size_t> order;
+  while (!ready.empty()) {
+    for (const std::size_t next : followers[order.emplace_back(ready.extract(ready.begin()).value().second)]) {
+      if (--missing[next] == 0) ready.emplace(stages[next].is_recorded, next);
+    }
+  }
+  return order;
+}
+
 }  // namespace
 
 PipelineLayout::PipelineLayout(PipelineDefinition declared, CheckedPipeline found, const PipelineOptions& options)
     : definition(std::move(declared)), checked(std::move(found)), task_of(definition.stages.size()) {
   const std::vector<StageDefinition>& stages = definition.stages;
-  for (const std::size_t stage : checked.order) {
+  for (const std::size_t stage : host_stages_first(stages, checked)) {
     std::set<std::size_t> needed;
     for (const std::size_t other : checked.needs[stage]) needed.insert(task_of[other]);
     // A stage joins only a task that comes after all else that it needs, so tasks form no cycle.
@@ -28,10 +47,9 @@ PipelineLayout::PipelineLayout(PipelineDefinition declared, CheckedPipeline foun
     };
     std::size_t home = needed.empty() ? 0 : *needed.rbegin();
     while (home < tasks.size() && !suits(home)) ++home;
-    if (home == tasks.size()) tasks.push_back({{}, {}, true});
+    if (home == tasks.size()) tasks.emplace_back();
     Task& task = tasks[task_of[stage] = home];
     task.stages.push_back(stage);
-    task.is_parallel = task.is_parallel && stages[stage].is_parallel;
     needed.insert(task.after.begin(), task.after.end());
     needed.erase(home);
     task.after.assign(needed.begin(), needed.end());
@@ -46,14 +64,13 @@ PipelineLayout::PipelineLayout(PipelineDefinition declared, CheckedPipeline foun
     Task& task = tasks[index];
     if (stages[task.stages.front()].is_recorded) continue;
     task.after.insert(task.after.end(), last_alone.begin(), last_alone.end());
-    if (task.is_parallel) {
+    if (stages[task.stages.front()].is_parallel) {
       since.push_back(index);
     } else {
       std::ranges::copy(std::exchange(since, {}), std::back_inserter(task.after));
       last_alone = {index};
     }
   }
-  turnstiles.resize(tasks.size());
 }
 
 }  // namespace dc::detail

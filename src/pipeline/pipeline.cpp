@@ -94,6 +94,7 @@ PipelineValidation Pipeline::validate() const { return state_->validate(); }
 PipelineStatistics Pipeline::statistics() const { return state_->statistics(); }
 
 PipelineResult Pipeline::run(Values inputs, const PipelineRunOptions& options) const {
+  state_->check_not_inside();
   return PipelineRun{state_, std::make_shared<RunLimits>(options), std::move(inputs), 0}.run();
 }
 
@@ -114,6 +115,7 @@ Future<PipelineResult> Pipeline::run_async(Values inputs, const PipelineRunOptio
 void Pipeline::stream(const std::function<std::optional<Values>()>& next,
                       const std::function<void(PipelineResult)>& take, const PipelineRunOptions& options) const {
   if (!next || !take) throw ArgumentError{"stream: a function is empty"};
+  state_->check_not_inside();
   state_->layout();
   const auto limits = std::make_shared<RunLimits>(options);
   Window window;
@@ -138,6 +140,13 @@ StageBuilder& StageBuilder::add_ports(const std::vector<detail::AnyPort>& ports,
     std::ranges::copy(ports, std::back_inserter(are_written ? all.stages[stage_].writes : all.stages[stage_].reads));
   });
   return *this;
+}
+
+void StageBuilder::expect_launch(std::function<Kernel(const Runtime&)> find, std::size_t arguments) {
+  pipeline_->edit([&](PipelineDefinition& all) {
+    all.stages[stage_].kernel = std::move(find);
+    all.stages[stage_].argument_count = arguments;
+  });
 }
 
 StageBuilder& StageBuilder::after(std::string stage) {

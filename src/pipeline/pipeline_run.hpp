@@ -7,6 +7,7 @@
 
 #include "pipeline/pipeline_state.hpp"
 #include "pipeline/stage_run.hpp"
+#include "runtime/graph/command.hpp"
 
 namespace dc::detail {
 
@@ -36,27 +37,36 @@ class PipelineRun {
   const Device& first_device() const { return layout_->checked.devices.front(); }
 
  private:
-  /// The nodes that a stage has given its graph.
+  /// A stage whose nodes are in a draft.
   struct Recorded {
     std::size_t stage;
-    NodeId first;
-    NodeId end;
+    NodeRange nodes;
+    Values written;
+    std::shared_ptr<Ledger> ledger;
+    std::unique_ptr<Deadline> deadline;
   };
 
   void run_task(std::size_t task);
   void run_host_stage(std::size_t stage);
-  /// False if the graph has failed and is to be made again.
-  bool run_recorded_stages(std::size_t task);
-  void run_graph(SharedGraph& shared, std::span<const Recorded> recorded, Ledger& ledger, const Deadline& deadline,
-                 std::size_t& blamed);
+  /// The next five are in recorded_stages.cpp. This one settles some of the task's stages, unless they are retried.
+  void run_recorded_stages(std::size_t task);
+  std::optional<Recorded> record(std::size_t stage, std::span<const Recorded> earlier, Draft& draft);
+  /// Runs them as one graph. False if they have not succeeded.
+  bool run_together(std::span<Recorded> stages, Draft& draft);
+  /// Returns their nodes in it.
+  std::vector<NodeRange> fill_graph(const Graph& graph, std::span<const Recorded> stages, Draft& draft) const;
+  void run_graph(std::span<const Recorded> stages, Draft& draft, std::size_t& blamed);
   void release_inputs(std::size_t task);
 
   /// Nothing, and the stage's outcome is settled, if it cannot run. `unfinished` are values of its own graph.
   std::optional<Values> inputs_for(std::size_t stage, const Values& unfinished);
+  /// Tells of the start, and only then starts the clock.
+  std::unique_ptr<Deadline> begin_attempt(std::size_t stage);
   Values attempt(std::size_t stage, Values inputs, const std::shared_ptr<Ledger>& ledger, const Deadline& deadline,
-                 SharedGraph* graph);
+                 Draft* draft);
   /// For a `catch`: asks what to do, and returns the outcome, or nothing for a retry.
-  std::optional<Outcome> handle_failure(std::size_t stage, const Deadline& deadline);
+  std::optional<Outcome> handle_failure(std::size_t stage, const Deadline& deadline,
+                                        std::vector<std::string> shared_with = {});
   void finish(std::size_t stage, Outcome outcome, const std::string& message = {});
   void publish(const Values& values);
   void tell(PipelineEvent::Kind kind, const std::string& stage, const std::string& message);

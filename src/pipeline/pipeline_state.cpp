@@ -13,6 +13,8 @@
 namespace dc::detail {
 namespace {
 
+thread_local std::vector<const PipelineState*> pipelines_entered;
+
 PipelineOptions with_id(PipelineOptions options) {
   static std::atomic<std::uint64_t> last = 0;
   if (options.id.empty()) options.id = text("pipeline-", ++last);
@@ -31,6 +33,15 @@ void add_run(PipelineStatistics::Totals& totals, Outcome outcome, Milliseconds t
 
 }  // namespace
 
+PipelineState::Inside::Inside(const PipelineState& pipeline) { pipelines_entered.push_back(&pipeline); }
+
+PipelineState::Inside::~Inside() { pipelines_entered.pop_back(); }
+
+void PipelineState::check_not_inside() const {
+  if (std::ranges::count(pipelines_entered, this) == 0) return;
+  throw ArgumentError{text("a stage or a handler of ", label, " cannot wait for another run of it; use run_async")};
+}
+
 PipelineState::PipelineState(const Runtime& owner, PipelineOptions given)
     : runtime(owner),
       options(with_id(std::move(given))),
@@ -40,6 +51,7 @@ std::size_t PipelineState::add(StageDefinition stage) {
   std::size_t place = 0;
   edit([&](PipelineDefinition& all) {
     place = all.stages.size();
+    turnstiles.add();
     all.stages.push_back(std::move(stage));
   });
   return place;
@@ -74,6 +86,7 @@ std::shared_ptr<PipelineLayout> PipelineState::layout() {
 
 void PipelineState::tell(const PipelineEvent& event, const Device& device) {
   if (!options.on_event) return;
+  const Inside inside{*this};
   const std::lock_guard lock{calling_};
   call_back(Internals::state(device).health->log, [&] { options.on_event(event); });
 }

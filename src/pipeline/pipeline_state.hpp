@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 
+#include "pipeline/gates.hpp"
 #include "pipeline/layout.hpp"
 
 namespace dc::detail {
@@ -10,6 +11,15 @@ namespace dc::detail {
 /// What a `Pipeline` refers to.
 class PipelineState {
  public:
+  /// Marks the calling thread as being in a stage or a handler of the pipeline.
+  class Inside {
+   public:
+    explicit Inside(const PipelineState& pipeline);
+    Inside(const Inside&) = delete;
+    Inside& operator=(const Inside&) = delete;
+    ~Inside();
+  };
+
   PipelineState(const Runtime& owner, PipelineOptions given);
 
   /// Calls `change(definition)`.
@@ -26,6 +36,8 @@ class PipelineState {
   /// Throws `ArgumentError` if the pipeline is not valid.
   std::shared_ptr<PipelineLayout> layout();
 
+  /// Throws `ArgumentError` for a thread that would wait for itself.
+  void check_not_inside() const;
   void tell(const PipelineEvent& event, const Device& device);
   ErrorAction decide(const StageError& error, const Device& device);
 
@@ -35,6 +47,7 @@ class PipelineState {
   const Runtime runtime;
   const PipelineOptions options;
   const std::string label;  ///< "pipeline 'name'"
+  Turnstiles turnstiles;    ///< One for each stage.
 
  private:
   std::mutex calling_;  ///< Held around the application's handlers.

@@ -37,28 +37,31 @@ void Deadline::check(const std::string& stage) const {
       text("stage '", stage, "' took longer than its time-out of ", Milliseconds{*time_}.count(), " ms")};
 }
 
-SharedGraph::SharedGraph(const Device& device, GraphOptions options) : graph(device, std::move(options)) {
+Draft::Draft(const Device& device) : graph(device) {
   GraphState::of(graph).make_result = [this](std::size_t bytes) { return allocate(bytes, false); };
 }
 
-SharedGraph::~SharedGraph() { static_cast<GraphState&>(Internals::state(graph)).make_result = nullptr; }
+Draft::~Draft() { static_cast<GraphState&>(Internals::state(graph)).make_result = nullptr; }
 
-Region SharedGraph::allocate(std::size_t bytes, bool is_declared) {
+Region Draft::allocate(std::size_t bytes, bool is_declared) {
   const auto lease = std::make_shared<Lease>(Lease{GraphState::of(graph).temporary(bytes, is_declared), nullptr});
-  leases_.push_back(lease);
+  made_.push_back({lease, stage, bytes});
   return leased(lease);
 }
 
-void SharedGraph::keep_what_is_held(Ledger& ledger) {
-  for (const std::weak_ptr<Lease>& each : std::exchange(leases_, {})) {
-    const std::shared_ptr<Lease> lease = each.lock();
-    if (!lease) continue;
-    lease->charge = ledger.charge(lease->region.size);
-    GraphState::of(graph).set_free(*lease->region.storage);
+std::size_t Draft::keep_what_is_held(std::size_t owner, Ledger& ledger) {
+  std::size_t others = 0;
+  for (const Made& each : made_) {
+    if (each.stage != owner) continue;
+    if (const std::shared_ptr<Lease> lease = each.lease.lock()) {
+      lease->charge = ledger.charge(each.bytes);
+      GraphState::of(graph).set_free(*lease->region.storage);
+    } else {
+      others += each.bytes;
+    }
   }
+  return others;
 }
-
-void SharedGraph::truncate(NodeId first) { GraphState::of(graph).truncate(first); }
 
 Values StageRun::run() {
   StageContext context{*this};
@@ -68,6 +71,10 @@ Values StageRun::run() {
   } catch (...) {
     if (queue_) drain(*queue_);
     throw;
+  }
+  setting_.deadline.check(setting_.stage.name);
+  if (has_given_token_ && setting_.deadline.token().stop_requested()) {
+    throw CancelledError{text("stage '", setting_.stage.name, "' was cancelled")};
   }
   for (const AnyPort& port : setting_.stage.writes) {
     if (outputs_.all.contains(port.name)) continue;
@@ -100,22 +107,22 @@ void StageContext::put(const detail::AnyPort& port, detail::SharedValue value) {
 }
 
 const Recorder& StageContext::work() {
-  if (run_.setting_.graph != nullptr) return run_.setting_.graph->graph;
+  if (run_.setting_.draft != nullptr) return run_.setting_.draft->graph;
   return queue();
 }
 
 const Queue& StageContext::queue() {
-  if (run_.setting_.graph != nullptr) {
+  if (run_.setting_.draft != nullptr) {
     throw ArgumentError{
         detail::text("stage '", name(), "' is recorded, and has no queue; use work(), or make it a host stage")};
   }
-  if (!run_.queue_) run_.queue_ = device().queue({.stop = stop()});
+  if (!run_.queue_) run_.queue_ = device().queue({.stop = run_.setting_.deadline.token()});
   return *run_.queue_;
 }
 
 detail::Region StageContext::allocate(Index count, std::size_t element_size) {
   const std::size_t bytes = detail::byte_count("buffer", count, element_size);
-  if (run_.setting_.graph != nullptr) return run_.setting_.graph->allocate(bytes, true);
+  if (run_.setting_.draft != nullptr) return run_.setting_.draft->allocate(bytes, true);
   const auto lease = std::make_shared<detail::Lease>(detail::Lease{{}, run_.setting_.ledger->charge(bytes)});
   lease->region = detail::result_region(queue(), bytes);
   return leased(lease);
@@ -124,7 +131,7 @@ detail::Region StageContext::allocate(Index count, std::size_t element_size) {
 detail::Region StageContext::upload(std::span<const std::byte> bytes) {
   const auto lease = std::make_shared<detail::Lease>(detail::Lease{{}, run_.setting_.ledger->charge(bytes.size())});
   lease->region = device().queue().buffer(bytes).region();
-  if (run_.setting_.graph != nullptr) run_.setting_.graph->hold(lease->charge);
+  if (run_.setting_.draft != nullptr) run_.setting_.draft->hold(lease->charge);
   return leased(lease);
 }
 
@@ -134,7 +141,10 @@ void StageContext::metric(const std::string& name, double value) { run_.metrics[
 
 Device StageContext::device() const { return run_.setting_.device; }
 
-std::stop_token StageContext::stop() const { return run_.setting_.stop; }
+std::stop_token StageContext::stop() const {
+  run_.has_given_token_ = true;
+  return run_.setting_.deadline.token();
+}
 
 const std::string& StageContext::name() const { return run_.setting_.stage.name; }
 

@@ -33,26 +33,33 @@ class Deadline {
   std::optional<background::Ticket> timer_;
 };
 
-/// The graph of some recorded stages. Their buffers start as its temporaries.
-class SharedGraph {
+/// Takes what some recorded stages give, from which the graphs that run are copied. Their buffers start as temporaries.
+class Draft {
  public:
-  SharedGraph(const Device& device, GraphOptions options);
-  SharedGraph(const SharedGraph&) = delete;
-  SharedGraph& operator=(const SharedGraph&) = delete;
-  ~SharedGraph();
+  explicit Draft(const Device& device);
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft();
 
+  /// For `stage`.
   Region allocate(std::size_t bytes, bool is_declared);
-  /// Makes ordinary buffers of those that anything still holds, and charges for them.
-  void keep_what_is_held(Ledger& ledger);
-  /// For the charge of an ordinary buffer that the graph may keep.
+  /// For the charge of an ordinary buffer that its nodes may keep.
   void hold(std::shared_ptr<const void> charge) { charges_.push_back(std::move(charge)); }
-  /// Forgets the nodes from `first` on.
-  void truncate(NodeId first);
+  /// Makes ordinary buffers of those of a stage that anything still holds, and charges for them. Returns the bytes of
+  /// its others.
+  std::size_t keep_what_is_held(std::size_t owner, Ledger& ledger);
 
   const Graph graph;
+  std::size_t stage = 0;  ///< The one that is recording.
 
  private:
-  std::vector<std::weak_ptr<Lease>> leases_;
+  struct Made {
+    std::weak_ptr<Lease> lease;
+    std::size_t stage;
+    std::size_t bytes;
+  };
+
+  std::vector<Made> made_;
   std::vector<std::shared_ptr<const void>> charges_;
 };
 
@@ -66,8 +73,8 @@ class StageRun {
     std::uint32_t attempt;
     Values inputs;
     std::shared_ptr<Ledger> ledger;
-    std::stop_token stop;
-    SharedGraph* graph;  ///< Null for a host stage.
+    const Deadline& deadline;
+    Draft* draft;  ///< Null for a host stage.
   };
 
   explicit StageRun(Setting setting) : setting_(std::move(setting)) {}
@@ -82,6 +89,7 @@ class StageRun {
 
   const Setting setting_;
   Values outputs_;
+  bool has_given_token_ = false;
   std::optional<Queue> queue_;
   std::vector<std::shared_ptr<const void>> reserved_;
 };

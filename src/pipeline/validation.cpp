@@ -30,6 +30,7 @@ class Validator {
         error(stage.name, failure.what());
       }
       if (stage.object) ask_object(stage);
+      if (stage.kernel) check_launch(stage, runtime);
     }
     for (std::size_t index = 0; index < stages_.size(); ++index) {
       for (const std::string& name : stages_[index].after) {
@@ -61,7 +62,7 @@ class Validator {
   }
 
   /// Depth first, without recursion. Each dependency that leads back into the path closes a cycle.
-  void find_order() {
+  void find_cycles() {
     enum class Mark : std::uint8_t { New, OnPath, Done };
     std::vector<Mark> marks(stages_.size());
     for (std::vector<std::size_t>& needs : result.needs) {
@@ -75,7 +76,6 @@ class Validator {
         auto& [stage, seen] = path.back();
         marks[stage] = seen == result.needs[stage].size() ? Mark::Done : Mark::OnPath;
         if (marks[stage] == Mark::Done) {
-          result.order.push_back(stage);
           path.pop_back();
         } else if (const std::size_t next = result.needs[stage][seen++]; marks[next] == Mark::New) {
           path.emplace_back(next, 0);
@@ -107,6 +107,18 @@ class Validator {
 
   std::string origin(const Source& source) const {
     return source.stage ? text("stage '", stages_[*source.stage].name, "' writes") : "the pipeline takes";
+  }
+
+  void check_launch(const StageDefinition& stage, const Runtime& runtime) {
+    try {
+      const Kernel kernel = stage.kernel(runtime);
+      const std::size_t count = kernel.signature().parameters.size();
+      if (count == stage.argument_count) return;
+      error(stage.name, "'", kernel.name(), "' takes ", counted(count, "argument"), " but is given ",
+            stage.argument_count);
+    } catch (const Error& failure) {
+      error(stage.name, failure.what());
+    }
   }
 
   void ask_object(const StageDefinition& stage) {
@@ -157,7 +169,7 @@ CheckedPipeline check_pipeline(const PipelineDefinition& definition, const Pipel
   Validator validator{definition};
   validator.check_stages(options, runtime);
   validator.check_ports();
-  validator.find_order();
+  validator.find_cycles();
   return std::move(validator.result);
 }
 

@@ -10,7 +10,6 @@ struct CheckedPipeline {
   PipelineValidation problems;
   /// The rest hold only if there is no error.
   std::vector<std::vector<std::size_t>> needs;  ///< For each stage, those that it runs after.
-  std::vector<std::size_t> order;
   std::vector<Device> devices;
 };
 

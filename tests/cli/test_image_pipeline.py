@@ -76,7 +76,7 @@ class ImagePipeline(ProgramTest):
         self.run_it("in", "new/out")
         self.assertEqual({Image.open(path).height for path in Path("new/out").iterdir()}, {21, 22, 23})
         before = Path("in/a.jpg.png").read_bytes()
-        self.run_it("in", "in/.", status=2, says="would replace the input")
+        self.run_it("in", "in/.", status=2, says="OUT is the folder IN")
         self.run_it("in/a.png", "in/a.png", status=2, says="would replace the input")
         self.assertEqual(Path("in/a.jpg.png").read_bytes(), before)
 
@@ -103,7 +103,7 @@ class ImagePipeline(ProgramTest):
         self.run_it("in", "out.png", status=2, says="OUT must be one too")
         self.run_it("in/a.png", "out.jpg", status=2, says="must end in .png")
         self.run_it("in/a.png", "out.png", "--contrast", "nan", status=2, says="--contrast")
-        self.run_it("in/a.png", "out.png", "--device", "abacus", status=1, says="abacus")
+        self.run_it("in", "out", "--device", "abacus", status=1, says="abacus")
         self.assertEqual(sorted(os.listdir()), ["empty", "in"])
 
 

@@ -41,6 +41,9 @@ class Train(ProgramTest):
             self.assertGreater(self.accuracy(output), 95)
             self.assertRegex(output, r"Inference: [1-9]\d* batches a second, of 64 rows each")
 
+    def test_learns_from_one_row_at_a_time(self):
+        self.assertGreater(self.accuracy(self.train("x.npy", "y.npy", "--batch", "1", "--epochs", "3")), 90)
+
     def test_learns_nothing_from_shuffled_labels(self):
         np.save("y.npy", np.random.default_rng(1).permutation(DIGITS.target))
         self.assertLess(self.accuracy(self.train("x.npy", "y.npy")), 20)
@@ -69,7 +72,8 @@ class Train(ProgramTest):
     def test_holds_out_the_files_that_it_is_given(self):
         np.save("test_x.npy", DIGITS.data[:50])
         np.save("test_y.npy", np.where(np.arange(50) < 25, DIGITS.target[:50], 77))
-        output = self.train("x.npy", "y.npy", "--test", "test_x.npy", "test_y.npy")
+        words = ["--test", "test_x.npy", "test_y.npy", "x.npy", "y.npy"]
+        output = self.program("train", *words, says="25 held-out rows have a label").stdout.decode()
         self.assertIn("1797 rows to train on and 50 held out", output)
         self.assertEqual(self.accuracy(output), 50)
         self.program("train", "x.npy", "y.npy", "--test", "test_y.npy", "test_y.npy", status=1, says="has 1 features")

@@ -10,3 +10,5 @@ foreach(suite graph fusion pipeline)
   target_link_libraries(${suite}_test PRIVATE graph_test_kernels)
   target_compile_options(${suite}_test PRIVATE -O0)
 endforeach()
+# TSan's search for deadlocks gives up at 64 locks held together, and one graph here has a thousand buffers.
+set_tests_properties(fusion_test PROPERTIES ENVIRONMENT_MODIFICATION "TSAN_OPTIONS=string_append: detect_deadlocks=0")

@@ -158,9 +158,68 @@ TEST_F(StageFailures, BlameTheStageWhoseKernelTraps) {
   const PipelineResult retried = pipeline.run(Values{}.set(kRaw, runtime.buffer(ramp(4))));
   EXPECT_THAT(retried.get(kDone).to_vector(), Each(1));
   EXPECT_THAT(retried.errors, SizeIs(2));
+  EXPECT_EQ(retried.stage("add").attempts, 1U);
   const PipelineResult failed = pipeline.run(Values{}.set(kRaw, runtime.buffer(ramp(4, 50))));
-  EXPECT_THAT(outcomes(failed), Each(Failed));
+  EXPECT_THAT(outcomes(failed), ElementsAre(Succeeded, Failed));
   EXPECT_THROW(failed.check(), KernelError);
+}
+
+TEST_F(StageFailures, OfAKernelOrAHostFunctionTouchNoOtherStage) {
+  for (const ErrorAction action : {ErrorAction::Skip, ErrorAction::Continue, ErrorAction::Retry}) {
+    auto counter = runtime.buffer<int>(1);
+    auto untouched = runtime.buffer<int>(1);
+    const View<int> count = counter;
+    const Pipeline pipeline{
+        runtime, {.on_error = [&](const StageError& error) { return error.attempt < 3 ? action : ErrorAction::Skip; }}};
+    pipeline.add_kernel("count", kernels::add, Grid{1}, count, count, 1);
+    pipeline.add_kernel("good", kernels::below, Grid{1}, count, created(kRaw), 5).after("count");
+    pipeline.add_kernel("bad", kernels::below, Grid{1}, count, created(kMiddle), 0).after("count");
+    pipeline.add_kernel("reader", kernels::add, Grid{1}, kMiddle, View<int>{untouched}, 7);
+    pipeline.add_recorded("throws",
+                          [](StageContext& context) { run_on_host(context.work(), [] { throw std::bad_cast{}; }); });
+    pipeline.add_kernel("last", kernels::add, Grid{1}, count, count, 10).after("good").after("count");
+    const PipelineResult result = pipeline.run();
+    const Outcome own = action == ErrorAction::Continue ? Failed : Skipped;
+    EXPECT_THAT(outcomes(result), ElementsAre(Succeeded, Succeeded, own, Skipped, own, Succeeded));
+    EXPECT_EQ(counter.get(0), 11);
+    EXPECT_EQ(untouched.get(0), 0);
+  }
+}
+
+TEST_F(StageFailures, ForLackOfMemoryNameTheStageThatAskedAndItsGraph) {
+  const Pipeline pipeline{runtime};
+  pipeline.outputs(kDone);
+  pipeline.add_kernel("small", kernels::add, Grid{4}, runtime.buffer<int>(4), created(kRaw), 1);
+  pipeline.add_kernel("huge", kernels::add, Grid{1000}, runtime.buffer<int>(1000), created(kDone), 1).after("small");
+  const PipelineResult result = pipeline.run({}, {.memory_limit = 100});
+  ASSERT_THAT(result.errors, SizeIs(1));
+  EXPECT_EQ(result.errors[0].stage, "huge");
+  EXPECT_THAT(result.errors[0].shared_with, ElementsAre("small"));
+}
+
+TEST_F(StageFailures, DropWhatAStageWritesAfterItHasSeenAStop) {
+  for (const bool sets_output : {true, false}) {
+    std::stop_source source;
+    const Pipeline pipeline{runtime};
+    pipeline.outputs(kLast);
+    const auto heeds = [&](StageContext& context) {
+      source.request_stop();
+      wait_for_stop(context);
+      if (sets_output) context.set(kLast, -1);
+    };
+    StageBuilder stage = pipeline.add("heeds", heeds).writes(kLast);
+    const PipelineResult result = pipeline.run({}, {.stop = source.get_token()});
+    EXPECT_EQ(result.outcome, Cancelled);
+    EXPECT_FALSE(result.outputs.has(kLast));
+    stage.timeout(std::chrono::milliseconds{1});
+    EXPECT_THROW(pipeline.run().check(), TimeoutError);
+  }
+}
+
+TEST_F(StageFailures, IncludeWaitingForTheOwnPipeline) {
+  const Pipeline pipeline{runtime};
+  pipeline.add("again", [&](StageContext&) { pipeline.run(); });
+  EXPECT_THAT([&] { pipeline.run().check(); }, refuses("cannot wait for another run"));
 }
 
 TEST_F(StageFailures, DoNotIncludeCancellation) {

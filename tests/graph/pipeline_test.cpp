@@ -1,3 +1,5 @@
+#include <atomic>
+
 #include "pipeline_fixture.hpp"
 
 namespace dc::test {
@@ -143,6 +145,59 @@ TEST_F(PipelineRules, ListEveryErrorAndWarning) {
   }
   EXPECT_THAT([&] { pipeline.run(); }, refuses("pipeline 'p' is not valid", "no licence", "ghost"));
   EXPECT_THAT(Pipeline{runtime}.validate().report(), HasSubstr("there is no stage"));
+}
+
+TEST_F(PipelineRules, CheckTheKernelsOfStages) {
+  const Pipeline pipeline{runtime};
+  pipeline.add_kernel("unknown", "no_such_kernel", Grid{1});
+  pipeline.add_kernel("short", runtime.kernel(kernels::add), Grid{1}, 1);
+  EXPECT_THAT(pipeline.validate().report(),
+              AllOf(HasSubstr("no_such_kernel"), HasSubstr("'add' takes 3 arguments but is given 1")));
+}
+
+TEST_F(PipelineRules, OrderTheNodesOfStagesThatShareNoBuffer) {
+  const Pipeline pipeline{runtime};
+  const auto write = [&](StageContext& context) {
+    fill(context.work(), runtime.buffer<int>(1), 1);
+    context.set(kNext, 1);
+  };
+  pipeline.add_recorded("write", write).writes(kNext);
+  pipeline.add_recorded("maybe", nothing).reads(kNext);
+  pipeline.add_recorded("read", [&](StageContext& context) { fill(context.work(), runtime.buffer<int>(1), 2); })
+      .after("maybe");
+  EXPECT_THAT(pipeline.run().graphs.at(0).nodes.at(1).after, ElementsAre(0));
+}
+
+TEST_F(PipelineRules, FuseWhereverAHostStageWasAdded) {
+  const Pipeline pipeline{runtime};
+  pipeline.outputs(kDone);
+  pipeline.add_kernel("first", kernels::add, Grid{4}, runtime.buffer<int>(4), created(kMiddle), 1);
+  pipeline.add("amount", [](StageContext& context) { context.set(kNumber, 5); }).writes(kNumber);
+  pipeline.add_kernel("second", kernels::add, kMiddle, kMiddle, created(kDone), kNumber);
+  const PipelineResult result = pipeline.run();
+  EXPECT_EQ(result.graphs.at(0).vanished, 1U);
+  EXPECT_THAT(result.get(kDone).to_vector(), Each(6));
+}
+
+TEST_F(PipelineRules, LetShortStagesPassALongOne) {
+  std::atomic<int> done = 0;
+  const Pipeline pipeline{runtime};
+  pipeline.add("long", [&](StageContext&) { EXPECT_TRUE(eventually([&] { return done == 8; })); }).parallel();
+  for (int i = 0; i < 8; ++i) pipeline.add(std::to_string(i), [&](StageContext&) { ++done; }).parallel();
+  EXPECT_TRUE(pipeline.run({}, {.max_concurrency = 2}));
+}
+
+TEST_F(PipelineRules, KeepAStageToOneInputAtATimeAcrossEdits) {
+  Crowd crowd;
+  const Pipeline pipeline{runtime};
+  pipeline.add("alone", [&](StageContext&) { crowd.visit(); });
+  std::vector<Future<PipelineResult>> runs;
+  for (int i = 0; i < 6; ++i) {
+    runs.push_back(pipeline.run_async({}));
+    pipeline.add(std::to_string(i), nothing);
+  }
+  for (const Future<PipelineResult>& run : runs) EXPECT_TRUE(run.get());
+  EXPECT_EQ(crowd.most, 1);
 }
 
 TEST_F(PipelineRules, CheckInputsAndPorts) {

@@ -6,6 +6,7 @@
 
 #include "fixture.hpp"
 #include "support/discrete.hpp"
+#include "support/expectations.hpp"
 
 namespace dc::test {
 namespace {
@@ -18,6 +19,12 @@ class Lifetimes : public ::testing::Test {
   /// More commands than the polls of a test can finish.
   static void keep_busy(const Queue& busy, int commands = 1000) {
     for (int i = 0; i < commands; ++i) busy.launch(kernels::nothing, Grid{1});
+  }
+
+  /// The library's own thread may be looking at the device as the runtime ends, and is then the one to close it.
+  void TearDown() override {
+    runtime.reset();
+    EXPECT_TRUE(eventually([&] { return discrete_counters().objects <= before.objects; }));
   }
 
   const DiscreteCounters before = discrete_counters();

@@ -180,10 +180,25 @@ void GraphState::rename(NodeRange nodes, std::string_view name) {
   forget_programs();
 }
 
-void GraphState::truncate(NodeId first) {
-  const std::lock_guard lock{mutex_};
-  recording_.nodes.resize(first);
+NodeRange GraphState::append(GraphState& source, NodeRange nodes) {
+  const std::scoped_lock lock{mutex_, source.mutex_};
+  const auto first = static_cast<NodeId>(recording_.nodes.size());
+  for (NodeId node = nodes.first; node < nodes.end; ++node) {
+    for (const Operand& operand : recording_.nodes.emplace_back(source.recording_.nodes[node]).operands) {
+      const auto temporary = source.recording_.temporaries.find(operand.storage);
+      if (temporary != source.recording_.temporaries.end()) recording_.temporaries.insert(*temporary);
+    }
+  }
   forget_programs();
+  return {first, static_cast<NodeId>(recording_.nodes.size())};
+}
+
+bool GraphState::may_fail(NodeRange nodes) {
+  const std::lock_guard lock{mutex_};
+  return std::any_of(
+      recording_.nodes.begin() + nodes.first, recording_.nodes.begin() + nodes.end, [&](const Command& node) {
+        return node.function || (node.module && (!node.kernel().traps.empty() || device()->services->options.check));
+      });
 }
 
 void GraphState::set_free(Storage& temporary) {

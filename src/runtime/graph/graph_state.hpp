@@ -48,9 +48,12 @@ class GraphState final : public RecorderState {
   void order(NodeRange first, NodeRange then);
   void rename(NodeRange nodes, std::string_view name);
 
-  /// For pipelines, whose graphs no other code holds: forgets the nodes from `first` on, and makes an ordinary buffer
-  /// of a temporary.
-  void truncate(NodeId first);
+  /// For pipelines, whose graphs no other code holds. Copies nodes of another graph, which goes on keeping their
+  /// buffers, and returns their place here.
+  NodeRange append(GraphState& source, NodeRange nodes);
+  /// Whether one of the nodes can fail by what it computes: it can trap, or is the application's own code.
+  bool may_fail(NodeRange nodes);
+  /// Makes an ordinary buffer of a temporary.
   void set_free(Storage& temporary);
   /// If set, it makes the results of queries.
   std::function<Region(std::size_t)> make_result;
