@@ -134,6 +134,18 @@ void graph_build() {
            times[1],
            "1,000 nodes"});
   }
+  const auto fanning = [&](int nodes) {
+    return seconds_each(1, [&] {
+      const dc::Graph graph{cpu};
+      Floats all = graph.temporary<float>(nodes);
+      for (int i = 0; i < nodes / 2; ++i) graph.launch(kernels::plus, dc::Grid{1}, ends, all.slice(i, 1), 1);
+      for (int i = 0; i < nodes / 2; ++i)
+        graph.launch(kernels::mirror, dc::Grid{nodes}, all, graph.temporary<float>(nodes));
+      graph.build();
+    });
+  };
+  const std::vector<double> times = medians(15, {[&] { return fanning(10000); }, [&] { return fanning(1000); }});
+  print({"the same, of which 5,000 each need 5,000", kMilliseconds, {}, times[0], times[1], "1,000 nodes"});
 }
 
 void graph_cuda_replay() {

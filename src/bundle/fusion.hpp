@@ -72,6 +72,7 @@ struct Touch {
 struct Effects {
   std::string obstacle;  ///< If it can never be fused, why, after "it".
   bool sees_group = false;
+  std::uint64_t private_bytes = 0;  ///< Of the local variables that stay in memory.
   std::vector<Formula> formulas;
   std::vector<Touch> touches;
   std::vector<std::uint32_t> observed;  ///< The bindings whose addresses matter beyond their touches.
@@ -91,6 +92,8 @@ struct Fusion {
 
   Signature signature;
   std::vector<Member> members;
+  /// Of eight bytes of the scalar block that are zero, which the compiler must not know.
+  std::uint32_t zero_offset = 0;
   /// Memory of each item that stands in for a buffer.
   std::vector<std::uint32_t> private_bytes;
   /// The bindings that nothing else overlaps, unless both are only read.

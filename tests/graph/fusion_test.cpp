@@ -116,6 +116,17 @@ TEST_P(Fusion, CountsInBytesOfTheBufferWhateverTheSlices) {
   }
 }
 
+TEST_P(Fusion, WritesNoMoreThanItsMembers) {
+  auto values = counting(20);
+  auto result = zeros(10);
+  const Graph graph{device()};
+  graph.launch(kernels::add, Grid{10}, values, values.slice(0, 10), 1);
+  graph.launch(kernels::add, Grid{10}, values, result, 1);
+  const auto rest = values.slice(10, 10).read();
+  EXPECT_EQ(steps_of(graph), 1U);
+  EXPECT_EQ(result.to_vector(), ramp(10, 2));
+}
+
 TEST_P(Fusion, LeavesApartWhatOtherWorkMustComeBetween) {
   auto a = zeros(20);
   auto b = zeros(20);

@@ -177,6 +177,63 @@ TEST_P(Graphs, ReportATrapOnceForEachRunThatHasOne) {
   }
 }
 
+TEST_P(Graphs, ReportTheTrapsOfAllLanesAtOnceAndToTheirOwnRun) {
+  auto input = counting(4, 10);
+  const Graph graph{device()};
+  for (int i = 0; i < 3; ++i) graph.launch(kernels::below, Grid{4}, input, graph.temporary<int>(4), 5);
+  const Queue other = device().queue();
+  for (int run = 0; run < kRuns; ++run) {
+    EXPECT_THROW(queue().run(graph).wait(), KernelError);
+    fill(queue(), zeros(1), 0).wait();
+
+    // The second run waits for the first's temporaries, and so hears of the trap too.
+    const Event trapping = queue().run(graph);
+    EXPECT_THROW(other.run(graph, {.rebind = {rebind(input, zeros(4))}}).wait(), KernelError);
+    EXPECT_THROW(trapping.wait(), KernelError);
+    queue().wait();
+    other.wait();
+  }
+}
+
+TEST_P(Graphs, KeepATrapFromAnUnrelatedRunOnAnotherQueue) {
+  auto input = counting(4, 10);
+  auto first = zeros(4);
+  auto second = zeros(4);
+  const Graph graph{device()};
+  fill(graph, first, 1);
+  graph.launch(kernels::below, Grid{4}, input, second, 5);
+  for (int run = 0; run < kRuns; ++run) {
+    const Event trapping = queue().run(graph);
+    device()
+        .queue()
+        .run(graph, {.rebind = {rebind(input, zeros(4)), rebind(first, zeros(4)), rebind(second, zeros(4))}})
+        .wait();
+    EXPECT_THROW(trapping.wait(), KernelError);
+  }
+}
+
+TEST_P(Graphs, OrderManyAfterManyThroughJoins) {
+  constexpr int kCount = 200;
+  auto values = zeros(kCount);
+  std::vector<Buffer<int>> copies;
+  const Graph graph{device()};
+  for (int i = 0; i < kCount; ++i) fill(graph, values.slice(i, 1), i);
+  for (int i = 0; i < kCount; ++i) copy(graph, values, copies.emplace_back(zeros(kCount)));
+  const Event clearing = graph.group([&] {
+    for (int i = 0; i < kCount; ++i) fill(graph, values.slice(i, 1), -1);
+  });
+  graph.order(clearing, graph.group([&] {
+    for (int i = 0; i < kCount; ++i) fill(graph, zeros(1), 0);
+  }));
+  const GraphPlan plan = graph.build();
+  std::size_t edges = 0;
+  for (const GraphNode& node : plan.nodes) edges += node.after.size();
+  EXPECT_LT(edges, 10U * kCount);
+  for (int run = 0; run < kRuns; ++run) queue().run(graph);
+  for (const Buffer<int>& each : copies) ASSERT_EQ(each.to_vector(), ramp(kCount));
+  EXPECT_THAT(values.to_vector(), Each(-1));
+}
+
 TEST_P(Graphs, PrintInTheOrderOfTheRecording) {
   std::string printed;
   restart(options_with([&](Options& own) { own.print = [&](std::string_view text) { printed += text; }; }));

@@ -41,6 +41,19 @@ TEST_P(HostFunctions, KeepTheirOrderWithTransfers) {
   EXPECT_EQ(result.to_vector(), reversed(ramp(1 << 16)));
 }
 
+TEST_P(HostFunctions, WaitForTheTransfersOfARunOnAnotherQueue) {
+  std::vector<int> host(1 << 18);
+  int next = 0;
+  std::array results{zeros(1 << 18), zeros(1 << 18)};
+  const Graph graph{device()};
+  run_on_host(graph, [&] { std::ranges::fill(host, ++next); });
+  upload(graph, host, results[0]);
+  queue().run(graph);
+  device().queue().run(graph, {.rebind = {rebind(results[0], results[1])}});
+  EXPECT_THAT(results[0].to_vector(), Each(1));
+  EXPECT_THAT(results[1].to_vector(), Each(2));
+}
+
 TEST_P(HostFunctions, DoNotHoldUpIndependentKernels) {
   auto values = zeros(4);
   const Graph graph{device()};

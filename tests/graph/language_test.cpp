@@ -45,6 +45,7 @@ kernel void by_table(device const int* from, device int* to, constant int& facto
 )";
 
 constexpr const char* kTricky = R"(
+#include <algorithm>
 #include <cstdio>
 #include <dotcompute/kernel.hpp>
 struct Weights { int at[5]; };
@@ -65,6 +66,21 @@ DC_KERNEL void halves(dc::Context ctx, dc::Span<const int> from, dc::Span<int> t
 DC_KERNEL void unaligned(dc::Context ctx, dc::Span<const int> from, dc::Span<int> to) {
   if (ctx.global_id.x == 0) return;
   __builtin_memcpy(&to[ctx.global_id.x], reinterpret_cast<const char*>(&from[ctx.global_id.x]) - 2, 4);
+}
+DC_KERNEL void larger(dc::Context ctx, dc::Span<const int> from, dc::Span<int> to) {
+  const auto i = ctx.global_id.x;
+  to[i] = std::clamp(std::max(from[i], to[i]), 70010, 70020) + std::min(to[i], from[i]);
+}
+DC_KERNEL void huge(dc::Context ctx, dc::Span<int> to) { to[ctx.global_id.x] = 0x7F7FFFE8; }
+DC_KERNEL void overflows(dc::Context ctx, dc::Span<const int> from, dc::Span<int> to) {
+  const auto i = ctx.global_id.x;
+  const int bucket = static_cast<int>(__builtin_bit_cast(float, from[i]));
+  to[i] = bucket >= 0 && bucket < 10 ? to[bucket] : -1;
+}
+DC_KERNEL void tabled(dc::Context ctx, dc::Span<const int> from, dc::Span<int> to) {
+  int table[200];
+  for (int k = 0; k < 200; ++k) table[k] = from[ctx.global_id.x] + k;
+  to[ctx.global_id.x] = table[ctx.global_id.x % 200];
 }
 DC_KERNEL DC_SERIAL void serial(dc::Context ctx, dc::Span<const int> from, dc::Span<int> to) {
   to[ctx.global_id.x] = from[ctx.global_id.x];
@@ -173,12 +189,29 @@ TEST_P(FusedSources, ProveNothingThatIsFalse) {
     });
   };
   EXPECT_THAT(after_add("wrapping", 256), IsOneStepWithVanished(1));
+  EXPECT_THAT(after_add("larger", 300), IsOneStepWithVanished(1));
   EXPECT_THAT(after_add("wrapping", 257).steps, SizeIs(2));
   EXPECT_THAT(after_add("either", 300, 1).steps, SizeIs(2));
   EXPECT_THAT(after_add("halves", 300).steps, SizeIs(2));
   EXPECT_THAT(after_add("unaligned", 300).steps, SizeIs(2));
   EXPECT_THAT(after_add("serial", 300).report(), HasSubstr("'serial' is DC_SERIAL"));
   EXPECT_THAT(after_add("printing", 300).report(), HasSubstr("'printing' prints"));
+}
+
+TEST_P(FusedSources, DoNotFoldAConstantThatOverflowsInTheNextKernel) {
+  const auto record = [&](const Recorder& work, auto /*from*/, auto between, auto to) {
+    work.launch(tricky("huge"), Grid{64}, between);
+    work.launch(tricky("overflows"), Grid{64}, between, to);
+  };
+  EXPECT_THAT(compare(64, record), IsOneStepWithVanished(1));
+}
+
+TEST_P(FusedSources, DoNotPileUpLocalArrays) {
+  const auto record = [&](const Recorder& work, auto from, auto between, auto to) {
+    work.launch(tricky("tabled"), Grid{64}, from, between);
+    work.launch(tricky("tabled"), Grid{64}, between, to);
+  };
+  EXPECT_THAT(compare(64, record).report(), HasSubstr("local arrays would add up to 1600 bytes"));
 }
 
 TEST_P(FusedSources, KeepEachKernelsOwnOptions) {

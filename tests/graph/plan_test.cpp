@@ -90,6 +90,11 @@ TEST_F(Plans, TellEventsOfGraphsAndOfQueuesApart) {
   EXPECT_THAT([&] { graph.order(node, fill(Graph{cpu}, a, 1)); }, refuses("does not stand for nodes of graph 'g'"));
 }
 
+TEST_F(Plans, RefuseATemporaryThatCannotFit) {
+  fill(graph, graph.temporary<int>(Index{1} << 50), 0);
+  EXPECT_THAT([&] { graph.build(); }, refuses<OutOfMemoryError>("has a temporary of"));
+}
+
 TEST_F(Plans, RefuseWrongOptionsGroupsAndQueues) {
   EXPECT_THAT([&] { Graph(cpu, {.max_concurrency = 0}); }, refuses("from 1 to 64"));
   EXPECT_THAT([&] { runtime.device("discrete").queue().run(graph); }, refuses("is for cpu:0", "discrete:0"));

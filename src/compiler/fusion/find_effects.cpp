@@ -200,6 +200,7 @@ bundle::Effects find_effects(const bundle::Bundle& source, const std::string& ke
   if (open.points_into_arguments) effects.obstacle = "computes with the address of an argument";
   if (!effects.obstacle.empty()) return effects;
   effects.sees_group = any_of(calls_in(*open.function), depends_on_group) || uses_shared_memory(*open.function);
+  effects.private_bytes = private_bytes(*open.function);
   Describer describer{*open.function, signature, effects};
   for (const BufferAccess& access : open.accesses) effects.touches.push_back(describer.describe(access));
   for (std::uint32_t binding = 0; binding < signature.binding_count; ++binding) {

@@ -28,6 +28,25 @@ void set_alignment(const BufferAccess& access, Align alignment) {
   cast<MemTransferInst>(step).setSourceAlignment(alignment);
 }
 
+/// `i64 ()`: stands for the load from `Fusion::zero_offset`.
+constexpr StringLiteral kHiddenZero = "dc.hidden_zero";
+
+/// A kernel by itself knows nothing of what it loads, and its code gives some result for any value. Given a constant
+/// from an earlier member, LLVM would instead take a conversion or a shift that overflows as proof that the code never
+/// runs.
+void hide_value(LoadInst& load) {
+  Type* type = load.getType();
+  if (!type->isIntOrIntVectorTy() && !type->isFPOrFPVectorTy()) return;
+  IRBuilder<> builder{load.getNextNode()};
+  const SmallVector<Use*> uses = to_vector(make_pointer_range(load.uses()));
+  Type* word = builder.getIntNTy(type->getScalarSizeInBits());
+  Value* zero = builder.CreateSExtOrTrunc(
+      builder.CreateCall(declare_pure(*load.getModule(), kHiddenZero, builder.getInt64Ty(), {})), word);
+  if (auto* vector = dyn_cast<FixedVectorType>(type)) zero = builder.CreateVectorSplat(vector->getNumElements(), zero);
+  Value* hidden = builder.CreateBitCast(builder.CreateXor(builder.CreateBitCast(&load, zero->getType()), zero), type);
+  for (Use* use : uses) use->set(hidden);
+}
+
 class Fuser {
  public:
   explicit Fuser(const bundle::Fusion& fusion) : fusion_(fusion), bindings_(fusion.signature.binding_count) {}
@@ -61,6 +80,14 @@ class Fuser {
 
   void link_member(const bundle::Bundle& source, const bundle::Fusion::Member& member, std::size_t index) {
     OpenKernel open = open_kernel(source, source.kernels.at(0), context_);
+    for (const BufferAccess& access : open.accesses) {
+      auto* load = dyn_cast<LoadInst>(&access.instruction());
+      const std::uint32_t place = member.bindings.at(access.binding);
+      if (load != nullptr && (place >= bindings_ || written_.contains(place))) hide_value(*load);
+    }
+    for (const BufferAccess& access : open.accesses) {
+      if (access.writes) written_.insert(member.bindings[access.binding]);
+    }
     std::size_t taken = 0;
     for (const BufferAccess& access : open.accesses) {
       if (member.bindings.at(access.binding) < bindings_) continue;
@@ -112,6 +139,10 @@ class Fuser {
       builder_.CreateMemSet(place, builder_.getInt8(0), bytes, kPrivateAlignment);
     }
 
+    Value* zero = builder_.CreateLoad(
+        builder_.getInt64Ty(),
+        builder_.CreateConstInBoundsGEP1_64(builder_.getInt8Ty(), kernel.getArg(bindings_), fusion_.zero_offset));
+
     SmallVector<CallInst*> calls;
     for (const auto [index, member] : enumerate(fusion_.members)) {
       SmallVector<Value*> arguments;
@@ -129,6 +160,9 @@ class Fuser {
     if (can_trap) trap_at_end(kernel, trapped);
     builder_.CreateRetVoid();
     for (const auto [call, first_site] : zip(calls, first_sites)) inline_member(*call, first_site, trapped);
+    for (CallInst* call : calls_in(kernel)) {
+      if (callee_name(call) == kHiddenZero) replace_and_erase(call, zero);
+    }
     return kernel;
   }
 
@@ -177,6 +211,7 @@ class Fuser {
   LLVMContext context_;
   IRBuilder<> builder_{context_};
   std::unique_ptr<Module> module_;
+  DenseSet<std::uint32_t> written_;  ///< By the members so far.
 };
 
 }  // namespace

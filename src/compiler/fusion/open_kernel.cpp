@@ -141,6 +141,8 @@ OpenKernel open_kernel(const bundle::Bundle& source, const bundle::Kernel& kerne
   // What is constant for one launch may be written by the launch that it is fused with.
   for (Instruction& step : instructions(*open.function)) step.setMetadata(LLVMContext::MD_invariant_load, nullptr);
   run_llvm_passes(*open.function, kExposeAddresses);
+  split_chosen_loads(*open.function);
+  run_llvm_passes(*open.function, "adce,sroa,early-cse,loop-simplify");
   open.accesses = AccessFinder{*open.function, signature.binding_count}.found;
   return open;
 }

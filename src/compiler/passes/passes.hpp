@@ -106,6 +106,10 @@ void lower_multiply_add(llvm::Function& kernel, bool fuse);
 /// Ensures: `memcpy`, `memmove` and `memset` have become loads and stores.
 void expand_memory_intrinsics(llvm::Function& kernel);
 
+/// Ensures: a load from one of several addresses, as after `std::max(a[i], b[i])`, has become a choice among loads, if
+/// each address has been accessed before, and so is valid.
+void split_chosen_loads(llvm::Function& kernel);
+
 /// Ensures: short vectors, which the host's calling convention leaves behind, are taken apart where possible.
 void scalarize_vectors(llvm::Function& kernel);
 

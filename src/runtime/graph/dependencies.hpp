@@ -8,8 +8,10 @@
 namespace dc::detail {
 
 struct Dependencies {
-  std::vector<std::vector<NodeId>> after;  ///< For each node, in ascending order.
-  std::vector<NodeId> order;               ///< As near to the recording's as those allow.
+  /// For each node, in ascending order. Beyond the recording's come *joins*, empty nodes through which many wait for
+  /// many.
+  std::vector<std::vector<NodeId>> after;
+  std::vector<NodeId> order;  ///< As near to the recording's as those allow.
 };
 
 /// Throws `ArgumentError`, which starts with `graph`, for a cycle or a temporary that is read before it is written.

@@ -48,6 +48,8 @@ class FusionBuilder {
         if (!operand.range.empty() && is_confined(operand.storage)) try_to_privatize(operand.storage);
       }
     }
+    fusion_.zero_offset =
+        append({.name = "zero", .type = {"long", Scalar::Int64, 8, 8, {}}}, std::array<std::byte, 8>{});
     for (std::size_t i = 0; i < members_.size(); ++i) place_scalars(i);
     for (std::size_t i = 0; i < members_.size(); ++i) place_buffers(i);
     for (std::size_t i = 0; i < members_.size(); ++i) place_private(i);
@@ -170,7 +172,8 @@ class FusionBuilder {
       if (operand.access == Access::Overwrite && std::ranges::any_of(operands, reads_it))
         operand.access = Access::ReadWrite;
       const auto is_same = [&](const Operand& other) {
-        return other.storage == operand.storage && other.range.begin == operand.range.begin;
+        return other.storage == operand.storage && other.range.covers(operand.range) &&
+               operand.range.covers(other.range);
       };
       binding = std::ranges::find_if(all, is_same) - all.begin();
       if (binding == all.size()) {
@@ -182,9 +185,7 @@ class FusionBuilder {
         first_buffer_ = std::min(first_buffer_, fusion_.signature.parameters.size() - 1);
       }
       Operand& shared = all[binding];
-      if (shared.access == Access::Overwrite && operand.range.end > shared.range.end) shared.access = Access::ReadWrite;
       shared.access = followed_by(shared.access, operand.access);
-      shared.range.end = std::max(shared.range.end, operand.range.end);
       Parameter& declared = fusion_.signature.parameters[first_buffer_ + binding];
       declared.access = writes(shared) ? Access::ReadWrite : Access::Read;
       declared.is_pointer = declared.is_pointer || parameters[i].is_pointer;

@@ -28,7 +28,7 @@ Event run_graph(const Queue& queue, const Graph& graph, const RunOptions& option
                                      "; record a graph for each device")};
   }
   const GraphState::Prepared prepared = recorded.prepare(options);
-  return replay(*prepared.program, state, prepared.changes, options.stop, profile);
+  return replay(recorded, *prepared.program, state, prepared.changes, options.stop, profile);
 }
 
 }  // namespace

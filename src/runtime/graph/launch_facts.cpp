@@ -3,6 +3,7 @@
 #include <dotcompute/error.hpp>
 
 #include <algorithm>
+#include <tuple>
 
 #include "runtime/cache/products.hpp"
 #include "runtime/device_state.hpp"
@@ -17,6 +18,8 @@ namespace {
 /// Beyond these a fused kernel gains little, and takes long to build and many registers.
 constexpr std::size_t kMostMembers = 32;
 constexpr std::size_t kMostFusedBuffers = 64;
+/// More would cost a CPU its vectors, and a GPU its caches.
+constexpr std::uint64_t kFewPrivateBytes = 1024;
 /// Each pair of touches is compared.
 constexpr std::size_t kMostTouches = 256;
 
@@ -109,19 +112,26 @@ std::string LaunchFacts::obstacle(std::span<const NodeId> earlier, std::span<con
   return {};
 }
 
-std::string LaunchFacts::exceeded_limit(std::span<const NodeId> earlier, std::span<const NodeId> later) const {
+std::string LaunchFacts::exceeded_limit(std::span<const NodeId> earlier, std::span<const NodeId> later) {
   if (earlier.size() + later.size() > kMostMembers) return text("a fusion takes at most ", kMostMembers, " launches");
-  std::vector<std::pair<const Storage*, std::size_t>> buffers;
-  std::size_t bytes = 0;
+  std::vector<std::tuple<const Storage*, std::size_t, std::size_t>> buffers;
+  std::size_t bytes = sizeof(Index);
+  std::uint64_t private_bytes = 0;
+  std::uint64_t most_private_bytes = kFewPrivateBytes;
   for (const std::span<const NodeId> list : {earlier, later}) {
     for (const NodeId id : list) {
       const Command& node = recording_.nodes[id];
-      for (const Operand& operand : node.operands) buffers.emplace_back(operand.storage, operand.range.begin);
+      private_bytes += find(id).effects->private_bytes;
+      most_private_bytes = std::max(most_private_bytes, find(id).effects->private_bytes);
+      for (const Operand& operand : node.operands)
+        buffers.emplace_back(operand.storage, operand.range.begin, operand.range.end);
       for (const Parameter& parameter : node.signature().parameters) {
         bytes += parameter.scalar_bytes() + std::max(parameter.type.alignment, 8U) - 1;
       }
     }
   }
+  if (private_bytes > most_private_bytes)
+    return text("their local arrays would add up to ", private_bytes, " bytes an item");
   std::ranges::sort(buffers);
   const auto count = static_cast<std::size_t>(std::ranges::unique(buffers).begin() - buffers.begin());
   const std::size_t own = device_.info.capabilities.max_buffers;

@@ -47,7 +47,7 @@ class LaunchFacts {
 
   Launch& find(NodeId node);
   const Analysis& analyze(const Command& node);
-  std::string exceeded_limit(std::span<const NodeId> earlier, std::span<const NodeId> later) const;
+  std::string exceeded_limit(std::span<const NodeId> earlier, std::span<const NodeId> later);
   std::string mismatch(NodeId first, NodeId second);
   std::string hazard(NodeId first, std::uint32_t first_binding, NodeId second, std::uint32_t second_binding);
 

@@ -47,11 +47,16 @@ std::string graph_label(const GraphOptions& options) {
   return options.name.empty() ? "the graph" : text("graph '", options.name, "'");
 }
 
-GraphProgram::GraphProgram(const Recording& recording, const GraphOptions& options, DeviceState& device,
+GraphProgram::GraphProgram(const Recording& recorded, const GraphOptions& options, DeviceState& device,
                            const std::stop_token& stop)
     : label(graph_label(options)) {
   description.name = options.name;
-  const Dependencies dependencies = find_dependencies(recording, label);
+  const Dependencies dependencies = find_dependencies(recorded, label);
+  std::optional<Recording> with_joins;
+  if (dependencies.after.size() > recorded.nodes.size()) {
+    with_joins.emplace(recorded).nodes.resize(dependencies.after.size(), {.name = "join"});
+  }
+  const Recording& recording = with_joins ? *with_joins : recorded;
   form_steps(recording, dependencies, options, device, stop);
   const std::string off = why_fusion_is_off(options, device);
   describe_nodes(recording, dependencies,
@@ -65,14 +70,23 @@ GraphProgram::GraphProgram(const Recording& recording, const GraphOptions& optio
     }
     std::erase(step.waits, index);
     has_host_functions = has_host_functions || step.command.function;
+    has_transfers = has_transfers || step.command.host != nullptr;
+    can_trap = can_trap || (step.command.module && !step.command.kernel().traps.empty());
     for (const Operand& operand : step.command.operands) {
       if (!operand.range.empty() && !recording.temporaries.contains(operand.storage)) outside.add(operand);
     }
   }
   operands = std::move(outside.operands);
-  assign_lanes(steps, options.max_concurrency);
-  side_queues.resize(options.max_concurrency - 1);
+  // Findings are gathered for each queue, and one error is to have them all.
+  lanes = device.services->options.check && !has_host_functions ? 1 : options.max_concurrency;
+  assign_lanes(steps, lanes);
   memory_ = place_temporaries(steps, recording, options.memory_reuse, *device.services, description);
+  for (const Region& block : memory_) {
+    if (block.size <= device.info.memory_bytes || device.fallback()) continue;
+    throw OutOfMemoryError{text(label, " has a temporary of ", block.size, " bytes, but ", device.info.id, " has ",
+                                device.info.memory_bytes),
+                           block.size, device.info.memory_bytes};
+  }
   for (const Step& step : steps) description.steps.push_back({step.command.name, step.nodes, step.lane});
   form_units(options.native, device, stop);
 }

@@ -14,8 +14,6 @@
 
 namespace dc::detail {
 
-class QueueState;
-
 /// "graph 'name'", or "the graph".
 std::string graph_label(const GraphOptions& options);
 
@@ -41,7 +39,7 @@ class GraphProgram {
   };
 
   /// Throws `ArgumentError`, `CancelledError`, and what loading a kernel does.
-  GraphProgram(const Recording& recording, const GraphOptions& options, DeviceState& device,
+  GraphProgram(const Recording& recorded, const GraphOptions& options, DeviceState& device,
                const std::stop_token& stop);
 
   const std::string label;
@@ -50,11 +48,15 @@ class GraphProgram {
   std::unordered_map<NodeId, Member> members;
   std::vector<Unit> units;
   std::vector<Operand> operands;  ///< Of all steps, apart from temporaries, and each once.
+  std::uint32_t lanes = 1;
   bool has_host_functions = false;
+  bool has_transfers = false;
+  bool can_trap = false;
 
   /// Held while a run gives out its steps, since all runs share the temporaries. Over the members below, and batches.
   std::mutex running;
-  std::vector<std::shared_ptr<QueueState>> side_queues;  ///< For the lanes after the first; null until needed.
+  /// Of the latest run, if a host function of the next could change the memory that it transfers.
+  Event last_run;
   bool has_run = false;
 
  private:

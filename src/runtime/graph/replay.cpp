@@ -19,9 +19,9 @@ namespace {
 
 using Unit = GraphProgram::Unit;
 
-/// The programs that wait for the host function which this thread is in.
+/// The graphs that wait for the host function which this thread is in.
 struct Caller {
-  const GraphProgram* program;
+  const GraphState* graph;
   const Caller* outer;
 };
 thread_local const Caller* current_caller = nullptr;
@@ -33,7 +33,8 @@ void wait_for_point(const Event& event) {
 /// One run.
 class Replay {
  public:
-  Replay(GraphProgram& program, QueueState& queue, const Changes& changes, const std::stop_token& stop, bool is_timed)
+  Replay(const GraphState& graph, GraphProgram& program, QueueState& queue, const Changes& changes,
+         const std::stop_token& stop, bool is_timed)
       : program_(program),
         queue_(queue),
         changes_(changes),
@@ -41,14 +42,14 @@ class Replay {
         // Making a device's graph takes longer than one run without it.
         uses_batches_(std::exchange(program.has_run, true) && !is_timed && !stop.stop_possible()),
         start_(queue.frontier()),
-        caller_{&program, current_caller},
+        caller_{&graph, current_caller},
         times_(is_timed ? program.steps.size() : 0) {}
 
   void run() {
     if (program_.units.size() == 1 && try_batch(program_.units.front())) return;
     check_views();
     ends_.resize(program_.steps.size());
-    lanes_.resize(program_.side_queues.size() + 1);
+    lanes_.resize(program_.lanes);
     try {
       if (program_.has_host_functions) {
         run_around_host_functions();
@@ -60,6 +61,16 @@ class Replay {
       throw;
     }
     join_lanes(false);
+  }
+
+  /// What it has given to each queue.
+  std::vector<QueueState::Stretch> stretches() const {
+    std::vector<QueueState::Stretch> all{{queue_.handle(), start_, queue_.submitted()}};
+    for (const Lane& each : lanes_) {
+      if (each.queue != nullptr && each.queue != &queue_)
+        all.push_back({each.queue->handle(), each.start, each.queue->submitted()});
+    }
+    return all;
   }
 
   /// Once the run is done.
@@ -76,6 +87,7 @@ class Replay {
  private:
   struct Lane {
     QueueState* queue = nullptr;
+    std::uint64_t start = 0;
     Event last;
     Event last_but_one;
   };
@@ -100,12 +112,10 @@ class Replay {
   Lane& lane(std::uint32_t index) {
     Lane& own = lanes_[index];
     if (own.queue != nullptr) return own;
-    if (index == 0) return own = {&queue_, {}, {}};
-    std::shared_ptr<QueueState>& side = program_.side_queues[index - 1];
-    const Priority priority = queue_.options().priority;
-    if (!side || side->options().priority != priority) side = queue_.device()->new_queue({.priority = priority});
-    side->follow(queue_, start_);
-    return own = {side.get(), {}, {}};
+    if (index == 0) return own = {&queue_, start_, {}, {}};
+    QueueState& side = *queue_.side_queue(index - 1);
+    side.follow(queue_, start_);
+    return own = {&side, side.submitted(), {}, {}};
   }
 
   void follow(QueueState& queue, std::span<const std::uint32_t> steps) {
@@ -282,22 +292,25 @@ class Replay {
 
 }  // namespace
 
-Event replay(GraphProgram& program, QueueState& queue, const Changes& changes, const std::stop_token& stop,
-             GraphProfile* profile) {
+Event replay(const GraphState& graph, GraphProgram& program, QueueState& queue, const Changes& changes,
+             const std::stop_token& stop, GraphProfile* profile) {
   for (const Caller* caller = current_caller; caller != nullptr; caller = caller->outer) {
-    if (caller->program == &program)
-      throw ArgumentError{text("run: a host function of ", program.label, " cannot run it")};
+    if (caller->graph == &graph) throw ArgumentError{text("run: a host function of ", program.label, " cannot run it")};
   }
   const auto began = background::Clock::now();
   std::unique_lock lock{program.running};
+  if (QueueState* last = Internals::queue(program.last_run)) queue.follow(*last, Internals::sequence(program.last_run));
   std::shared_ptr<Timing> timing;
   if (profile != nullptr || queue.options().timing)
     timing = std::make_shared<Timing>(Timing{queue.submit_timestamp(), {}});
-  Replay run{program, queue, changes, stop, profile != nullptr};
+  Replay run{graph, program, queue, changes, stop, profile != nullptr};
   run.run();
-  lock.unlock();
   if (timing) timing->end = queue.submit_timestamp();
-  Event done = Internals::event(queue.handle(), queue.frontier(), timing);
+  Event done =
+      Internals::event(queue.handle(), program.can_trap ? queue.stand_for(run.stretches()) : queue.frontier(), timing);
+  if (program.can_trap) Internals::mark_as_launch(done);
+  if (program.has_host_functions && program.has_transfers) program.last_run = done;
+  lock.unlock();
   if (profile != nullptr) {
     done.wait();
     profile->total_time = background::Clock::now() - began;

@@ -13,7 +13,7 @@ namespace dc::detail {
 std::shared_ptr<QueueState> QueueState::create(std::shared_ptr<DeviceState> device, Role role,
                                                const QueueOptions& options) {
   const auto state = std::make_shared<QueueState>(std::move(device), role, options);
-  state->self_ = state;
+  state->self_ = state->family_ = state;
   std::shared_ptr<QueueState> handle{state.get(), [owner = state](QueueState* queue) mutable {
                                        const std::shared_ptr<DeviceState> left = queue->leave_device();
                                        left->dropped_queues.add(std::move(owner));
@@ -41,10 +41,24 @@ std::shared_ptr<QueueState> QueueState::with_workspace(std::shared_ptr<QueueStat
 
     std::shared_ptr<QueueState> queue;
     Workspace workspace;
+    SideQueues side_queues;
   };
   const auto owner = std::make_shared<Owner>(std::move(handle));
   owner->queue->workspace_ = std::shared_ptr<Workspace>{owner, &owner->workspace};
+  owner->queue->side_queues_ = std::shared_ptr<SideQueues>{owner, &owner->side_queues};
   return {owner, owner->queue.get()};
+}
+
+std::shared_ptr<QueueState> QueueState::side_queue(std::size_t index) {
+  const std::shared_ptr<SideQueues> sides = side_queues_.lock();
+  const std::lock_guard lock{sides->mutex};
+  sides->all.resize(std::max(sides->all.size(), index + 1));
+  std::shared_ptr<QueueState>& side = sides->all[index];
+  if (!side) {
+    side = device()->new_queue({.priority = options_.priority});
+    side->family_ = self_;
+  }
+  return side;
 }
 
 Region QueueState::scratch(std::size_t bytes) { return Workspace::take(workspace_.lock(), bytes); }

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -75,9 +76,11 @@ class QueueState final : public RecorderState {
 
   /// Another handle, for a caller that has one.
   std::shared_ptr<QueueState> handle() const { return handle_.lock(); }
-  /// The handle for the application, which also owns the queue's workspace.
+  /// The handle for the application, which also owns the queue's workspace and its side queues.
   static std::shared_ptr<QueueState> with_workspace(std::shared_ptr<QueueState> handle);
   Region scratch(std::size_t bytes) override;
+  /// For the application's queue: one that runs a further lane of its graphs, and whose traps count as its own.
+  std::shared_ptr<QueueState> side_queue(std::size_t index);
   std::stop_token stop() const override { return options_.stop; }
   /// No more commands will come.
   void close() noexcept;
@@ -150,6 +153,14 @@ class QueueState final : public RecorderState {
   /// Throws `KernelError` for a trap up to a command that is done, unless some queue has reported it. The findings of
   /// checked mode count as a trap.
   void report_trap(std::uint64_t sequence, Interest interest = Interest::Point);
+  /// The commands of a queue after one, and up to another.
+  struct Stretch {
+    std::shared_ptr<QueueState> queue;
+    std::uint64_t after;
+    std::uint64_t last;
+  };
+  /// Makes the latest command stand for these as a launch does for itself, and returns its number. It follows them.
+  std::uint64_t stand_for(std::vector<Stretch> stretches);
   void wait(std::uint64_t sequence, Interest interest = Interest::Point);
 
   /// Keeps `object`, which holds `bytes`, until a command is done. Its destructor must not touch a queue or a buffer.
@@ -201,6 +212,10 @@ class QueueState final : public RecorderState {
     std::uint64_t command;
   };
   struct Trap;
+  struct SideQueues {
+    std::mutex mutex;
+    std::vector<std::shared_ptr<QueueState>> all;
+  };
   struct Inherited {
     std::shared_ptr<Trap> trap;
     std::uint64_t command;  ///< The first of this queue that comes after the trap.
@@ -251,8 +266,10 @@ class QueueState final : public RecorderState {
   void add_inherited(std::span<const std::shared_ptr<Trap>> traps, std::uint64_t command);
   /// Counts the queue's own traps and the reports of checked mode among the inherited traps.
   void adopt_reports();
-  /// Null if the launch has not trapped.
-  std::shared_ptr<Trap> own_trap(std::uint64_t sequence) const;
+  /// The first of the commands after one and up to another. Null if none has trapped.
+  std::shared_ptr<Trap> own_trap(std::uint64_t after, std::uint64_t last) const;
+  /// Of the launch, or of what the command stands for. Takes the locks itself.
+  std::shared_ptr<Trap> trap_of(std::uint64_t sequence);
 
   const std::shared_ptr<Services> services_;
   const std::shared_ptr<Driver> driver_;
@@ -263,7 +280,9 @@ class QueueState final : public RecorderState {
   const std::shared_ptr<QueuePool> pool_;
   std::weak_ptr<QueueState> self_;
   std::weak_ptr<QueueState> handle_;
+  std::weak_ptr<QueueState> family_;  ///< Itself, or the queue that it is a side queue of.
   std::weak_ptr<Workspace> workspace_;
+  std::weak_ptr<SideQueues> side_queues_;
   Journals journals_;
   Faults faults_{*pool_, *driver_};
   NativeQueue native_;
@@ -286,7 +305,9 @@ class QueueState final : public RecorderState {
   std::vector<Inherited> inherited_;
   std::atomic<bool> has_upstream_ = false;      ///< There is a source or an inherited trap.
   std::list<std::shared_ptr<Trap>> own_traps_;  ///< The latest, oldest first, reported or not.
-  std::atomic<bool> has_trapped_ = false;
+  /// The latest runs of graphs that can trap, by their last commands. The queues are no handles, and null for this one.
+  std::map<std::uint64_t, std::vector<Stretch>> graph_runs_;
+  std::atomic<bool> has_trapped_ = false;  ///< Or has run such a graph.
 };
 
 }  // namespace dc::detail

@@ -14,14 +14,26 @@ namespace {
 constexpr std::size_t kMostOwnTraps = 4096;
 constexpr std::size_t kMostOwedTraps = 64;
 
+bool is_same_queue(const std::weak_ptr<QueueState>& one, const std::weak_ptr<QueueState>& other) {
+  return !one.owner_before(other) && !other.owner_before(one);
+}
+
 }  // namespace
 
 /// Shared by the queues that owe a report, of which the first to be waited for gives it.
 struct QueueState::Trap {
   Trap(const Faults::Owed& owed, const QueueState& queue)
-      : error(owed.error), sequence(owed.sequence), origin(queue.self_), services(queue.services_) {}
+      : error(owed.error),
+        sequence(owed.sequence),
+        origin(queue.self_),
+        family(queue.family_),
+        services(queue.services_) {}
   Trap(const Journals::Owed& owed, const QueueState& queue)
-      : report(owed.report), sequence(owed.sequence), origin(queue.self_), services(queue.services_) {}
+      : report(owed.report),
+        sequence(owed.sequence),
+        origin(queue.self_),
+        family(queue.family_),
+        services(queue.services_) {}
   Trap(const Trap&) = delete;
   Trap& operator=(const Trap&) = delete;
   ~Trap() {
@@ -30,15 +42,12 @@ struct QueueState::Trap {
                   "nothing waited for this failure: ", report ? report->close().what() : error->what());
   }
 
-  bool is_from(const std::weak_ptr<QueueState>& queue) const {
-    return !origin.owner_before(queue) && !queue.owner_before(origin);
-  }
-
   /// One of these two.
   const std::optional<KernelError> error;
   const std::shared_ptr<CheckReport> report;
   const std::uint64_t sequence;
   const std::weak_ptr<QueueState> origin;
+  const std::weak_ptr<QueueState> family;
   const std::shared_ptr<Services> services;
   std::atomic<bool> reported = false;
   std::atomic<bool> launch_told = false;
@@ -51,11 +60,13 @@ void QueueState::report_trap(std::uint64_t sequence, Interest interest) {
   adopt_reports();
   std::vector<std::shared_ptr<Trap>> owed;
   for (const auto& [trap, command] : inherited_) {
-    const bool is_followed_next = interest == Interest::Point && command == sequence + 1 && !trap->is_from(self_);
+    // A side queue that was done when its run ended has left no command here.
+    const bool is_point = interest == Interest::Point || graph_runs_.contains(sequence);
+    const bool is_followed_next = is_point && command == sequence + 1 && !is_same_queue(trap->origin, self_);
     if (command <= sequence || is_followed_next) owed.push_back(trap);
   }
-  const std::shared_ptr<Trap> own = interest != Interest::Point ? own_trap(sequence) : nullptr;
   lock.unlock();
+  const std::shared_ptr<Trap> own = interest != Interest::Point ? trap_of(sequence) : nullptr;
 
   // One error stands for a queue's findings and for all of its traps that the wait covers. Findings are the likely
   // cause of a trap, and so go with it.
@@ -65,7 +76,7 @@ void QueueState::report_trap(std::uint64_t sequence, Interest interest) {
   std::size_t others = 0;
   for (const auto& each : owed) {
     const std::shared_ptr<Trap>& chosen = trap ? trap : findings;
-    if ((chosen && !each->is_from(chosen->origin)) || (each->report && findings)) continue;
+    if ((chosen && !is_same_queue(each->family, chosen->family)) || (each->report && findings)) continue;
     if (each->reported.exchange(true)) continue;
     std::shared_ptr<Trap>& place = each->report ? findings : trap;
     others += place ? 1 : 0;
@@ -163,10 +174,38 @@ void QueueState::adopt_reports() {
   });
 }
 
-std::shared_ptr<QueueState::Trap> QueueState::own_trap(std::uint64_t sequence) const {
-  const auto found = std::find_if(own_traps_.rbegin(), own_traps_.rend(),
-                                  [&](const auto& trap) { return trap->sequence <= sequence; });
-  return found != own_traps_.rend() && (*found)->sequence == sequence ? *found : nullptr;
+std::shared_ptr<QueueState::Trap> QueueState::own_trap(std::uint64_t after, std::uint64_t last) const {
+  std::shared_ptr<Trap> first;
+  for (auto trap = own_traps_.rbegin(); trap != own_traps_.rend() && (*trap)->sequence > after; ++trap) {
+    if ((*trap)->sequence <= last) first = *trap;
+  }
+  return first;
+}
+
+std::shared_ptr<QueueState::Trap> QueueState::trap_of(std::uint64_t sequence) {
+  std::unique_lock lock{mutex_};
+  const auto run = graph_runs_.find(sequence);
+  if (run == graph_runs_.end()) return own_trap(sequence - 1, sequence);
+  const std::vector<Stretch> stretches = run->second;
+  lock.unlock();
+  for (const auto& [side, after, last] : stretches) {
+    QueueState& queue = side ? *side : *this;
+    const std::lock_guard own{queue.mutex_};
+    queue.adopt_reports();
+    if (std::shared_ptr<Trap> trap = queue.own_trap(after, last)) return trap;
+  }
+  return nullptr;
+}
+
+std::uint64_t QueueState::stand_for(std::vector<Stretch> stretches) {
+  for (Stretch& stretch : stretches)
+    stretch.queue = stretch.queue.get() != this ? stretch.queue->self_.lock() : nullptr;
+  const std::uint64_t sequence = frontier();
+  const std::lock_guard lock{mutex_};
+  if (graph_runs_.size() == kMostOwnTraps) graph_runs_.erase(graph_runs_.begin());
+  std::ranges::move(stretches, std::back_inserter(graph_runs_[sequence]));
+  has_trapped_ = true;
+  return sequence;
 }
 
 }  // namespace dc::detail
