@@ -4,7 +4,7 @@ target_link_libraries(graph_test_kernels PUBLIC dotcompute::dotcompute)
 dotcompute_add_kernels(graph_test_kernels kernels.cpp)
 
 dotcompute_add_test(graph_test graph_test.cpp host_test.cpp native_test.cpp plan_test.cpp rebind_test.cpp)
-dotcompute_add_test(fusion_test fusion_test.cpp language_test.cpp random_graph_test.cpp)
+dotcompute_add_test(fusion_test fusion_test.cpp language_test.cpp proof_test.cpp random_graph_test.cpp)
 dotcompute_add_test(pipeline_test pipeline_test.cpp failure_test.cpp stream_test.cpp)
 foreach(suite graph fusion pipeline)
   target_link_libraries(${suite}_test PRIVATE graph_test_kernels)

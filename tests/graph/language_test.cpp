@@ -22,6 +22,16 @@ __global__ void quads(const int4* from, int4* to) {
   int4 v = from[i];
   to[i] = make_int4(v.w, v.z, v.y, v.x);
 }
+__global__ void four_each(const int* from, int* to, int n) {
+  for (int k = 0; k < 4; ++k) {
+    int i = blockIdx.x * blockDim.x * 4 + threadIdx.x + k * blockDim.x;
+    if (i < n) to[i] = from[i] + k;
+  }
+}
+__global__ void chunked(const int* from, int* to, int n) {
+  int first = 16 * (blockIdx.x * blockDim.x + threadIdx.x);
+  for (int i = first; i < min(first + 16, n); ++i) to[i] = from[i] + first;
+}
 __global__ void optional(const int* from, const int* extra, int* to) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   to[i] = from[i] + (extra ? extra[i] : 100);
@@ -158,6 +168,17 @@ TEST_P(FusedSources, TakeLoopsOverTheGridVectorsAndNullPointers) {
                         work.launch(cuda("optional"), Groups{2}.group(32), between, from, to);
                       }),
               IsOneStepWithVanished(1));
+}
+
+TEST_P(FusedSources, TakeSeveralElementsAThread) {
+  for (const auto& [name, groups] : {std::pair{"four_each", 8}, {"chunked", 2}}) {
+    const auto record = [&, kernel = cuda(name), grid = Groups{groups}.group(32)](const Recorder& work, auto from,
+                                                                                  auto between, auto to) {
+      work.launch(kernel, grid, from, between, 1000);
+      work.launch(kernel, grid, between, to, 1000);
+    };
+    EXPECT_THAT(compare(1000, record), IsOneStepWithVanished(0)) << name;
+  }
 }
 
 TEST_P(FusedSources, EndInAKernelWithSharedMemory) {

@@ -26,6 +26,11 @@ struct Interval {
   }
 };
 
+/// Within this, a few sums of offsets cannot overflow.
+constexpr Index kFar = Index{1} << 56;
+
+bool is_near(Interval range) { return range.low >= -kFar && range.high <= kFar; }
+
 /// The signed number of so many bits that is congruent to `value`.
 Index wrapped(std::uint64_t value, std::uint32_t bits) {
   return static_cast<Index>(value << (64 - bits)) >> (64 - bits);
@@ -67,16 +72,16 @@ MaybeLinear anywhere_in(Interval range) {
   return value;
 }
 
-/// Works out formulas for the items from `first` to `last`.
+/// Works out formulas for the items of a footprint that goes by global ids.
 class Evaluator {
  public:
-  Evaluator(const bundle::Effects& effects, const LaunchNumbers& launch, const Triple& first, const Triple& last)
+  Evaluator(const bundle::Effects& effects, const LaunchNumbers& launch, const Footprint& items)
       : formulas_(effects.formulas),
         scalars_(launch.scalars),
         grid_{launch.grid.x, launch.grid.y, launch.grid.z},
         group_{launch.group.x, launch.group.y, launch.group.z},
-        first_(first),
-        last_(last) {}
+        first_{items.first[0], items.first[1], items.first[2]},
+        last_{items.last[0], items.last[1], items.last[2]} {}
 
   /// A sum that equals the value, taken as signed or not, for every item.
   MaybeLinear exact(bundle::FormulaId id, bool is_signed) {
@@ -232,6 +237,16 @@ class Evaluator {
     if (limit->high > largest - step->high + 1 || __builtin_sub_overflow(limit->high, start->low, &distance)) {
       return std::nullopt;
     }
+    const Formula& bound = formulas_[formula.operands[2]];
+    const bool is_minimum = bound.kind == (is_signed ? Formula::Kind::SignedMin : Formula::Kind::UnsignedMin);
+    // The start and the limit mostly move together from one item to the next.
+    for (const bundle::FormulaId each : is_minimum ? bound.operands : std::vector{formula.operands[2]}) {
+      const std::optional<Interval> own = bounds(each, is_signed);
+      if (!own || !is_near(*own) || !is_near(*start)) continue;
+      MaybeLinear gap = exact(each, is_signed);
+      gap->add(*exact(formula.operands[0], is_signed), -1, 64);
+      if (const std::optional<Interval> range = range_of(*gap)) distance = std::min(distance, range->high);
+    }
     return Linear{distance <= 0 ? 0 : (distance - 1) / step->low + 1};
   }
 
@@ -285,7 +300,7 @@ void add_loop(std::vector<Spread>& loops, Spread loop, bool is_nested) {
 std::optional<Interval> hull_of(const Footprint& footprint) {
   Interval hull{footprint.begin, footprint.end - 1};
   bool fits = true;
-  for (const int axis : {0, 1, 2}) {
+  for (int axis = 0; axis < Footprint::kCoordinates; ++axis) {
     fits = fits && hull.add(footprint.strides[axis], footprint.first[axis], footprint.last[axis]);
   }
   for (const Spread& loop : footprint.loops) fits = fits && hull.add(loop.stride, 0, loop.turns);
@@ -313,28 +328,32 @@ Footprint footprint_of(const bundle::Effects& effects, const bundle::Touch& touc
   };
   // The outermost go first, since they may keep the inner ones from overflowing.
   for (auto guard = touch.guards.rbegin(); guard != touch.guards.rend(); ++guard) {
-    Evaluator evaluator{effects, launch, result.first, result.last};
+    Evaluator evaluator{effects, launch, result};
     if (narrow(evaluator, *guard, result)) rely_on(evaluator);
     if (result.kind == Footprint::Kind::Nothing) return {Footprint::Kind::Nothing};
   }
-  Evaluator evaluator{effects, launch, result.first, result.last};
+  Evaluator evaluator{effects, launch, result};
   MaybeLinear offset = evaluator.exact(touch.offset, true);
-  // Nothing below can overflow within these.
-  constexpr Index kFar = Index{1} << 56;
   const std::optional<Interval> range = offset ? evaluator.range_of(*offset) : std::nullopt;
-  if (!range || range->low < -kFar || range->high > kFar || offset->constant < -kFar || offset->constant > kFar ||
-      base > kFar || touch.bytes > kFar) {
+  if (!range || !is_near(*range) || !is_near({offset->constant, offset->constant}) || base > kFar ||
+      touch.bytes > kFar) {
     return {};
   }
   rely_on(evaluator);
 
   const Triple group{launch.group.x, launch.group.y, launch.group.z};
   for (const int axis : {0, 1, 2}) {
-    if (offset->local[axis] != 0) offset->spreads.push_back({offset->local[axis], group[axis] - 1});
-    if (offset->group[axis] != 0) offset->spreads.push_back({offset->group[axis], evaluator.groups(axis) - 1});
+    result.strides[axis] = offset->global[axis];
+    if (offset->local[axis] == 0 && offset->group[axis] == 0) continue;
+    if (offset->global[axis] != 0) return {};
+    result.by_groups[axis] = true;
+    result.strides[axis] = offset->group[axis];
+    result.first[axis] = 0;
+    result.last[axis] = evaluator.groups(axis) - 1;
+    result.strides[axis + 3] = offset->local[axis];
+    result.last[axis + 3] = group[axis] - 1;
   }
   result.kind = Footprint::Kind::Regular;
-  result.strides = offset->global;
   result.begin = static_cast<Index>(base) + offset->constant;
   for (const auto& [stride, turns] : offset->spreads) {
     if (stride < 0) result.begin += stride * turns;
@@ -347,11 +366,12 @@ Footprint footprint_of(const bundle::Effects& effects, const bundle::Touch& touc
 Footprint merged(const Footprint& one, const Footprint& other) {
   using enum Footprint::Kind;
   if (one.kind == Nothing || other.kind == Nothing) return one.kind == Nothing ? other : one;
-  if (one.kind == Unknown || other.kind == Unknown || one.strides != other.strides) return {};
+  if (one.kind == Unknown || other.kind == Unknown || one.strides != other.strides || one.by_groups != other.by_groups)
+    return {};
   Footprint both = one;
   both.begin = std::min(one.begin, other.begin);
   both.end = std::max(one.end, other.end);
-  for (const int axis : {0, 1, 2}) {
+  for (int axis = 0; axis < Footprint::kCoordinates; ++axis) {
     both.first[axis] = std::min(one.first[axis], other.first[axis]);
     both.last[axis] = std::max(one.last[axis], other.last[axis]);
   }
@@ -364,9 +384,9 @@ Footprint merged(const Footprint& one, const Footprint& other) {
 bool is_exclusive(const Footprint& footprint) {
   if (footprint.kind != Footprint::Kind::Regular) return footprint.kind == Footprint::Kind::Nothing;
   std::vector<std::pair<Spread, bool>> digits;
-  digits.reserve(footprint.loops.size() + 3);
+  digits.reserve(footprint.loops.size() + Footprint::kCoordinates);
   for (const Spread& loop : footprint.loops) digits.emplace_back(loop, false);
-  for (const int axis : {0, 1, 2}) {
+  for (int axis = 0; axis < Footprint::kCoordinates; ++axis) {
     const Index turns = footprint.last[axis] - footprint.first[axis];
     if (turns != 0) digits.emplace_back(Spread{std::abs(footprint.strides[axis]), turns}, true);
   }
@@ -385,8 +405,18 @@ bool keep_to_their_items(const Footprint& one, const Footprint& other) {
   if (one.kind == Footprint::Kind::Unknown || other.kind == Footprint::Kind::Unknown) return false;
   const std::optional<Interval> own = hull_of(one);
   const std::optional<Interval> others = hull_of(other);
-  return (own && others && (own->high < others->low || others->high < own->low)) ||
-         is_exclusive(merged(without_inner_loops(one), without_inner_loops(other)));
+  if (own && others && (own->high < others->low || others->high < own->low)) return true;
+  Footprint first = without_inner_loops(one);
+  Footprint second = without_inner_loops(other);
+  if (is_exclusive(merged(first, second))) return true;
+  // Other items' bytes may lie between the two, which are then taken as the two turns of a loop.
+  if (first.begin > second.begin) std::swap(first, second);
+  const Index distance = second.begin - first.begin;
+  second.begin -= distance;
+  second.end -= distance;
+  Footprint both = merged(first, second);
+  add_loop(both.loops, {distance, 1}, true);
+  return is_exclusive(both);
 }
 
 }  // namespace dc::detail

@@ -21,17 +21,21 @@ struct Spread {
   bool operator==(const Spread&) const = default;
 };
 
-/// The item whose global id is `id`, if that lies from `first` to `last`, touches at most the bytes from `begin` up to
-/// `end`, moved by `strides` times `id`, and by each of `loops`.
+/// The item whose `id` lies from `first` to `last` touches at most the bytes from `begin` up to `end`, moved by
+/// `strides` times `id`, and by each of `loops`. An `id` is the global id and three zeros, or where the address tells
+/// them apart along an axis, the group's id there and the local id three places on.
 struct Footprint {
+  static constexpr int kCoordinates = 6;
+
   enum class Kind : std::uint8_t { Unknown, Nothing, Regular };
 
   Kind kind = Kind::Unknown;
   Index begin = 0;
   Index end = 0;
-  std::array<Index, 3> strides{};
-  std::array<Index, 3> first{};
-  std::array<Index, 3> last{};
+  std::array<Index, kCoordinates> strides{};
+  std::array<Index, kCoordinates> first{};
+  std::array<Index, kCoordinates> last{};
+  std::array<bool, 3> by_groups{};
   std::vector<Spread> loops{};  ///< With positive strides, in ascending order, and each once.
 
   bool operator==(const Footprint&) const = default;
