@@ -62,6 +62,22 @@ TEST_P(Graphs, KeepTheirPlaceAmongTheQueuesWorkAndTheHosts) {
   }
 }
 
+TEST_P(Graphs, NoticeWhatHappensToABufferBetweenRuns) {
+  auto from = zeros(64);
+  auto between = zeros(64);
+  auto to = zeros(64);
+  const Graph graph{device()};
+  graph.launch(kernels::mirror, Grid{64}, from, between);
+  graph.launch(kernels::mirror, Grid{64}, between, to);
+  const std::array others{device().queue(), runtime().device("cpu").queue()};
+  for (int round = 0; round < 6; ++round) {
+    for (int run = 0; run < kRuns; ++run) queue().run(graph);
+    fill(others.at(round % 2), from, round);
+    (round < 4 ? queue() : others[0]).run(graph);
+    EXPECT_THAT(to.to_vector(), Each(round));
+  }
+}
+
 TEST_P(Graphs, TakeAlgorithmsMathsAndQueries) {
   auto values = zeros(5000);
   auto sums = zeros(5000);

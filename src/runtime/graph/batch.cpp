@@ -79,6 +79,7 @@ Batch::Batch(const std::vector<Step>& steps, std::uint32_t first, std::uint32_t 
   }
   bindings_.resize(operands_.size());
   given_.resize(operands_.size());
+  visits_.resize(operands_.size());
   is_refused_ = entries_.size() < 2;
 }
 
@@ -91,8 +92,11 @@ std::optional<Event> Batch::run(QueueState& queue, const Changes& changes) {
     if (!native_ || !update(*driver, changes)) create(driver, changes);
     return native_;
   };
+  if (std::exchange(visited_from_, {}).lock().get() != &queue || !changes.moves.empty()) std::ranges::fill(visits_, 0);
   try {
-    return queue.run_graph(operands, bindings_, trapping_kernels_, std::cref(refresh));
+    Event done = queue.run_graph(operands, bindings_, visits_, trapping_kernels_, std::cref(refresh));
+    if (changes.moves.empty()) visited_from_ = queue.handle();
+    return done;
   } catch (const NoNativeGraph&) {
     is_refused_ = true;
   } catch (const Error& error) {
@@ -107,6 +111,7 @@ void Batch::mark_stale(std::span<const Operand> operands, std::span<dc_fault* co
     if (!std::exchange(entries_[entry].is_stale, true)) stale_.push_back(entry);
   };
   for (std::size_t i = 0; i < operands.size(); ++i) {
+    visits_[i] = operands[i].storage->visits();
     const Whereabouts now{operands[i].storage->generation(), operands[i].range.begin};
     if (std::exchange(given_[i], now) != now) std::ranges::for_each(users_[i], mark);
   }

@@ -69,6 +69,9 @@ class Batch {
   std::vector<Operand> room_;
   std::vector<dc_binding> bindings_;
   std::vector<Whereabouts> given_;
+  /// A buffer that nothing has visited since the last run, if that was on the same queue, is still ready for it.
+  std::vector<std::uint64_t> visits_;
+  std::weak_ptr<QueueState> visited_from_;
   std::map<std::uint32_t, std::vector<std::byte>> given_scalars_;
   std::vector<std::uint32_t> stale_;
 };

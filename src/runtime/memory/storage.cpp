@@ -14,7 +14,11 @@ namespace dc::detail {
 void Storage::lock() {
   fork_guard_.check();
   std::unique_lock lock{mutex_};
-  if (losses_seen_ != HealthRecord::losses()) absorb_losses();
+  ++visits_;
+  if (losses_seen_ != HealthRecord::losses()) {
+    ++visits_;
+    absorb_losses();
+  }
   lock.release();
 }
 

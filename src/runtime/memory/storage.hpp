@@ -74,8 +74,10 @@ class Storage : public std::enable_shared_from_this<Storage> {
 
   /// A command takes these steps in order, holding the lock throughout. Until `commit`, no contents change.
   void lock();
-  bool try_lock() { return mutex_.try_lock(); }
+  bool try_lock() { return mutex_.try_lock() && ++visits_ != 0; }
   void unlock() { mutex_.unlock(); }
+  /// Grows by one at each lock, or by more if that finds a device lost. Nothing moves or uses the data without one.
+  std::uint64_t visits() const { return visits_; }
   bool has_views() const { return !views_.empty(); }
   /// Empty, or why a live host view forbids the command.
   std::string view_conflict(Range range, Access access) const;
@@ -178,6 +180,7 @@ class Storage : public std::enable_shared_from_this<Storage> {
   std::uint64_t graph_ = 0;
 
   std::mutex mutex_;
+  std::uint64_t visits_ = 0;
   std::uint64_t generation_ = 0;
   std::string name_;
   Block host_block_;

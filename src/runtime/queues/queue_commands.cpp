@@ -77,7 +77,7 @@ void QueueState::check_not_stopped() const {
 /// `describe(i)` starts an error about operand `i`. `submit()` enqueues the command once `bindings` are filled in.
 template <class Describe, class Submit>
 Event QueueState::run(std::span<const Operand> operands, std::span<dc_binding> bindings, Describe describe,
-                      Submit submit) {
+                      Submit submit, std::span<const std::uint64_t> visits) {
   if (driver_->health->is_lost()) driver_->fail(DC_DEVICE_LOST, "take more work");
   const OperandLocks locks{operands};
   for (std::size_t i = 0; i < operands.size(); ++i) {
@@ -90,6 +90,7 @@ Event QueueState::run(std::span<const Operand> operands, std::span<dc_binding> b
   if (options_.timing) timing = std::make_shared<Timing>(Timing{submit_timestamp(), {}});
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const auto& [storage, range, access] = operands[i];
+    if (!visits.empty() && visits[i] != 0 && visits[i] + 1 == storage->visits()) continue;
     bindings[i] = {};
     if (!range.empty()) storage->prepare(*this, range, access, bindings[i]);
   }
@@ -241,8 +242,10 @@ Event QueueState::run_on_host(std::span<const Operand> operands, HostFunction fu
 }
 
 Event QueueState::run_graph(std::span<const Operand> operands, std::span<dc_binding> bindings,
-                            std::span<const bundle::Kernel* const> trapping, const GraphSource& source) {
-  return run(operands, bindings, [](std::size_t) { return "run"; }, [&] { return submit_graph(trapping, source); });
+                            std::span<const std::uint64_t> visits, std::span<const bundle::Kernel* const> trapping,
+                            const GraphSource& source) {
+  return run(
+      operands, bindings, [](std::size_t) { return "run"; }, [&] { return submit_graph(trapping, source); }, visits);
 }
 
 Event QueueState::prefetch(Operand what, bool to_host) {

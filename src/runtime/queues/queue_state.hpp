@@ -97,9 +97,11 @@ class QueueState final : public RecorderState {
   Event run_on_host(std::span<const Operand> operands, HostFunction function) override;
   /// Gets a fault record for each kernel that can trap. The buffers are locked, and their bindings filled in.
   using GraphSource = std::function<std::shared_ptr<NativeGraph>(std::span<dc_fault* const>)>;
-  /// Runs one of the device's own graphs. It does not recover from a failure.
+  /// Runs one of the device's own graphs. It does not recover from a failure. `visits` are 0, or for an operand and a
+  /// binding that are as this queue's last such run has left them, `Storage::visits` from then.
   Event run_graph(std::span<const Operand> operands, std::span<dc_binding> bindings,
-                  std::span<const bundle::Kernel* const> trapping, const GraphSource& source);
+                  std::span<const std::uint64_t> visits, std::span<const bundle::Kernel* const> trapping,
+                  const GraphSource& source);
   Event prefetch(Operand what, bool to_host);
   /// These need the plugin's native extension, except that there may be no handle.
   Event native(std::span<const Operand> operands, const std::function<void(void*, void* const*)>& enqueue);
@@ -236,7 +238,8 @@ class QueueState final : public RecorderState {
                               std::unique_ptr<Journal> journal);
   std::uint64_t fill_by_doubling(const dc_binding& to, std::span<const std::byte> pattern);
   template <class Describe, class Submit>
-  Event run(std::span<const Operand> operands, std::span<dc_binding> bindings, Describe describe, Submit submit);
+  Event run(std::span<const Operand> operands, std::span<dc_binding> bindings, Describe describe, Submit submit,
+            std::span<const std::uint64_t> visits = {});
   Event launch_here(const BoundLaunch& launch);
   /// Calls `command` with this queue, and recovers from its failures, if need be with a queue of the fallback device.
   template <class Command>
