@@ -63,9 +63,10 @@ struct Touch {
   FormulaId offset = 0;  ///< In bytes from the start of the binding.
   std::uint64_t bytes = 0;
   bool writes = false;
-  bool is_plain = false;        ///< It is neither atomic nor volatile.
-  std::vector<Guard> guards{};  ///< What holds whenever an item gets here.
-  std::string location{};       ///< "file:line:column", in the user's code.
+  bool is_plain = false;  ///< It is neither atomic nor volatile.
+  /// What holds whenever an item gets here. The outermost come first, and may keep the others from overflowing.
+  std::vector<Guard> guards{};
+  std::string location{};  ///< "file:line:column", in the user's code.
 };
 
 /// All that a kernel can do to its buffers.

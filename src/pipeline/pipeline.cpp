@@ -103,8 +103,8 @@ Future<PipelineResult> Pipeline::run_async(Values inputs, const PipelineRunOptio
   const auto state = std::make_shared<detail::FutureState>(detail::Internals::state(run->first_device()).health->log);
   detail::background::post([state, run = std::move(run)]() mutable {
     try {
-      const auto result = std::make_shared<const PipelineResult>(std::exchange(run, nullptr)->run());
-      state->complete([result] { return result; });
+      auto result = std::make_shared<const PipelineResult>(std::exchange(run, nullptr)->run());
+      state->complete([result = std::move(result)] { return result; });
     } catch (...) {
       state->fail(std::current_exception());
     }

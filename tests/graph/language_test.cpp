@@ -220,7 +220,7 @@ TEST_P(FusedSources, ProveNothingThatIsFalse) {
 }
 
 TEST_P(FusedSources, DoNotFoldAConstantThatOverflowsInTheNextKernel) {
-  const auto record = [&](const Recorder& work, auto /*from*/, auto between, auto to) {
+  const auto record = [&](const Recorder& work, const auto& /*from*/, auto between, auto to) {
     work.launch(tricky("huge"), Grid{64}, between);
     work.launch(tricky("overflows"), Grid{64}, between, to);
   };

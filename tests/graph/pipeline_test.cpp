@@ -70,7 +70,7 @@ TEST_P(Pipelines, MixQueriesClassesAndDevices) {
   const auto total = std::make_shared<Total>();
   const Pipeline pipeline = chain();
   pipeline.add_query("even", kDone, total->even,
-                     [](auto rows) { return rows.where([](auto x) { return x % 2 == 0; }); });
+                     [](const auto& rows) { return rows.where([](auto x) { return x % 2 == 0; }); });
   pipeline.add("total", total).device("discrete:1");
   pipeline.outputs(kLast);
   const PipelineResult result = pipeline.run_async(Values{}.set(kNumber, 6)).get();

@@ -18,7 +18,7 @@ namespace {
 DC_PATTERN_SOURCE(
 struct Pattern { int base, x, y, local, group, step, turns, low, high; };
 template <int Form, class Visit>
-void walk(const Pattern& p, int x, int y, int local, int group, Visit visit) {
+void walk(const Pattern& p, int x, int y, int local, int group, const Visit& visit) {
   if (x < p.low || x >= p.high) return;
   const int start = p.base + p.y * y + (Form == 1 ? p.local * local + p.group * group : p.x * x);
   if (Form == 2) visit(static_cast<unsigned char>(start));

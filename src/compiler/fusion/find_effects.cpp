@@ -51,6 +51,7 @@ class Describer {
         }
       }
     }
+    std::ranges::reverse(touch.guards);
     return touch;
   }
 

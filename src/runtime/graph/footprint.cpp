@@ -326,10 +326,9 @@ Footprint footprint_of(const bundle::Effects& effects, const bundle::Touch& touc
   const auto rely_on = [&](const Evaluator& evaluator) {
     relied_on.insert(relied_on.end(), evaluator.scalars_read.begin(), evaluator.scalars_read.end());
   };
-  // The outermost go first, since they may keep the inner ones from overflowing.
-  for (auto guard = touch.guards.rbegin(); guard != touch.guards.rend(); ++guard) {
+  for (const bundle::Guard& guard : touch.guards) {
     Evaluator evaluator{effects, launch, result};
-    if (narrow(evaluator, *guard, result)) rely_on(evaluator);
+    if (narrow(evaluator, guard, result)) rely_on(evaluator);
     if (result.kind == Footprint::Kind::Nothing) return {Footprint::Kind::Nothing};
   }
   Evaluator evaluator{effects, launch, result};

@@ -104,9 +104,9 @@ std::string LaunchFacts::obstacle(std::span<const NodeId> earlier, std::span<con
     if (!own.empty()) return text("'", recording_.nodes[node].name, "' ", own);
   }
   if (std::string limit = exceeded_limit(earlier, later); !limit.empty()) return limit;
-  for (auto first = earlier.rbegin(); first != earlier.rend(); ++first) {
+  for (std::size_t back = 1; back <= earlier.size(); ++back) {  // The nearest is the likeliest to be in the way.
     for (const NodeId second : later) {
-      if (std::string reason = mismatch(*first, second); !reason.empty()) return reason;
+      if (std::string reason = mismatch(earlier[earlier.size() - back], second); !reason.empty()) return reason;
     }
   }
   return {};

@@ -37,7 +37,7 @@ class LaunchFacts {
 
   const Launch& launch(NodeId node) { return find(node); }
   /// In the order of the kernel's `Effects`.
-  const std::vector<Touched>& touches(NodeId node, std::uint32_t binding);
+  const std::vector<Touched>& touches(NodeId id, std::uint32_t binding);
 
  private:
   struct Analysis {
@@ -45,7 +45,7 @@ class LaunchFacts {
     std::string obstacle;
   };
 
-  Launch& find(NodeId node);
+  Launch& find(NodeId id);
   const Analysis& analyze(const Command& node);
   std::string exceeded_limit(std::span<const NodeId> earlier, std::span<const NodeId> later);
   std::string mismatch(NodeId first, NodeId second);

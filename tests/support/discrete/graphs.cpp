@@ -31,7 +31,8 @@ void graph_create(dc_device* device, const dc_graph_node* nodes, std::uint32_t c
     require(after.size() == nodes[index].after_count && after.lower_bound(index) == after.end(),
             "a node waits for earlier ones, and for none twice");
     for (const std::uint32_t earlier : after) followers[earlier].push_back(index);
-    if ((missing[index] = after.size()) == 0) ready.insert(index);
+    missing[index] = after.size();
+    if (after.empty()) ready.insert(index);
   }
   while (!ready.empty()) {
     for (const std::uint32_t next : followers[(*graph)->order.emplace_back(ready.extract(ready.begin()).value())]) {
