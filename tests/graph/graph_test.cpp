@@ -231,22 +231,23 @@ TEST_P(Graphs, KeepATrapFromAnUnrelatedRunOnAnotherQueue) {
 TEST_P(Graphs, OrderManyAfterManyThroughJoins) {
   constexpr int kCount = 200;
   auto values = zeros(kCount);
-  std::vector<Buffer<int>> copies;
+  auto copies = zeros(kCount * kCount);
+  auto unrelated = zeros(kCount);
   const Graph graph{device()};
   for (int i = 0; i < kCount; ++i) fill(graph, values.slice(i, 1), i);
-  for (int i = 0; i < kCount; ++i) copy(graph, values, copies.emplace_back(zeros(kCount)));
+  for (int i = 0; i < kCount; ++i) copy(graph, values, copies.slice(i * kCount, kCount));
   const Event clearing = graph.group([&] {
     for (int i = 0; i < kCount; ++i) fill(graph, values.slice(i, 1), -1);
   });
   graph.order(clearing, graph.group([&] {
-    for (int i = 0; i < kCount; ++i) fill(graph, zeros(1), 0);
+    for (int i = 0; i < kCount; ++i) fill(graph, unrelated.slice(i, 1), 0);
   }));
   const GraphPlan plan = graph.build();
   std::size_t edges = 0;
   for (const GraphNode& node : plan.nodes) edges += node.after.size();
   EXPECT_LT(edges, 10U * kCount);
   for (int run = 0; run < kRuns; ++run) queue().run(graph);
-  for (const Buffer<int>& each : copies) ASSERT_EQ(each.to_vector(), ramp(kCount));
+  for (int i = 0; i < kCount; ++i) ASSERT_EQ(copies.slice(i * kCount, kCount).to_vector(), ramp(kCount));
   EXPECT_THAT(values.to_vector(), Each(-1));
 }
 

@@ -65,7 +65,11 @@ bool Event::wait_for(Timeout timeout) const {
 bool Event::ready() const {
   check_not_recorded();
   try {
-    return !queue_ || queue_->poll(sequence_);
+    if (!queue_) return true;
+    if (!queue_->poll(sequence_)) return false;
+    // What it has followed is done too, though a device may not have said so of those queues yet.
+    queue_->collect_traps();
+    return true;
   } catch (const DeviceLostError&) {
     return true;
   }
