@@ -41,6 +41,7 @@ add_subdirectory(src/runtime)
 add_subdirectory(src/algorithms)
 add_subdirectory(src/query)
 add_subdirectory(src/pipeline)
+add_subdirectory(src/ring)
 foreach(target dotcompute dotcompute_cpu dotcompute_cuda)
   # g++ would load pairs of fields that were just stored one by one as a vector, and each such load stalls a launch.
   if(TARGET ${target})

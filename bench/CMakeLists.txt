@@ -57,3 +57,6 @@ else()
 endif()
 
 add_subdirectory(algorithms)
+if(TARGET example_pagerank)
+  add_subdirectory(ring)
+endif()

@@ -1,36 +1,21 @@
 #include "data.hpp"
 
-#include <zlib.h>
 #include <dotcompute/kernel/narrow_float.hpp>
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
 #include <cstring>
 #include <map>
-#include <memory>
 #include <span>
 #include <stdexcept>
 
 #include "cli/npy/array.hpp"
+#include "unzip.hpp"
 
 namespace {
 
 using dc::npy::Array;
 using std::to_string;
-
-/// zlib passes on unchanged what is not compressed.
-std::string read_unzipped(const std::string& path) {
-  const std::unique_ptr<gzFile_s, decltype(&gzclose)> file{gzopen(path.c_str(), "rb"), &gzclose};
-  if (!file) throw std::runtime_error{std::strerror(errno)};
-  std::string bytes;
-  std::vector<char> chunk(1 << 16);
-  for (int count = 0; (count = gzread(file.get(), chunk.data(), chunk.size())) > 0;) bytes.append(chunk.data(), count);
-  int status = Z_OK;
-  gzerror(file.get(), &status);
-  if (status == Z_OK) return bytes;
-  throw std::runtime_error{status == Z_ERRNO ? std::strerror(errno) : "its compressed data is damaged or cut short"};
-}
 
 /// Two zeros, a letter for the type and the rank; then the sizes and the elements, with their highest bytes first.
 Array read_idx(const std::string& file) {

@@ -28,6 +28,7 @@
 #include <dotcompute/query.hpp>
 #include <dotcompute/queue.hpp>
 #include <dotcompute/recorder.hpp>
+#include <dotcompute/ring.hpp>
 #include <dotcompute/runtime.hpp>
 #include <dotcompute/shape.hpp>
 #include <dotcompute/signature.hpp>

@@ -34,8 +34,14 @@ class DC_API CancelledError : public Error {
   using Error::Error;
 };
 
-/// A stage of a pipeline took longer than it may.
+/// A stage of a pipeline, or a wait for ring kernels, took longer than it may.
 class DC_API TimeoutError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Lanes of ring kernels wait for each other in a cycle.
+class DC_API DeadlockError : public Error {
  public:
   using Error::Error;
 };

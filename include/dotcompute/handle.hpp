@@ -47,4 +47,10 @@ struct Handle {
   std::uint32_t index;  ///< Among the bundle's kernels.
 };
 
+/// The same for a ring kernel, with the parameters that `RingSystem::launch` passes: its buffers and values.
+template <class... Parameters>
+struct RingHandle {
+  Handle<Parameters...> handle;
+};
+
 }  // namespace dc

@@ -117,6 +117,34 @@ typedef struct dc_graph_extension {
   void (*release)(dc_graph* graph);
 } dc_graph_extension;
 
+/* Who must end its resident kernels when the plugin is about to make a call that would wait for them. */
+typedef struct dc_resident {
+  /* Called with 1 before such a call and with 0 after it, by any thread. It must not wait, or call the plugin. */
+  void (*step_aside)(void* user, uint32_t aside);
+  void* user;
+  double share; /* Of the device, that its kernels take. */
+} dc_resident;
+
+/* For a GPU whose kernels, each launched on a queue of its own, may run together for milliseconds and wait for each
+ * other and for the host. Its format must be DC_FORMAT_PTX. */
+#define DC_EXTENSION_RESIDENT "resident-1"
+typedef struct dc_resident_extension {
+  /* Host memory that running kernels can read and write, aligned to 128 bytes. memory_release frees it. */
+  dc_status (*map)(dc_device* device, uint64_t bytes, void** host, dc_allocation** allocation);
+  /* How many groups of the kernel the whole device can run at once. */
+  dc_status (*occupancy)(dc_device* device, dc_kernel* kernel, int64_t group_size, int64_t* groups);
+  /* Keeps the pointer until `delist`, unless its share is more than is free. Gives that, and is then DC_UNSUPPORTED. */
+  dc_status (*enlist)(dc_device* device, const dc_resident* resident, double* free_share);
+  void (*delist)(dc_device* device, const dc_resident* resident);
+} dc_resident_extension;
+
+/* For a device that is the host: it shares the host's memory, and its format is DC_FORMAT_CPU. */
+#define DC_EXTENSION_INLINE "inline-1"
+typedef struct dc_inline_extension {
+  /* Runs a launch that is not checked on the calling thread, which has DC_CPU_STACK_BYTES to spare. */
+  dc_status (*run)(dc_device* device, const dc_launch* launch);
+} dc_inline_extension;
+
 /* The next two give work to a vendor's library, which `supports` may open. The runtime does not call them if
  * dc_device_options forbid such libraries, and uses its own kernels for what `supports` refuses. That sees the
  * bindings' offsets and lengths, but no allocations. `run` is a command, and gets only what it has taken. No size is

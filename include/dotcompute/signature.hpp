@@ -115,6 +115,28 @@ enum class Edge : std::uint8_t {
   RoundedUp,  ///< CUDA: the grid grows to whole groups.
 };
 
+/// What a ring kernel takes and sends.
+struct RingInterface {
+  struct Outbox {
+    std::string name;
+    Type type;
+
+    bool operator==(const Outbox&) const = default;
+  };
+
+  /// How many of its signature's last parameters the runtime passes.
+  static constexpr std::size_t kOwnParameters = 3;
+
+  std::uint32_t version = 0;  ///< Of the layout of its queues. 0 for a kernel that is no ring kernel.
+  Type message;
+  Type state;  ///< Of size 0 if it has none.
+  std::vector<Outbox> outboxes;
+  std::vector<std::string> barriers;
+
+  explicit operator bool() const { return version != 0; }
+  bool operator==(const RingInterface&) const = default;
+};
+
 /// What a launch must pass to a kernel: one binding for each buffer, and one block of scalars.
 struct Signature {
   std::string name;                   ///< `DC_NAME`, or else the function's with its namespaces: "image::blur".
@@ -126,6 +148,7 @@ struct Signature {
   bool needs_whole_groups = false;  ///< It uses barriers or subgroups, so no group runs in part; see `edge`.
   bool needs_group_size = false;    ///< Its author sized shared memory, so the runtime does not guess a group for it.
   Edge edge = Edge::Exact;
+  RingInterface ring{};
 
   bool operator==(const Signature&) const = default;
 };

@@ -1,9 +1,11 @@
 #include "bundle/bundle.hpp"
 
 #include <dotcompute/code_abi.h>
+#include <dotcompute/kernel/ring_layout.hpp>
 
 #include <algorithm>
 #include <bit>
+#include <span>
 
 #include "bundle/container.hpp"
 #include "bundle/signature_format.hpp"
@@ -54,6 +56,18 @@ bool is_consistent(const Attributes& attributes) {
   return std::ranges::none_of(attributes.backends, &std::string::empty);
 }
 
+bool is_consistent(const RingInterface& interface, std::span<const Parameter> parameters) {
+  namespace ring = detail::ring;
+  if (interface.version != ring::kVersion) return true;  // No ring kernel, or one that its launch will refuse.
+  const auto is_message = [](const Type& type) { return is_consistent(type) && type.size <= ring::kMaxMessageBytes; };
+  if (parameters.size() < RingInterface::kOwnParameters) return false;
+  const auto own = parameters.last(RingInterface::kOwnParameters);
+  return own[0].is_output() && own[1].is_output() && own[2].scalar_bytes() == sizeof(ring::Plan) &&
+         is_message(interface.message) && (interface.state.size == 0 || is_consistent(interface.state)) &&
+         std::ranges::all_of(interface.outboxes, is_message, &RingInterface::Outbox::type) &&
+         interface.outboxes.size() <= ring::kMaxOutboxes && interface.barriers.size() <= ring::kMaxBarriers;
+}
+
 }  // namespace
 
 std::string_view feature_name(std::uint32_t feature) {
@@ -79,7 +93,7 @@ bool is_consistent(const Signature& signature) {
     if (std::uint64_t{parameter.offset} + parameter.scalar_bytes() > signature.scalar_size) return false;
     if (parameter.kind == Parameter::Kind::Buffer && parameter.binding != bindings++) return false;
   }
-  return bindings == signature.binding_count &&
+  return bindings == signature.binding_count && is_consistent(signature.ring, signature.parameters) &&
          signature.scalar_size + std::uint64_t{8} * bindings <= DC_MAX_ARGUMENT_BYTES;
 }
 

@@ -83,6 +83,9 @@ std::vector<const Argument*> match_arguments(const Signature& signature, std::sp
 BoundArguments::BoundArguments(const Signature& signature, std::span<const Argument> arguments)
     : signature_(signature) {
   const std::vector<Parameter>& parameters = signature.parameters;
+  if (signature.ring) {
+    throw ArgumentError{text("launch '", signature.name, "': it is a ring kernel; launch it with a dc::RingSystem")};
+  }
   std::memset(scalars_.data(), 0, signature.scalar_size);
   if (arguments.size() == parameters.size() && std::ranges::none_of(arguments, is_named)) {
     for (std::size_t i = 0; i < parameters.size(); ++i) bind(parameters[i], arguments[i].data());

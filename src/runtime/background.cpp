@@ -24,6 +24,23 @@ std::atomic<bool> exiting = false;
 std::atomic<Clock::time_point> exit_time;
 thread_local bool is_own_thread = false;
 
+/// Blocks the signals that are not faults, for the threads that this one starts meanwhile.
+class NoSignals {
+ public:
+  NoSignals() {
+    sigset_t all;
+    sigfillset(&all);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) sigdelset(&all, fault);
+    pthread_sigmask(SIG_BLOCK, &all, &before_);
+  }
+  NoSignals(const NoSignals&) = delete;
+  NoSignals& operator=(const NoSignals&) = delete;
+  ~NoSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
 class Threads {
  public:
   Ticket post(Task task, Clock::time_point due) {
@@ -67,19 +84,13 @@ class Threads {
   /// A thread that is still starting counts as free, which keeps a burst of short tasks from starting one each.
   void find_thread() {
     if (free_ > 0) return changed_.notify_one();
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) sigdelset(&all, fault);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
+    const NoSignals inherited;
     try {
       std::thread{[this] { serve(); }}.detach();
       ++free_;
     } catch (const std::system_error&) {
-      pthread_sigmask(SIG_SETMASK, &before, nullptr);
       if (running_ == 0) throw;
     }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
 
   void serve() {
@@ -160,6 +171,26 @@ void begin_exit() {
 Ticket post(Task task, std::chrono::duration<double> delay) {
   delay = std::min<std::chrono::duration<double>>(delay, std::chrono::years{10});
   return threads().post(std::move(task), Clock::now() + std::chrono::ceil<Clock::duration>(delay));
+}
+
+void start_thread(Task task) {
+  constexpr std::size_t kStackBytes = 8 << 20;
+  const auto run = [](void* given) -> void* {
+    (*std::unique_ptr<Task>{static_cast<Task*>(given)})();
+    return nullptr;
+  };
+  auto* owned = new Task{std::move(task)};
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kStackBytes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  const NoSignals inherited;
+  pthread_t thread{};
+  const int error = pthread_create(&thread, &attributes, run, owned);
+  pthread_attr_destroy(&attributes);
+  if (error == 0) return;
+  delete owned;
+  throw std::system_error{error, std::generic_category(), "cannot start a thread"};
 }
 
 void cancel(Ticket ticket) noexcept { threads().cancel(ticket); }

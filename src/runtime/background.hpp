@@ -22,6 +22,9 @@ Ticket post(Task task, std::chrono::duration<double> delay = {});
 /// Does nothing if the task has started.
 void cancel(Ticket ticket) noexcept;
 
+/// Runs a long task in a thread of its own, whose stack is large enough for kernels. Throws `std::system_error`.
+void start_thread(Task task);
+
 /// Makes `exit` wait briefly for running tasks before it runs the handlers registered so far, such as a driver's.
 void outlast_exit_handlers() noexcept;
 /// If so, tasks that only keep house should leave drivers alone.

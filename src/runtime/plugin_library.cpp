@@ -90,6 +90,8 @@ PluginLibrary::PluginLibrary(const std::string& path)
       binary(extension<dc_binary_extension>(table, DC_EXTENSION_BINARY, path)),
       foreign(extension<dc_foreign_extension>(table, DC_EXTENSION_FOREIGN, path)),
       graph(extension<dc_graph_extension>(table, DC_EXTENSION_GRAPH, path)),
+      resident(extension<dc_resident_extension>(table, DC_EXTENSION_RESIDENT, path)),
+      run_inline(extension<dc_inline_extension>(table, DC_EXTENSION_INLINE, path)),
       gemm(extension<dc_gemm_extension>(table, DC_EXTENSION_GEMM, path)),
       fft(extension<dc_fft_extension>(table, DC_EXTENSION_FFT, path)) {}
 

@@ -35,6 +35,8 @@ class PluginLibrary {
   const dc_binary_extension* const binary;
   const dc_foreign_extension* const foreign;
   const dc_graph_extension* const graph;
+  const dc_resident_extension* const resident;
+  const dc_inline_extension* const run_inline;
   const dc_gemm_extension* const gemm;
   const dc_fft_extension* const fft;
 };

@@ -43,6 +43,16 @@ Json describe(const Attributes& attributes) {
           {"max_group_items", attributes.max_group_items != 0 ? Json(attributes.max_group_items) : Json{}}};
 }
 
+Json describe(const RingInterface& ring) {
+  if (!ring) return {};
+  Json outboxes = Json::array();
+  for (const auto& [name, type] : ring.outboxes) outboxes.push_back({{"name", name}, {"type", describe(type)}});
+  return {{"message", describe(ring.message)},
+          {"state", ring.state.size != 0 ? describe(ring.state) : Json{}},
+          {"outboxes", outboxes},
+          {"barriers", ring.barriers}};
+}
+
 Json describe(const Signature& signature) {
   constexpr const char* kEdges[] = {"exact", "smaller", "rounded_up"};
   Json parameters = Json::array();
@@ -54,7 +64,8 @@ Json describe(const Signature& signature) {
           {"shared_bytes", signature.shared_bytes},
           {"needs_whole_groups", signature.needs_whole_groups},
           {"needs_group_size", signature.needs_group_size},
-          {"edge", kEdges[static_cast<int>(signature.edge)]}};
+          {"edge", kEdges[static_cast<int>(signature.edge)]},
+          {"ring", describe(signature.ring)}};
 }
 
 /// File names need not be UTF-8, which JSON must be.

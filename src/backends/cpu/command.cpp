@@ -14,22 +14,23 @@ constexpr std::int64_t kSmallBatchItems = 4096;
 
 }  // namespace
 
+dc_cpu_launch describe_launch(const dc_launch& launch, void* const* bindings, const void* scalars) {
+  dc_cpu_launch described{{}, {}, {}, bindings, scalars, launch.fault, launch.tag, launch.shared_bytes};
+  for (int axis = 0; axis < 3; ++axis) {
+    described.grid_size[axis] = launch.grid_size[axis];
+    described.group_size[axis] = launch.group_size[axis];
+    described.group_count[axis] = steps_in(launch.grid_size[axis], launch.group_size[axis]);
+  }
+  return described;
+}
+
 void Command::set_launch(const dc_launch& launch) {
   kind_ = Kind::Launch;
   entry_ = reinterpret_cast<dc_cpu_entry>(launch.kernel);
   keep(launch.scalars, launch.scalar_size);
   bindings_.resize(launch.binding_count);
   std::transform(launch.bindings, launch.bindings + launch.binding_count, bindings_.begin(), address);
-  for (int axis = 0; axis < 3; ++axis) {
-    launch_.grid_size[axis] = launch.grid_size[axis];
-    launch_.group_size[axis] = launch.group_size[axis];
-    launch_.group_count[axis] = steps_in(launch.grid_size[axis], launch.group_size[axis]);
-  }
-  launch_.bindings = bindings_.data();
-  launch_.scalars = data_.data();
-  launch_.fault = launch.fault;
-  launch_.tag = launch.tag;
-  launch_.shared_bytes = launch.shared_bytes;
+  launch_ = describe_launch(launch, bindings_.data(), data_.data());
   if (launch.checked != 0) {
     kind_ = Kind::CheckedLaunch;
     checked_bindings_.assign(launch.bindings, launch.bindings + launch.binding_count);

@@ -16,6 +16,9 @@
 namespace dc::cpu {
 
 class Queue;
+
+/// What the kernel's code takes. It borrows the two pointers.
+dc_cpu_launch describe_launch(const dc_launch& launch, void* const* bindings, const void* scalars);
 using Clock = std::chrono::steady_clock;
 
 /// One piece of a queue's work, in chunks that any threads can run at once. It is set again and again, and keeps its

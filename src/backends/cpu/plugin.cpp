@@ -1,5 +1,6 @@
 #include <dotcompute/plugin_extensions.h>
 
+#include <algorithm>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -11,6 +12,7 @@
 #include "cpu/memory.hpp"
 #include "cpu/module.hpp"
 #include "cpu/queue.hpp"
+#include "cpu/threads.hpp"
 
 struct dc_device {
   std::mutex mutex;
@@ -138,6 +140,19 @@ const dc_native_extension kNative = {
     .run = guarded<run_native>,
 };
 
+void run_inline(dc_device* /*device*/, const dc_launch* launch) {
+  void* bindings[DC_MAX_ARGUMENT_BYTES / sizeof(void*)];
+  std::transform(launch->bindings, launch->bindings + launch->binding_count, bindings, address);
+  const dc_cpu_launch described = describe_launch(*launch, bindings, launch->scalars);
+  dc_cpu_box box;
+  std::ranges::copy(launch->grid_offset, box.begin);
+  std::ranges::copy(launch->grid_end, box.end);
+  const DefaultFloatMode mode;
+  reinterpret_cast<dc_cpu_entry>(launch->kernel)(&described, &box);
+}
+
+const dc_inline_extension kInline = {.run = guarded<run_inline>};
+
 void multiply(dc_queue* queue, std::uint64_t sequence, const dc_gemm* gemm) {
   queue->queue->submit(sequence, [&](Command& command) { command.set_call(blas_call(*gemm)); });
 }
@@ -158,6 +173,7 @@ const dc_plugin kPlugin = {
     .last_error = backend::last_error,
     .extension = [](const char* name) -> const void* {
       if (std::string_view{name} == DC_EXTENSION_GEMM) return &kGemm;
+      if (std::string_view{name} == DC_EXTENSION_INLINE) return &kInline;
       return std::string_view{name} == DC_EXTENSION_NATIVE ? &kNative : nullptr;
     },
     .start = guarded<start>,

@@ -76,7 +76,7 @@ struct Gpu {
   char name[256] = {};
   std::string driver_name;
   dc_device_info info{};
-  std::mutex gate;
+  Gate gate;
 };
 
 Gpu& gpu(int ordinal) {

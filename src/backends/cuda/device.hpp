@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "cuda/driver.hpp"
+#include "cuda/gate.hpp"
 
 namespace dc::cuda {
 
@@ -51,7 +52,8 @@ class Device {
 
   /// Held around every call that waits for the whole GPU: loading and unloading modules, and freeing memory. It is
   /// the GPU's, however often that is open.
-  [[nodiscard]] std::unique_lock<std::mutex> gate() { return std::unique_lock{gate_}; }
+  [[nodiscard]] std::unique_lock<Gate> gate() { return std::unique_lock{gate_}; }
+  Gate& residents() { return gate_; }
 
   /// Records are reused, since freeing pinned memory waits for the whole GPU. The context must be current.
   FaultRecord& new_fault_record();
@@ -71,7 +73,7 @@ class Device {
   bool has_unified_memory_;
   Context context_ = nullptr;
   std::array<std::int64_t, 3> max_blocks_{};
-  std::mutex& gate_;
+  Gate& gate_;
 
   std::mutex records_mutex_;
   std::vector<std::unique_ptr<Page>> record_pages_;

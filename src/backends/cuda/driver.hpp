@@ -149,6 +149,7 @@ inline constexpr unsigned kHostDeviceMap = 2;  ///< For cuMemHostAlloc and cuMem
   X(cuModuleGetFunction, Function*, ModuleHandle, const char*)                                                     \
   X(cuModuleUnload, ModuleHandle)                                                                                  \
   X(cuFuncGetAttribute, int*, int, Function)                                                                       \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, int*, Function, int, std::size_t)                                 \
   X(cuFuncSetAttribute, Function, int, int)                                                                        \
   X(cuFuncSetCacheConfig, Function, int)                                                                           \
   X(cuLaunchKernel, Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream,        \

@@ -92,6 +92,31 @@ const dc_graph_extension kGraph = {
     .release = [](dc_graph* graph) { delete graph; },
 };
 
+void map_memory(dc_device* device, std::uint64_t bytes, void** host, dc_allocation** allocation) {
+  *allocation = allocate_mapped(*device, bytes);
+  *host = (*allocation)->host;
+}
+
+void occupancy(dc_device* device, dc_kernel* kernel, std::int64_t group_size, std::int64_t* groups) {
+  const InContext current{*device};
+  int each = 0;
+  check(driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel->function, static_cast<int>(group_size), 0),
+        "cuOccupancyMaxActiveBlocksPerMultiprocessor");
+  *groups = std::int64_t{each} * device_info(device->ordinal()).compute_units;
+}
+
+void enlist(dc_device* device, const dc_resident* resident, double* free_share) {
+  *free_share = device->residents().enlist(*resident);
+  if (resident->share > *free_share) throw backend::Failure{"the GPU has no room for them", DC_UNSUPPORTED};
+}
+
+const dc_resident_extension kResident = {
+    .map = guarded<map_memory>,
+    .occupancy = guarded<occupancy>,
+    .enlist = guarded<enlist>,
+    .delist = [](dc_device* device, const dc_resident* resident) { device->residents().delist(*resident); },
+};
+
 void multiply(dc_queue* queue, std::uint64_t sequence, const dc_gemm* gemm) {
   queue->submit(sequence, [&](Stream stream) { queue->libraries.multiply(stream, *gemm); });
 }
@@ -124,6 +149,7 @@ const void* extension(const char* name) {
   if (wanted == DC_EXTENSION_NATIVE) return &kNative;
   if (wanted == DC_EXTENSION_FOREIGN) return &kForeign;
   if (wanted == DC_EXTENSION_GRAPH) return &kGraph;
+  if (wanted == DC_EXTENSION_RESIDENT) return &kResident;
   if (wanted == DC_EXTENSION_GEMM) return &kGemm;
   if (wanted == DC_EXTENSION_FFT) return &kFft;
   return nullptr;

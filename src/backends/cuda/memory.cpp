@@ -57,6 +57,16 @@ dc_allocation* allocate_unified(const Device& device, std::uint64_t bytes) {
   return made.release();
 }
 
+dc_allocation* allocate_mapped(const Device& device, std::uint64_t bytes) {
+  auto made = new_allocation(Kind::Mapped);
+  const InContext current{device};
+  check(driver.cuMemHostAlloc(&made->host, bytes, kHostDeviceMap), "cuMemHostAlloc");
+  const Result result = driver.cuMemHostGetDevicePointer_v2(&made->start, made->host, 0);
+  if (result != kSuccess) driver.cuMemFreeHost(made->host);
+  check(result, "cuMemHostGetDevicePointer");
+  return made.release();
+}
+
 dc_allocation* pin(const Device& device, void* host, std::uint64_t bytes) {
   auto made = new_allocation(Kind::Pinned, host);
   const InContext current{device};
@@ -92,6 +102,8 @@ void release(Device& device, dc_allocation* allocation) noexcept {
   const auto held = device.gate();
   if (released->kind == Kind::Pinned) {
     driver.cuMemHostUnregister(reinterpret_cast<void*>(released->start));
+  } else if (released->kind == Kind::Mapped) {
+    driver.cuMemFreeHost(released->host);
   } else {
     driver.cuMemFree_v2(released->start);
   }

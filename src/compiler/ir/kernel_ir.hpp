@@ -54,6 +54,10 @@ inline constexpr llvm::StringLiteral kBounds = "dc.bounds";
 /// bits, and a string is a `ptr` and an `i64` that limits its length.
 inline constexpr llvm::StringLiteral kPrint = "dc.print";
 
+/// `i1 @dc.is_native()` and `i64 @dc.clock()`, as kernel/ring_queue.hpp describes them.
+inline constexpr llvm::StringLiteral kIsNative = "dc.is_native";
+inline constexpr llvm::StringLiteral kClock = "dc.clock";
+
 /// Declares a function whose result depends on its arguments alone, and that may be called when it need not be.
 llvm::Function* declare_pure(llvm::Module& module, const llvm::Twine& name, llvm::Type* result,
                              llvm::ArrayRef<llvm::Type*> parameters);

@@ -100,6 +100,11 @@ std::vector<std::string> number_prints(llvm::Function& wrapper, Diagnostics& dia
 /// Needs: helpers inlined. Replaces the wrapper by a function that takes bindings and a scalar block, and returns it.
 llvm::Function* bind_arguments(llvm::Function& wrapper, const KernelEntry& entry);
 
+enum class Nativeness : std::uint8_t { None, Cpu, Ptx };
+
+/// Ensures: no `kIsNative` or `kClock` is left, nor the code that the target rules out.
+void settle_nativeness(llvm::Function& kernel, Nativeness target);
+
 /// Ensures: each `kMultiplyAdd` is an `llvm.fma` if `fuse`, else a multiply and an add.
 void lower_multiply_add(llvm::Function& kernel, bool fuse);
 

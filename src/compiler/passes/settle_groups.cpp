@@ -119,6 +119,11 @@ void settle_groups(Function& kernel, Signature& signature, Diagnostics& diagnost
                          " variables, and a group has " + std::to_string(kMaxStaticSharedBytes) + "; " +
                          kRemedies[language] + " can be larger");
   }
+  if (signature.ring && (signature.needs_whole_groups || uses_shared_memory(kernel))) {
+    refuse(signature.needs_whole_groups ? function_ref<bool(const Value*)>{is_collective} : anything,
+           "is a ring kernel, whose lanes run apart, so it has no subgroups, group barriers or shared memory; use "
+           "messages, a dc::Barrier or a buffer");
+  }
   if (attributes.serial && signature.needs_whole_groups) {
     refuse(is_collective, "is DC_SERIAL, so its items cannot meet at a barrier or a subgroup operation");
   } else if (attributes.serial && uses_shared_memory(kernel)) {

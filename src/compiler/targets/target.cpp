@@ -73,9 +73,16 @@ void drop_loop_hints(Function& kernel) {
   for (BasicBlock& block : kernel) block.getTerminator()->setMetadata(LLVMContext::MD_loop, nullptr);
 }
 
+/// A tracer must see the queues of ring kernels as the atomic operations that they are.
+Nativeness nativeness(const ImageRequest& request) {
+  if (request.checked || is_contained(bundle::kSourceTargets, request.target)) return Nativeness::None;
+  return find_isa(request.target) != nullptr ? Nativeness::Cpu : Nativeness::Ptx;
+}
+
 /// Takes the kernel to the IR that targets know, with or without checks.
 void settle_reports(KernelFunction& kernel, const bundle::Kernel& described, const ImageRequest& request,
                     std::list<Journaled>& journaled) {
+  settle_nativeness(*kernel.function, nativeness(request));
   if (request.checked || !described.formats.empty()) {
     Journaled& own = journaled.emplace_back(Journaled{described.signature, {}});
     ++own.signature.binding_count;

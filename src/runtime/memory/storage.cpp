@@ -39,13 +39,21 @@ std::string Storage::label(std::string_view unnamed) {
 
 std::string Storage::description() const { return name_.empty() ? "a buffer" : text("'", name_, "'"); }
 
-std::string Storage::view_conflict(Range range, Access access) const {
+std::string Storage::describe_conflict(const OpenView& view, bool write) const {
+  const std::string start = text("cannot ", write ? "write " : "read ", description());
+  if (view.system != nullptr) {
+    return text(start, " while ring kernel '", view.kernel, "' is active and ", view.write ? "writes" : "reads",
+                " it; deactivate that first");
+  }
+  return text(start, " while a host view from ", view.write ? "write()" : "read()",
+              " is open on it; end that view's scope first");
+}
+
+std::string Storage::view_conflict(Range range, Access access, const void* system) const {
   const bool write = access != Access::Read;
   for (const OpenView& view : views_) {
-    if ((write || view.write) && view.range.overlaps(range)) {
-      return text("cannot ", write ? "write " : "read ", description(), " while a host view from ",
-                  view.write ? "write()" : "read()", " is open on it; end that view's scope first");
-    }
+    const bool is_own = system != nullptr && view.system == system;
+    if (!is_own && (write || view.write) && view.range.overlaps(range)) return describe_conflict(view, write);
   }
   return {};
 }

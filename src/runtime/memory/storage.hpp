@@ -72,6 +72,11 @@ class Storage : public std::enable_shared_from_this<Storage> {
   /// Starts that, and makes the next command of `queue` follow it.
   void prefetch_to_host(QueueState& queue, Range range);
 
+  /// Gives `range` to a ring kernel until `let_go`, and waits until it is ready for that. Meanwhile it stays where it is,
+  /// and any use that conflicts with it is an `ArgumentError`, except by other kernels of the same `system`.
+  dc_binding hold(QueueState& queue, Range range, Access access, const void* system, const std::string& kernel);
+  void let_go(const void* system, const std::string& kernel) noexcept;
+
   /// A command takes these steps in order, holding the lock throughout. Until `commit`, no contents change.
   void lock();
   bool try_lock() { return mutex_.try_lock() && ++visits_ != 0; }
@@ -79,8 +84,8 @@ class Storage : public std::enable_shared_from_this<Storage> {
   /// Grows by one at each lock, or by more if that finds a device lost. Nothing moves or uses the data without one.
   std::uint64_t visits() const { return visits_; }
   bool has_views() const { return !views_.empty(); }
-  /// Empty, or why a live host view forbids the command.
-  std::string view_conflict(Range range, Access access) const;
+  /// Empty, or why a live host view, or a ring kernel of another system than this, forbids the command.
+  std::string view_conflict(Range range, Access access, const void* system = nullptr) const;
   /// Makes `range` ready for the next command of `queue`. Throws `DataLostError` if the command would read lost bytes.
   void prepare(QueueState& queue, Range range, Access access, dc_binding& binding);
   void commit(QueueState& queue, std::uint64_t sequence, Range range, Access access);
@@ -135,6 +140,8 @@ class Storage : public std::enable_shared_from_this<Storage> {
   struct OpenView {
     Range range;
     bool write;
+    const void* system = nullptr;  ///< These two are set if it is a ring kernel's hold.
+    std::string kernel{};
   };
 
   std::string description() const;
@@ -161,6 +168,8 @@ class Storage : public std::enable_shared_from_this<Storage> {
   /// Passes on the traps behind the data of `range` that other memories than `own` have written.
   void inherit_traps(QueueState& queue, const Replica& own, Range range) const;
 
+  std::string describe_conflict(const OpenView& view, bool write) const;
+  void check_not_held(Range range, bool write) const;
   void read_out(Range range, std::byte* to);
   std::byte* open_view(Range range, bool write);
   /// The uses of `range` whose queues may owe the report of a trap.

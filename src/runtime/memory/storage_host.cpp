@@ -50,6 +50,7 @@ void Storage::read_out(Range range, std::byte* to) {
   bool has_waited = false;
   for (Range rest = range; !rest.empty();) {
     check_not_lost(rest);
+    check_not_held(rest, false);
     const Piece piece = locate(rest);
     std::byte* out = to + (piece.range.begin - range.begin);
     if (piece.source == Piece::Source::Device || piece.source == Piece::Source::Host) {
@@ -81,6 +82,7 @@ void Storage::read_out(Range range, std::byte* to) {
 std::byte* Storage::open_view(Range range, bool write) {
   std::unique_lock lock{*this};
   check_not_lost(range);
+  check_not_held(range, write);
   std::byte* data = host_data();
   gather_on_host(range);
   const std::vector<Use> pending = host_.uses.unfinished(range, write);
@@ -110,7 +112,7 @@ void Storage::close(Range range, bool write) noexcept {
   if (fork_guard_.inherited()) return;
   const std::lock_guard lock{mutex_};
   views_.erase(std::ranges::find_if(views_, [&](const OpenView& view) {
-    return view.range.begin == range.begin && view.range.end == range.end && view.write == write;
+    return view.range.begin == range.begin && view.range.end == range.end && view.write == write && view.system == nullptr;
   }));
 }
 
@@ -127,6 +129,7 @@ void Storage::prefetch_to_host(QueueState& queue, Range range) {
   past_losses([&] {
     const std::lock_guard lock{*this};
     check_not_lost(range);
+    check_not_held(range, false);
     gather_on_host(range);
     host_.uses.order(queue, range, false);
   });

@@ -6,9 +6,8 @@
 #include "runtime/text.hpp"
 
 namespace dc::detail {
-namespace {
 
-KernelError describe(const dc_fault& fault, const bundle::Kernel& kernel, const std::string& device) {
+KernelError describe_fault(const dc_fault& fault, const bundle::Kernel& kernel, const std::string& device) {
   bundle::TrapSite site{"", "an unknown trap"};
   if (fault.site == DC_SITE_OUT_OF_MEMORY) {
     site.message =
@@ -24,8 +23,6 @@ KernelError describe(const dc_fault& fault, const bundle::Kernel& kernel, const 
           site.location,
           {fault.item[0], fault.item[1], fault.item[2]}};
 }
-
-}  // namespace
 
 Faults::~Faults() {
   // What is left belongs to a lost device, or to the parent of a fork, whose locks may be held.
@@ -55,7 +52,7 @@ void Faults::read_unread(std::uint64_t done) {
   const auto end = std::ranges::upper_bound(unread_, done, {}, &Unread::sequence);
   std::for_each(unread_.begin(), end, [&](const Unread& launch) {
     if (launch.record->claimed == 0) return;
-    owed_.push_back({describe(*launch.record, *launch.kernel, driver_.id), launch.sequence});
+    owed_.push_back({describe_fault(*launch.record, *launch.kernel, driver_.id), launch.sequence});
     owes_report_.store(true, std::memory_order_release);
   });
   unread_.erase(unread_.begin(), end);

@@ -18,6 +18,9 @@ struct Kernel;
 
 namespace dc::detail {
 
+/// What a record that is claimed says.
+KernelError describe_fault(const dc_fault& fault, const bundle::Kernel& kernel, const std::string& device);
+
 /// The fault records of one queue's launches. Each launch that can trap has its own, so no trap hides another.
 class Faults {
  public:

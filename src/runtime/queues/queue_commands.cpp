@@ -146,6 +146,20 @@ Event QueueState::launch(const BoundLaunch& launch) {
   });
 }
 
+std::unique_ptr<Journal> QueueState::journal_for(const std::shared_ptr<ModuleState>& module,
+                                                 const bundle::Kernel& kernel, const LoadedKernel& loaded) {
+  if (loaded.checks == nullptr && kernel.formats.empty()) return nullptr;
+  settle(journals_.launch_to_wait_for());
+  return journals_.take(*device(), module, kernel, loaded.checks);
+}
+
+std::uint64_t QueueState::submit_held_launch(dc_launch launch, std::span<dc_binding> bindings,
+                                             const std::shared_ptr<ModuleState>& module, const bundle::Kernel& kernel,
+                                             const LoadedKernel& loaded) {
+  launch.bindings = bindings.data();
+  return submit_launch(launch, bindings, module, kernel, journal_for(module, kernel, loaded));
+}
+
 Event QueueState::launch_here(const BoundLaunch& launch) {
   if (launch.grid.empty()) return run({}, {}, [](std::size_t) { return ""; }, [&] { return submitted(); });
   const bundle::Kernel& kernel = launch.module->kernel(launch.index);
@@ -153,11 +167,7 @@ Event QueueState::launch_here(const BoundLaunch& launch) {
   const Index3 grid = launch.grid.size();
   const Index3 group = group_size(launch.grid, *device(), loaded.build.max_group_size, kernel.signature);
 
-  std::unique_ptr<Journal> journal;
-  if (loaded.checks != nullptr || !kernel.formats.empty()) {
-    settle(journals_.launch_to_wait_for());
-    journal = journals_.take(*device(), launch.module, kernel, loaded.checks);
-  }
+  std::unique_ptr<Journal> journal = journal_for(launch.module, kernel, loaded);
 
   std::array<dc_binding, kMaxBindings + 1> bindings;
   dc_launch native = describe_launch(loaded, kernel.signature, grid, group, launch.shared_bytes);

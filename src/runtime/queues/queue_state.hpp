@@ -30,6 +30,7 @@ namespace dc::detail {
 class Completions;
 class Services;
 class Workspace;
+struct LoadedKernel;
 
 /// A command failed after a part of it was enqueued. That part has ended.
 class InterruptedError : public DeviceError {
@@ -116,6 +117,10 @@ class QueueState final : public RecorderState {
   std::uint64_t submit_direct_upload(const std::byte* from, const dc_binding& to);
   std::uint64_t submit_direct_download(const dc_binding& from, std::byte* to);
   std::uint64_t submit_peer_copy(const Driver& source, const dc_binding& from, const dc_binding& to);
+  /// On memory that is held, and so needs no ordering. `bindings` have room for one more.
+  std::uint64_t submit_held_launch(dc_launch launch, std::span<dc_binding> bindings,
+                                   const std::shared_ptr<ModuleState>& module, const bundle::Kernel& kernel,
+                                   const LoadedKernel& loaded);
   TimestampState submit_timestamp();
   /// Makes one command of several. `steps` keeps the number of the latest in its argument, and that is returned. A
   /// failure after the first is an `InterruptedError`.
@@ -232,6 +237,9 @@ class QueueState final : public RecorderState {
   std::uint64_t submit_graph(std::span<const bundle::Kernel* const> trapping, const GraphSource& source);
   std::uint64_t submit_routine(const Routine& routine);
   std::uint64_t submit_native(const std::function<void(void*)>& enqueue);
+  /// Null unless the kernel prints or is checked.
+  std::unique_ptr<Journal> journal_for(const std::shared_ptr<ModuleState>& module, const bundle::Kernel& kernel,
+                                       const LoadedKernel& loaded);
   /// `bindings` are the launch's, with room for that of `journal`, which may be null.
   std::uint64_t submit_launch(dc_launch& launch, std::span<dc_binding> bindings,
                               const std::shared_ptr<ModuleState>& module, const bundle::Kernel& kernel,

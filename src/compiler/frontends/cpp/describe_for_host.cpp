@@ -7,6 +7,7 @@
 
 #include <filesystem>
 #include <map>
+#include <utility>
 
 #include "compiler/frontends/cpp/kernels.hpp"
 
@@ -24,17 +25,16 @@ class HostDescriber {
   /// Returns the parameter's type in C++.
   std::string add(const ParmVarDecl& source, const Parameter& parameter) {
     const QualType type = data_type(source);
-    std::string name = spell(context_, type, true);
-    if (!type->isBuiltinType() && seen_.insert(type.getTypePtr()).second) {
-      include_declarations(type, source);
-      HostType host{name, parameter.type.size, parameter.type.alignment, {}};
-      add_members(type, "", 0, host.members);
-      interface_.types.push_back(std::move(host));
-    }
-    if (parameter.kind == Parameter::Kind::Value) return name;
+    add_type(source);
+    if (parameter.kind == Parameter::Kind::Value) return spell(context_, type, true);
     const std::string span = source.getType().getNonReferenceType()->getAsCXXRecordDecl()->getNameAsString();
     return "::dc::" + span + "<" + spell(context_, parameter.access == Access::Read ? type.withConst() : type, true) +
            ">";
+  }
+
+  /// The type of a message or a state, which need not be one that the host can name.
+  void add_if_shared(const ParmVarDecl& source) {
+    if (is_shared(data_type(source))) add_type(source);
   }
 
   HostInterface finish() {
@@ -43,6 +43,36 @@ class HostDescriber {
   }
 
  private:
+  void add_type(const ParmVarDecl& source) {
+    const QualType type = data_type(source);
+    if (type->isBuiltinType() || !seen_.insert(type.getTypePtr()).second) return;
+    include_declarations(type, source);
+    const dc::Type described = describe_type(context_, type);
+    HostType host{spell(context_, type, true), described.size, described.alignment, {}};
+    add_members(type, "", 0, host.members);
+    interface_.types.push_back(std::move(host));
+  }
+
+  bool is_nameable(const TagDecl& tag) const {
+    return tag.hasNameForLinkage() && tag.isDefinedOutsideFunctionOrMethod() &&
+           sources_.getFileID(sources_.getExpansionLoc(tag.getLocation())) != sources_.getMainFileID();
+  }
+
+  bool is_shared(const TemplateArgument& argument) const {
+    if (argument.getKind() == TemplateArgument::Type) return is_shared(argument.getAsType());
+    return argument.getKind() == TemplateArgument::Integral && is_shared(argument.getIntegralType());
+  }
+
+  bool is_shared(QualType type) const {
+    const TagDecl* tag = context_.getBaseElementType(type)->getAsTagDecl();
+    const auto* instance = dyn_cast_or_null<ClassTemplateSpecializationDecl>(tag);
+    if (instance != nullptr && !llvm::all_of(instance->getTemplateArgs().asArray(),
+                                             [&](const TemplateArgument& each) { return is_shared(each); })) {
+      return false;
+    }
+    return tag == nullptr || is_nameable(*tag);
+  }
+
   void include_declarations(QualType type, const ParmVarDecl& source) {
     const TagDecl* tag = context_.getBaseElementType(type)->getAsTagDecl();
     if (tag == nullptr) return;
@@ -55,7 +85,7 @@ class HostDescriber {
     }
     const std::string name = spell(context_, type, false);
     FileID file = sources_.getFileID(sources_.getExpansionLoc(tag->getLocation()));
-    if (!tag->hasNameForLinkage() || !tag->isDefinedOutsideFunctionOrMethod() || file == sources_.getMainFileID()) {
+    if (!is_nameable(*tag)) {
       report_error(
           context_, source.getLocation(),
           "the host cannot name '" + name + "'; declare it in a header that both the kernels and the host include");
@@ -141,7 +171,11 @@ HostInterface describe_for_host(Sema& sema, const std::vector<FoundKernel>& kern
   for (const auto [kernel, entry] : llvm::zip(kernels, entries)) {
     std::vector<std::string>& types = parameters.emplace_back();
     for (const auto [parameter, position] : llvm::zip(entry.kernel.signature.parameters, entry.positions)) {
+      if (std::cmp_greater_equal(position, kernel.function->getNumParams())) break;  // The runtime's own.
       types.push_back(describer.add(*kernel.function->getParamDecl(position), parameter));
+    }
+    for (const ParmVarDecl* source : kernel.function->parameters()) {
+      if (ring_part(*source) >= RingPart::Message) describer.add_if_shared(*source);
     }
   }
   HostInterface interface = describer.finish();

@@ -132,6 +132,7 @@ bool check_parameter(Sema& sema, const ParmVarDecl& source, const std::string& n
   if (context.getTypeAlignInChars(data).getQuantity() > DC_SCALAR_ALIGNMENT) {
     return refuse("has a type that is aligned to more than " + std::to_string(DC_SCALAR_ALIGNMENT) + " bytes");
   }
+  if (ring_part(source) != RingPart::None) return true;
   if (is_span(type)) {
     if (is_ours(type, "Out") && element_of(type).isConstQualified()) return refuse("is a dc::Out of constants");
     if (is_ours(type, "Shared") && element_of(type).isConstant(context)) {
@@ -150,6 +151,18 @@ bool check_parameter(Sema& sema, const ParmVarDecl& source, const std::string& n
     return false;
   }
   return true;
+}
+
+/// Why the kernel cannot take a parameter that is good in itself, or nothing. A ring kernel's own go to its interface.
+std::string fit_parameter(Signature& signature, bool is_ring, const ParmVarDecl& source, const std::string& name) {
+  const QualType type = plain(source.getType());
+  if (ring_part(source) != RingPart::None) {
+    return is_ring ? add_ring_part(signature.ring, source, name) : "is for ring kernels, which take a dc::Message too";
+  }
+  if (!is_ring) return {};
+  if (is_ours(type, "Context")) return "is a dc::Context, but a ring kernel has no grid; take a dc::Ring";
+  if (is_ours(type, "Shared")) return "is shared memory, but a ring kernel has no groups; use a dc::State or a buffer";
+  return is_ours(type, "Out") ? "is a dc::Out, but a ring kernel need not write all of it; use a dc::Span" : "";
 }
 
 Parameter describe_parameter(const ParmVarDecl& source, std::string name) {
@@ -208,7 +221,7 @@ void append_parameter(KernelEntry& entry, Parameter parameter, int position) {
 
 QualType data_type(const ParmVarDecl& parameter) {
   const QualType type = plain(parameter.getType());
-  if (!is_span(type)) return type;
+  if (!is_span(type) && ring_part(parameter) < RingPart::Message) return type;
   Qualifiers dropped;
   return parameter.getASTContext().getUnqualifiedArrayType(element_of(type), dropped).getCanonicalType();
 }
@@ -228,6 +241,11 @@ std::optional<KernelEntry> describe_kernel(Sema& sema, const FoundKernel& kernel
   };
   if (!function.getReturnType()->isVoidType()) return refuse("must return void; write results to a dc::Span");
   if (function.isVariadic()) return refuse("cannot take a variable number of arguments");
+  const bool is_ring = is_ring_kernel(function);
+  const Attributes& attributes = kernel.attributes;
+  if (is_ring && (attributes.serial || attributes.group_size[0] != 0 || attributes.vector_width != 0)) {
+    return refuse("is a ring kernel, which has no DC_GROUP_SIZE, DC_VECTOR_WIDTH or DC_SERIAL; see dc::RingOptions");
+  }
 
   KernelEntry entry;
   Signature& signature = entry.kernel.signature;
@@ -240,9 +258,13 @@ std::optional<KernelEntry> describe_kernel(Sema& sema, const FoundKernel& kernel
     while (!names.insert(name).second) name += std::to_string(position);  // The members of a pack share a name.
     if (!check_parameter(sema, *source, name)) {
       valid = false;
-    } else if (!is_ours(plain(source->getType()), "Context")) {
+    } else if (const std::string misfit = fit_parameter(signature, is_ring, *source, name); !misfit.empty()) {
+      report_error(function.getASTContext(), source->getLocation(), "kernel parameter '" + name + "' " + misfit);
+      valid = false;
+    } else if (!is_ours(plain(source->getType()), "Context") && ring_part(*source) == RingPart::None) {
       append_parameter(entry, describe_parameter(*source, std::move(name)), static_cast<int>(position));
     }
+    if (is_ring && position + 1 == function.getNumParams()) finish_ring(entry, static_cast<int>(position) + 1);
     const std::uint64_t bytes = signature.scalar_size + std::uint64_t{8} * signature.binding_count;
     if (bytes > DC_MAX_ARGUMENT_BYTES) {
       return refuse("takes " + std::to_string(bytes) + " bytes of arguments or more, and a launch can pass " +

@@ -69,6 +69,15 @@ const clang::FieldDecl* find_address(const clang::ASTContext& context, clang::Qu
 /// Adds a parameter to the end of the signature, and gives it its binding and its place among the scalars.
 void append_parameter(KernelEntry& entry, Parameter parameter, int position);
 
+/// The kinds of parameter that only a ring kernel has. Those from `Message` on hold a type.
+enum class RingPart : std::uint8_t { None, Ring, Barrier, Message, State, Outbox };
+RingPart ring_part(const clang::ParmVarDecl& parameter);
+bool is_ring_kernel(const clang::FunctionDecl& function);
+/// Returns what is wrong with the parameter, to follow its name; or nothing.
+std::string add_ring_part(RingInterface& interface, const clang::ParmVarDecl& parameter, const std::string& name);
+/// Adds the parameters that the runtime passes.
+void finish_ring(KernelEntry& entry, int arity);
+
 /// The signature and positions of the kernel. Nothing after an error.
 std::optional<KernelEntry> describe_kernel(clang::Sema& sema, const FoundKernel& kernel);
 

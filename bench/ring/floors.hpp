@@ -1,0 +1,31 @@
+/// The least that a GPU needs: one word, polled by one thread, through the driver API.
+#pragma once
+
+#include <vector>
+
+#include "cuda/driver.hpp"
+
+namespace bench {
+
+/// What it holds lasts as long as the process. Its kernels give up after five seconds.
+class Floors {
+ public:
+  Floors();
+
+  /// Appends the seconds of each of so many.
+  void round_trips(int count, std::vector<double>& samples) const;
+  void launches(int count, std::vector<double>& samples) const;
+  /// The mean seconds from one block to another.
+  double hop(int count) const;
+
+ private:
+  void launch(unsigned blocks, dc::cuda::Address words, unsigned count) const;
+
+  dc::cuda::Function answer_ = nullptr;
+  dc::cuda::Stream stream_ = nullptr;
+  volatile unsigned* host_ = nullptr;
+  dc::cuda::Address mapped_ = 0;
+  dc::cuda::Address device_ = 0;
+};
+
+}  // namespace bench

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <dotcompute/ring_status.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ring/machine.hpp"
+
+namespace dc::detail::ring {
+
+/// A copy of a machine's books, and its counters in 64 bits. Unless the machine was settled or paused, the copy is not of
+/// one instant, and where its lanes stand is as of their last launches.
+class Census {
+ public:
+  explicit Census(Machine& machine);
+
+  /// Needed before any counter has grown by 2^32.
+  void take();
+
+  const Machine& machine() const { return machine_; }
+  const Word* record(std::size_t member, Word lane) const {
+    return &books_[machine_.layout.plans[member].records + lane * kRecordWords];
+  }
+  Word word(Place place) const;
+
+  /// Without the name, the state and a stall.
+  RingStatus member(std::size_t index) const;
+  QueueStatus receiver(std::size_t index) const;
+  /// Messages that its lanes have taken and not finished with.
+  std::uint64_t in_hand(std::size_t index) const;
+  /// Of a machine that has stopped: lanes that have trapped, and have had no turn since in which to count that.
+  std::uint64_t trapped(std::size_t index) const;
+  bool is_quiet() const;
+
+ private:
+  struct Totals {
+    std::uint64_t processed = 0, sent = 0, errors = 0, dropped = 0, rejected = 0, samples = 0;
+  };
+
+  std::uint64_t depth(const Queues& queues) const;
+
+  Machine& machine_;
+  std::vector<Word> books_;
+  std::vector<Word> previous_;
+  std::vector<Totals> members_;
+  std::vector<Totals> receivers_;
+};
+
+}  // namespace dc::detail::ring

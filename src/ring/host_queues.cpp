@@ -1,0 +1,141 @@
+#include "ring/host_queues.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <utility>
+
+#include "ring/layout.hpp"
+#include "ring/words.hpp"
+
+namespace dc::detail::ring {
+namespace {
+
+constexpr int kLongestLetter = kEnvelope + words_for(kMaxMessageBytes);
+constexpr int kLongestSlot = slot_words(words_for(kMaxMessageBytes));
+
+}  // namespace
+
+bool is_written(const Queues& queues, const Word* window, Word queue, Word position) {
+  const std::span slot{window + index_of(queues.slot(queue, position)), queues.words};
+  return std::ranges::all_of(slot, [&](const Word& word) { return (load(word) ^ queues.lap(position)) <= kDataBits; });
+}
+
+Inlets::Inlets(const Queues& shape, Word* window, Word lane_count, std::uint32_t size)
+    : queues(shape),
+      lanes(lane_count),
+      message_size(size),
+      window_(window),
+      ends_(shape.count, {shape.start(), shape.start() + shape.capacity}) {}
+
+bool Inlets::reserve(Word queue, Word& position) {
+  Producers& end = ends_[queue];
+  for (position = load(end.tail);;) {
+    if (!is_before(position, load(end.limit))) {
+      const Word limit = load(window_[index_of(queues.head(queue))]) + queues.capacity;
+      if (!is_before(position, limit)) return false;
+      store(end.limit, limit);
+    }
+    if (replace(end.tail, position, position + 1)) return true;
+  }
+}
+
+// All positions are taken first: each such step would wait for the last slot's line to come back from the device.
+std::size_t Inlets::push(std::span<const Letter> letters) {
+  struct Reserved {
+    Word* slot;
+    Word position;
+  };
+  std::array<Reserved, kBatch> reserved;
+  std::size_t count = 0;
+  bool is_timed = false;
+  for (; count < letters.size(); ++count) {
+    const Word queue = queues.count == lanes ? letters[count].lane : letters[count].lane % queues.count;
+    auto& [slot, position] = reserved[count];
+    if (!reserve(queue, position)) break;
+    slot = window_ + index_of(queues.slot(queue, position));
+    if (letters.size() > 1) __builtin_prefetch(slot, 1);
+    is_timed = is_timed || (position - queues.start()) % kTimedOneIn == 0;
+  }
+
+  const Word now = is_timed ? host_ticks() : 0;
+  const int words = kEnvelope + words_for(message_size);
+  std::array<Word, kLongestLetter> letter;
+  std::array<Word, kLongestSlot> packed;
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto [slot, position] = reserved[i];
+    letter[kSentAt] = (position - queues.start()) % kTimedOneIn == 0 ? now : 0;
+    letter[kAddressee] = letters[i].lane;
+    letter[words - 1] = 0;
+    std::memcpy(&letter[kEnvelope], letters[i].message, message_size);
+    for (Word w = 0; w < queues.words; ++w) packed[w] = slot_word(letter.data(), words, static_cast<int>(w));
+    const Word lap = queues.lap(position);
+    for (Word w = 0; w < queues.words; ++w) store(slot[w], packed[w] | lap);
+  }
+  return count;
+}
+
+Word Inlets::next_lane(std::size_t messages) {
+  return lanes == 1 ? 0 : static_cast<Word>(turn_.fetch_add(messages, std::memory_order_relaxed) % lanes);
+}
+
+Word Inlets::tail(Word queue) const { return load(ends_[queue].tail); }
+
+std::uint64_t Inlets::depth() const {
+  std::uint64_t sum = 0;
+  for (Word queue = 0; queue < queues.count; ++queue) {
+    const Word head = load(window_[index_of(queues.head(queue))]);
+    sum += std::min(tail(queue) - head, queues.capacity);
+  }
+  return sum;
+}
+
+Outlet::Outlet(const Queues& shape, Word* window, std::uint32_t message_size, Word kept)
+    : queues(shape), keeps(kept), window_(window), message_size_(message_size) {}
+
+Word Outlet::head() const { return load(window_[index_of(queues.heads)]); }
+
+bool Outlet::read(Word position, std::byte* message) const {
+  const Word* slot = window_ + index_of(queues.slot(0, position));
+  const Word lap = queues.lap(position);
+  std::array<Word, kLongestSlot> words;
+  for (Word w = 0; w < queues.words; ++w) {
+    words[w] = load(slot[w]);
+    if ((words[w] ^ lap) > kDataBits) return false;
+  }
+  std::array<Word, kLongestLetter> letter;
+  for (int w = 0; w < words_for(message_size_); ++w) letter[w] = letter_word(words.data(), kEnvelope + w);
+  std::memcpy(message, letter.data(), message_size_);
+  return true;
+}
+
+// What is read counts only if the head has stayed, since another thread may have let the device write over it.
+std::size_t Outlet::pop(std::byte* messages, std::size_t most) {
+  most = std::min<std::size_t>(most, queues.capacity);
+  for (Word first = head();;) {
+    Word count = 0;
+    while (count < most && read(first + count, messages + std::size_t{count} * message_size_)) ++count;
+    if (count != 0) {
+      if (replace(window_[index_of(queues.heads)], first, first + count)) return count;
+    } else if (const Word latest = head(); std::exchange(first, latest) == latest) {
+      return 0;
+    }
+  }
+}
+
+bool Outlet::trim() {
+  if (keeps == 0) return false;
+  for (Word first = head();;) {
+    Word count = 0;
+    while (count + keeps < queues.capacity && is_written(queues, window_, 0, first + count + keeps) &&
+           is_written(queues, window_, 0, first + count)) {
+      ++count;
+    }
+    if (count == 0) return false;
+    if (!replace(window_[index_of(queues.heads)], first, first + count)) continue;
+    dropped += count;
+    return true;
+  }
+}
+
+}  // namespace dc::detail::ring

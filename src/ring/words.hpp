@@ -1,0 +1,52 @@
+/// The host's access to words that a device or another thread may use at the same time, and its clock.
+#pragma once
+
+#include <dotcompute/kernel/ring_layout.hpp>
+#include <dotcompute/future.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <ctime>
+#include <optional>
+
+namespace dc::detail::ring {
+
+using Clock = std::chrono::steady_clock;
+
+inline Word load(const Word& word) { return __atomic_load_n(&word, __ATOMIC_ACQUIRE); }
+inline void store(Word& word, Word value) { __atomic_store_n(&word, value, __ATOMIC_RELEASE); }
+inline bool replace(Word& word, Word& expected, Word value) {
+  return __atomic_compare_exchange_n(&word, &expected, value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+}
+
+/// The clock that kernels on the CPU read, as a letter has it.
+inline Word host_ticks() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC_RAW, &time);
+  return static_cast<Word>((std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec) >> kTickShift) | 1U;
+}
+
+/// The time for a launch, which differs from that of the few before it.
+inline Word next_time(Word last) {
+  const Word now = host_ticks();
+  return last - now < (1U << 16U) ? last + 2 : now;
+}
+
+/// Any time-out is taken: a negative one as zero, and one of more than a year, or none, as a year.
+inline Clock::time_point deadline_after(std::optional<Timeout> timeout) {
+  constexpr Timeout kYear = std::chrono::hours{24 * 365};
+  const Timeout wait = timeout && *timeout < kYear ? std::max(*timeout, Timeout::zero()) : kYear;
+  return Clock::now() + std::chrono::duration_cast<Clock::duration>(wait);
+}
+
+/// For one turn of a loop that polls.
+inline void relax() {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#else
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace dc::detail::ring
