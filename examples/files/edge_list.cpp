@@ -42,10 +42,11 @@ void split(string_view line, std::vector<string_view>& fields) {
   const string_view separators = is_one_field(line.find(';'))        ? ";"
                                  : is_one_field(comma) && !has_tabs ? ","
                                                                     : " \t";
+  const bool is_over_row_numbers = line.starts_with('\t') && line.find_first_of("+-.0123456789\"\t #%", 1) != 1;
   fields.clear();
   for (std::size_t start = 0; start <= line.size();) {
     const std::size_t end = std::min(line.find_first_of(separators, start), line.size());
-    if (end > start || separators.size() == 1) fields.push_back(trimmed(line.substr(start, end - start), " \t\"'"));
+    if (end > start || separators.size() == 1 || (start == 0 && is_over_row_numbers)) fields.push_back(trimmed(line.substr(start, end - start), " \t\"'"));
     start = end + 1;
   }
   while (!fields.empty() && fields.back().empty()) fields.pop_back();

@@ -68,14 +68,12 @@ class DispatchEngine final : public Engine {
         launches.push_back({member, invocation.submit(*queue_)});
       }
     }
-    mirror_.fetch();
     bool has_trapped = false;
     for (const auto& [member, sequence] : launches) {
       note_running(member);
       has_trapped = finish(*queue_, sequence, member) || has_trapped;
     }
     note_running(std::nullopt);
-    queue_->settle(queue_->submitted());
     const Word pulse = mirror_.to_host();
     return std::exchange(pulse_, pulse) != pulse || has_trapped;
   }

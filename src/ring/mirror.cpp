@@ -48,11 +48,6 @@ void Mirror::to_device() {
   if (has_room) upload(machine_.layout.outlet_heads);
 }
 
-void Mirror::fetch() {
-  queue_.submit_direct_download(machine_.arena(0, summary_.size()), std::as_writable_bytes(std::span{summary_}).data());
-  download(machine_.layout.inlet_heads);
-}
-
 void Mirror::fetch_letters(const Outlet& outlet, Word first) {
   const Queues& queues = outlet.queues;
   const Word size = 1U << queues.shift;
@@ -72,6 +67,9 @@ void Mirror::hand_over_letters(const Outlet& outlet, Word& next) {
 }
 
 Word Mirror::to_host() {
+  queue_.submit_direct_download(machine_.arena(0, summary_.size()), std::as_writable_bytes(std::span{summary_}).data());
+  download(machine_.layout.inlet_heads);
+  queue_.settle(queue_.submitted());
   for (std::size_t i = 0; i < received_.size(); ++i) fetch_letters(machine_.outlets[i], received_[i]);
   queue_.settle(queue_.submitted());
   const Stretch heads = machine_.layout.inlet_heads;

@@ -13,9 +13,7 @@ class Mirror {
 
   /// Enqueues the upload of new letters, and of the room that receivers have made.
   void to_device();
-  /// Enqueues the downloads that `to_host` needs.
-  void fetch();
-  /// After those are done. Hands over new letters and room, and returns the pulse.
+  /// Waits. Hands over new letters and room, and returns the pulse.
   Word to_host();
 
  private:

@@ -20,7 +20,8 @@ void Watchdog::look_for_stalls(const Census& census, Engine& engine) {
   const Clock::time_point limit = now - (deadline_after(stall_time_) - now);
   const std::optional<std::size_t> overdue = engine.running_since(limit);
   for (std::size_t member = 0; member < stalls_.size(); ++member) {
-    std::string who = overdue == member ? "a launch" : "";
+    // A driver may run a whole round as one batch, and tell of no launch in it before the last.
+    std::string who = overdue != member ? "" : stalls_.size() == 1 ? "a lane" : "a lane of a later kernel or";
     for (Word lane = 0; machine_.style != Style::Dispatched && lane < sightings_[member].size(); ++lane) {
       const Word calls = census.record(member, lane)[kCalls];
       Sighting& sighting = sightings_[member][lane];

@@ -104,7 +104,7 @@ TEST_P(RingWatchdog, GivesUpOnlyTheMessageWhoseHandlerTraps) {
   EXPECT_EQ(await(RingReport::Kind::Trap).message, error.what());
 
   in.send(2000);
-  EXPECT_THAT([&] { out.receive(); }, refuses<KernelError>("kernels.cpp", "sends too many messages", "max_sends"));
+  EXPECT_THAT([&] { out.receive(kPatience); }, refuses<KernelError>("kernels.cpp", "sends too many messages", "max_sends"));
   in.send(1000);
   EXPECT_THAT(receive(out, 2), ElementsAre(1000, -1));
 }

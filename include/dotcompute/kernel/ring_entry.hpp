@@ -3,6 +3,7 @@
 #pragma once
 
 #include <dotcompute/kernel/entry.hpp>
+#include <dotcompute/kernel/ring.hpp>
 #include <dotcompute/kernel/ring_lane.hpp>
 
 #ifdef __DOTCOMPUTE__
@@ -102,7 +103,7 @@ struct Serve {
     constexpr int kIn = kEnvelope + most<Supplies::kInWords...>();
     constexpr int kOut = kEnvelope + most<Supplies::kOutWords...>();
     constexpr int kOwn = sizeof...(Positions);  // The runtime's parameters follow the handler's.
-    const Plan plan = Fetch<Plan, kOwn + 2>::get();
+    const Plan& plan = *static_cast<const Plan*>(scalars(kOwn + 2));
     Launch launch{{static_cast<Word*>(binding(kOwn)), static_cast<Word*>(binding(kOwn + 1))}, plan};
     if (plan.lifetime != 0) launch.started = launch.now();
 

@@ -25,8 +25,8 @@ class Lane {
   /// Calls `start(state)` once in the lane's life, and `handle(call, message, state)` for each message.
   template <class Start, class Handle>
   void serve(Start start, Handle handle) {
-    if (record_[kHasStarted] == 0) {
-      record_[kHasStarted] = 1;
+    if (record_[kPhase] == kUnborn) {
+      record_[kPhase] = kIdle;
       start(state_);
     }
     const bool has_recovered = restore();
@@ -41,6 +41,7 @@ class Lane {
         plan_.mode == kActive ? call(handle) : discard();
       }
       if (phase_ == kSending) moves = send() || moves;
+      if (!moves && head_ != shown_head_) show_head();
       return moves;
     });
     save();
@@ -56,8 +57,9 @@ class Lane {
     processed_ = record_[kProcessed];
     sent_ = record_[kSent];
     refused_ = record_[kRefused];
-    head_ = atomic_load(*launch_.memory.at(plan_.inbox.head(lane_)));
+    head_ = shown_head_ = plan_.inbox.start() + record_[kTaken];
     if (calls_ % 2 != 0) {
+      if (plan_.inbox.policy == kBlock) show_head();
       count(kCalls, calls_);
       count_rarely(kErrors);
       return true;
@@ -78,7 +80,10 @@ class Lane {
     return false;
   }
 
+  void show_head() { atomic_store(*launch_.memory.at(plan_.inbox.head(lane_)), shown_head_ = head_); }
+
   void save() {
+    if (head_ != shown_head_) show_head();
     record_[kPhase] = phase_;
     if (phase_ == kIdle) return;
     record_[kPosts] = count_;
@@ -111,15 +116,16 @@ class Lane {
 
   bool take() {
     const Queues& inbox = plan_.inbox;
-    Word& shared_head = *launch_.memory.at(inbox.head(lane_));
     const bool may_lose = inbox.policy == kDropOldest;
-    if (may_lose) head_ = atomic_load(shared_head);
+    if (may_lose) head_ = shown_head_ = atomic_load(launch_.memory.arena[inbox.head(lane_)]);
     if (!peek(launch_.memory.at(inbox.slot(lane_, head_)), inbox.lap(head_), letter_)) return false;
     // What its sender wrote to buffers in this launch is visible only in the next.
     if (launch_.has(kDispatched) && launch_.has(kAcquires) && letter_[kSentAt] == plan_.now) return has_met_ = true;
     if (!may_lose) {
-      atomic_store(shared_head, ++head_);
-    } else if (atomic_compare_exchange(shared_head, head_, head_ + 1) != head_) {
+      // Producers that wait get room in pieces, or they would take the head's line away for each message.
+      atomic_store(record_[kTaken], ++head_ - inbox.start());
+      if (inbox.policy != kBlock || head_ - shown_head_ > inbox.capacity / 4) show_head();
+    } else if (atomic_compare_exchange(launch_.memory.arena[inbox.head(lane_)], head_, head_ + 1) != head_) {
       return true;
     }
     if (plan_.mode == kTerminated) return count_rarely(kDiscarded), true;
@@ -229,7 +235,7 @@ class Lane {
   Word* const posts_;
 
   Word calls_ = 0, processed_ = 0, sent_ = 0, refused_ = 0;
-  Word head_ = 0;
+  Word head_ = 0, shown_head_ = 0;
   Word phase_ = kIdle;
   Word letter_[In] = {};
   Word taken_at_ = 0;  ///< Of a timed letter, until its latency is noted.

@@ -100,6 +100,7 @@ struct Queues {
 inline constexpr Word kRouteWords = sizeof(Queues) / sizeof(Word);
 
 enum Phase : Word {
+  kUnborn,     ///< Its state is yet to be made.
   kIdle,       ///< It takes the next message.
   kReady,      ///< It has a message, for which the handler is to be called.
   kSending,    ///< It delivers what the handler has sent.
@@ -119,8 +120,8 @@ enum Field : Word {
   kLatencyLow,
   kLatencyHigh,
   kLatencyMost,
+  kTaken,  ///< Messages from its inbox, whose head may lag behind.
   // Where it stands, which is up to date between launches.
-  kHasStarted,
   kPhase,
   kPosts,
   kNextPost,

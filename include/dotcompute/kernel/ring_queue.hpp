@@ -18,7 +18,7 @@ Index clock() noexcept __asm__("dc.clock");
 using Quad = Word __attribute__((ext_vector_type(4)));
 
 struct Memory {
-  Word* at(Place place) const { return ((place & kInWindow) != 0 ? window : arena) + (place & ~kInWindow); }
+  Word* at(Place place) const { return (place & kInWindow) != 0 ? window + (place & ~kInWindow) : arena + place; }
 
   Word* arena;
   Word* window;

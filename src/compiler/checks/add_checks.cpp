@@ -100,6 +100,7 @@ class Instrumenter {
   Instrumenter(Function& kernel, const Signature& signature, bool trace)
       : kernel_(kernel),
         trace_(trace),
+        is_ring_(signature.ring),
         prologue_(make_prologue(kernel)),
         variables_(find_variables(kernel, signature, prologue_)),
         origins_(variables_, prologue_) {}
@@ -112,6 +113,7 @@ class Instrumenter {
       if (instruction.getParent() != prologue_.GetInsertBlock()) original.push_back(&instruction);
     }
     for (Instruction* instruction : original) {
+      if (serves_queues(*instruction)) continue;
       SmallVector<Touch, 2> touches = touches_of(*instruction);
       for (Touch& touch : touches) prepare(*instruction, touch);
       if (!touches.empty()) accesses.emplace_back(instruction, std::move(touches));
@@ -132,6 +134,12 @@ class Instrumenter {
   }
 
  private:
+  /// The code around a ring kernel's handler is most of the kernel, and checking it would take seconds to compile.
+  bool serves_queues(const Instruction& instruction) const {
+    const DILocation* where = instruction.getDebugLoc();
+    return is_ring_ && where != nullptr && where->getLine() != 0 && user_location(*kernel_.getParent(), where).empty();
+  }
+
   std::uint32_t add_site(const Instruction& instruction, bool writes, std::uint32_t variable) {
     checks_.sites.push_back({user_location(*kernel_.getParent(), instruction.getDebugLoc()), writes, variable});
     return checks_.sites.size() - 1;
@@ -277,6 +285,7 @@ class Instrumenter {
 
   Function& kernel_;
   const bool trace_;
+  const bool is_ring_;
   bool traces_ends_ = false;
   IRBuilder<> prologue_;
   const Variables variables_;

@@ -73,7 +73,7 @@ void drop_loop_hints(Function& kernel) {
   for (BasicBlock& block : kernel) block.getTerminator()->setMetadata(LLVMContext::MD_loop, nullptr);
 }
 
-/// A tracer must see the queues of ring kernels as the atomic operations that they are.
+/// A tracer takes only the end of a launch to order what the lanes of a ring kernel do.
 Nativeness nativeness(const ImageRequest& request) {
   if (request.checked || is_contained(bundle::kSourceTargets, request.target)) return Nativeness::None;
   return find_isa(request.target) != nullptr ? Nativeness::Cpu : Nativeness::Ptx;
