@@ -15,13 +15,15 @@ class Floors {
   /// Appends the seconds of each of so many.
   void round_trips(int count, std::vector<double>& samples) const;
   void launches(int count, std::vector<double>& samples) const;
-  /// The mean seconds from one block to another.
-  double hop(int count) const;
+  /// The mean seconds from one block to another, over words in several places, since some lie further away than others.
+  /// `with_message` puts 16 bytes behind the word, with the two fences that this takes.
+  double hop(int count, bool with_message) const;
 
  private:
-  void launch(unsigned blocks, dc::cuda::Address words, unsigned count) const;
+  void launch(dc::cuda::Function kernel, unsigned blocks, dc::cuda::Address words, unsigned count) const;
 
   dc::cuda::Function answer_ = nullptr;
+  dc::cuda::Function answer_with_message_ = nullptr;
   dc::cuda::Stream stream_ = nullptr;
   volatile unsigned* host_ = nullptr;
   dc::cuda::Address mapped_ = 0;

@@ -88,11 +88,15 @@ void hops(const std::string& spec) {
   const dc::Runtime runtime;
   const dc::Device device = find_device(runtime, spec);
   std::vector contestants{bouncing(device, 1, false, kCount), bouncing(device, spec == "cpu" ? 2 : 32, true, kCount)};
-  if (spec == "cuda") contestants.emplace_back([floors = Floors{}] { return floors.hop(kCount); });
+  if (spec == "cuda") {
+    const Floors floors;
+    for (const bool with_message : {false, true}) contestants.emplace_back([=] { return floors.hop(kCount / 4, with_message); });
+  }
   const std::vector<double> times = medians(15, contestants);
   const std::optional<double> floor = spec == "cuda" ? std::optional{times[2]} : std::nullopt;
   print({spec + ": hop between two kernels", kMicroseconds, floor ? Target{Target::TimesFaster, 1 / 2.5} : Target{}, times[0], floor,
          "two blocks polling one word"});
+  if (floor) print({spec + ": hop between two kernels", kMicroseconds, {}, times[0], times[3], "and passing 16 bytes, fenced"});
   print({spec + ": keyed hop, several lanes, a topic", kMicroseconds, {}, times[1], floor, "two blocks polling one word"});
   print({spec + ": what that routing adds", kNanoseconds, {}, times[1] - times[0]});
 }

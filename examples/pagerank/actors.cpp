@@ -11,13 +11,12 @@
 namespace pagerank {
 namespace {
 
-/// Sorts each sender's part of the edges, and returns how many messages each aggregator then gets in a round.
-std::vector<int> deal_edges(std::span<Edge> edges, int lanes) {
+/// How many messages each aggregator gets in a round.
+std::vector<int> count_messages(std::span<const Edge> edges, int lanes) {
   std::vector<int> expected(lanes, 1);
   for (int lane = 0; lane < lanes; ++lane) {
     const std::size_t first = edges.size() * lane / lanes;
     const std::span own = edges.subspan(first, edges.size() * (lane + 1) / lanes - first);
-    std::ranges::stable_sort(own, {}, &Edge::to);
     for (std::size_t i = 0; i < own.size(); ++i) expected[own[i].to % lanes] += i == 0 || own[i].to != own[i - 1].to ? 1 : 0;
   }
   return expected;
@@ -37,7 +36,8 @@ Result rank_with_actors(const dc::Runtime& runtime, const dc::Device& device, co
     edges.push_back({edge.from, edge.to});
     ++degrees[edge.from];
   }
-  const std::vector<int> expected = deal_edges(edges, lanes);
+  std::ranges::stable_sort(edges, {}, &Edge::to);
+  const std::vector<int> expected = count_messages(edges, lanes);
   const Rank even = kWhole / nodes;
   std::vector<Rank> first_shares(2 * degrees.size());
   std::ranges::transform(degrees, first_shares.begin(), [&](int degree) { return even / std::max(degree, 1); });

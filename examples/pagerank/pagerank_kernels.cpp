@@ -5,7 +5,7 @@
 
 namespace pagerank {
 
-/// Each lane has an equal part of the edges, sorted by their ends so that one message serves all with the same end.
+/// The edges are sorted by their ends. Each lane has an equal part, and sends one message for each end in it.
 /// `shares` has a node's rank over its degree; in row 0 for even rounds, and in row 1 for odd ones.
 DC_KERNEL void send_contributions(dc::Ring ring, dc::Message<Round> round, dc::Outbox<Contribution> contributions,
                                   dc::Span<const Edge> edges, dc::Span2D<const Rank> shares) {

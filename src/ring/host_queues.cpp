@@ -14,6 +14,28 @@ namespace {
 constexpr int kLongestLetter = kEnvelope + words_for(kMaxMessageBytes);
 constexpr int kLongestSlot = slot_words(words_for(kMaxMessageBytes));
 
+/// `Words` is the number of the letter's words, or 0 if only `size` tells.
+template <int Words>
+[[gnu::flatten]] void write_slot(Word* slot, Word lap, Word time, const Inlets::Letter& given, std::uint32_t size) {
+  const int words = Words != 0 ? Words : kEnvelope + words_for(size);
+  std::array<Word, Words != 0 ? Words : kLongestLetter> letter;
+  letter[kSentAt] = time;
+  letter[kAddressee] = given.lane;
+  letter[words - 1] = 0;
+  std::memcpy(&letter[kEnvelope], given.message, Words != 0 ? (Words - kEnvelope) * sizeof(Word) : size);
+  constexpr int kMost = Words != 0 ? slot_words(Words - kEnvelope) : 0;
+  const auto write = [&](int index) { store(slot[index], slot_word(letter.data(), words, index) | lap); };
+  [&]<int... Index>(std::integer_sequence<int, Index...>) { (write(Index), ...); }(std::make_integer_sequence<int, kMost>{});
+  for (int index = kMost; index < slot_words(words - kEnvelope); ++index) write(index);
+}
+
+/// Short messages get code of their own, without loops.
+auto choose_writer(std::uint32_t size) {
+  constexpr std::array kWriters{write_slot<0>, write_slot<3>, write_slot<4>, write_slot<5>, write_slot<6>,
+                                write_slot<7>, write_slot<8>, write_slot<9>, write_slot<10>};
+  return kWriters[size % sizeof(Word) == 0 && size / sizeof(Word) < kWriters.size() ? size / sizeof(Word) : 0];
+}
+
 }  // namespace
 
 bool is_written(const Queues& queues, const Word* window, Word queue, Word position) {
@@ -59,18 +81,10 @@ std::size_t Inlets::push(std::span<const Letter> letters) {
   }
 
   const Word now = is_timed ? host_ticks() : 0;
-  const int words = kEnvelope + words_for(message_size);
-  std::array<Word, kLongestLetter> letter;
-  std::array<Word, kLongestSlot> packed;
+  const auto write = choose_writer(message_size);
   for (std::size_t i = 0; i < count; ++i) {
     const auto [slot, position] = reserved[i];
-    letter[kSentAt] = (position - queues.start()) % kTimedOneIn == 0 ? now : 0;
-    letter[kAddressee] = letters[i].lane;
-    letter[words - 1] = 0;
-    std::memcpy(&letter[kEnvelope], letters[i].message, message_size);
-    for (Word w = 0; w < queues.words; ++w) packed[w] = slot_word(letter.data(), words, static_cast<int>(w));
-    const Word lap = queues.lap(position);
-    for (Word w = 0; w < queues.words; ++w) store(slot[w], packed[w] | lap);
+    write(slot, queues.lap(position), (position - queues.start()) % kTimedOneIn == 0 ? now : 0, letters[i], message_size);
   }
   return count;
 }

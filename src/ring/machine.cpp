@@ -135,6 +135,15 @@ void Machine::make_arena() {
   }));
 }
 
+/// The lanes of a subgroup take turns where they differ, so a few are spread thinly over a GPU.
+Index Machine::usual_group_size() const {
+  if (device->info.kind != DeviceKind::Gpu) return 32;
+  Index items = 0;
+  for (const Plan& plan : layout.plans) items += plan.inbox.count + plan.inlets.count;
+  const Index each = items / (4 * std::max<Index>(device->info.compute_units, 1)) + 1;
+  return each > 64 ? 128 : std::min<Index>(each, 32);
+}
+
 /// The watcher and the gates, which wait for a bus, share no subgroup with lanes.
 void Machine::place_items(Member& member) const {
   Plan& plan = member.plan;
@@ -145,11 +154,12 @@ void Machine::place_items(Member& member) const {
       throw ArgumentError{text("start ring kernels: the group_size of '", member.actor.name, "' is ", asked, ", and ",
                                device->info.id, " allows it ", most)};
     }
-    member.group_size = asked != 0 ? asked : std::min<Index>(plan.inbox.count <= 4096 ? 32 : 128, most);
+    member.group_size = asked != 0 ? asked : std::min(usual_group_size(), most);
   }
+  if (style == Style::Resident && member.group_size == 1) plan.flags |= kSpins;
   if (style == Style::Dispatched) plan.flags |= kDispatched;
   if (style == Style::Resident && &member == &members.front()) plan.flags |= kWatches;
-  const Word unit = style == Style::Resident ? 32 : 1;
+  const Word unit = style == Style::Resident ? std::min<Word>(member.group_size, 32) : 1;
   plan.first_gate = (plan.flags & kWatches) != 0 ? unit : 0;
   plan.first_lane = plan.first_gate + (plan.inlets.count + unit - 1) / unit * unit;
 }

@@ -119,6 +119,7 @@ class Machine {
 
   Word* make_window();
   void make_arena();
+  Index usual_group_size() const;
   void place_items(Member& member) const;
   void hold_buffers(Member& member);
   void let_go_of_buffers(Member& member) noexcept;

@@ -116,7 +116,9 @@ struct Serve {
         Kernel(Supplies::template get<Positions>(given, kBefore<Positions, (Supplies::kOutWords != 0)...>,
                                                  kBefore<Positions, Supplies::kIsBarrier...>)...);
       };
-      Lane<kIn, kOut>{launch, item - plan.first_lane}.serve([](Word* state) { (Supplies::start(state), ...); }, handle);
+      Word letter[kIn] = {};
+      Word post[kOut] = {};
+      Lane<kIn, kOut>{launch, item - plan.first_lane, letter, post}.serve([](Word* state) { (Supplies::start(state), ...); }, handle);
     } else if (item - plan.first_gate < plan.inlets.count) {
       serve_gate<kIn>(launch, item - plan.first_gate);
     } else if (is_native()) {

@@ -37,7 +37,7 @@ struct Launch {
       if (halted == plan.epoch) break;
       if (plan.budget != 0) {
         if (!moves || turns == plan.budget) break;
-      } else if (turns % 16 == 0) {
+      } else if (turns % 16 == 0 || (!moves && has(kSpins))) {
         const Word time = now();
         if (time - started > plan.lifetime) break;
         if (has_moved) atomic_store(memory.arena[plan.pulse], time);
@@ -64,6 +64,7 @@ inline void watch(const Launch& launch) {
     if (wishes[kHalt] != 0) break;
     write_quad(Quad{0, wishes[kOffset], wishes[kOffsetEpoch], 0}, arena + plan.halts);
   }
+#pragma nounroll
   for (Word copy = 0; copy < kHaltCopies; ++copy) atomic_store(arena[plan.halts + copy * kLine], plan.epoch);
 }
 

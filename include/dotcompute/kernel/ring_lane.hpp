@@ -13,14 +13,17 @@ namespace dc::detail::ring {
 template <int In, int Out>
 class Lane {
  public:
-  Lane(const Launch& launch, Word lane)
+  /// The arrays stand apart so that the members become registers before any loop is unrolled.
+  Lane(const Launch& launch, Word lane, Word (&letter)[In], Word (&post)[Out])
       : launch_(launch),
         plan_(launch.plan),
         lane_(lane),
         record_(launch.memory.arena + plan_.records + lane * kRecordWords),
         state_(launch.memory.arena + plan_.rooms + lane * plan_.room_words),
         held_(state_ + plan_.state_words),
-        posts_(held_ + In) {}
+        posts_(held_ + In),
+        letter_(letter),
+        post_(post) {}
 
   /// Calls `start(state)` once in the lane's life, and `handle(call, message, state)` for each message.
   template <class Start, class Handle>
@@ -30,18 +33,24 @@ class Lane {
       start(state_);
     }
     const bool has_recovered = restore();
+    const bool is_plain = plan_.mode == kActive && plan_.inbox.policy == kBlock && !launch_.has(kAcquires);
     launch_.repeat(lane_, has_recovered, [&] {
-      bool moves = phase_ == kAtBarrier && leave_barrier();
-      if (moves && launch_.has(kDispatched)) return has_met_ = true;
-      if (has_met_) return false;
-      // One that is terminated empties its inbox even while its last messages wait, and so breaks a cycle.
-      if (plan_.mode == kTerminated || (phase_ == kIdle && plan_.mode == kActive)) moves = take() || moves;
-      if (phase_ == kReady && plan_.mode != kInactive) {
+      bool moves = false;
+      bool is_called = false;
+      if (is_plain && phase_ == kIdle) {
+        is_called = take_plainly();
+      } else {
+        moves = prepare();
+        is_called = phase_ == kReady && plan_.mode == kActive && !has_met_;
+      }
+      if (is_called) {
+        call(handle);
+        if (count_ == 1 && post_[kFirstRoute] == usual_route_) send_as_usual();
         moves = true;
-        plan_.mode == kActive ? call(handle) : discard();
       }
       if (phase_ == kSending) moves = send() || moves;
-      if (!moves && head_ != shown_head_) show_head();
+      // Producers that wait get room in pieces, or they would take the head's line away for each message.
+      if (head_ - shown_head_ > (moves ? plan_.inbox.capacity / 4 : 0)) show_head();
       return moves;
     });
     save();
@@ -103,9 +112,10 @@ class Lane {
 
   void load_post() { DC_DETAIL_UNROLL for (int i = 0; i < Out; ++i) post_[i] = posts_[next_ * Out + i]; }
 
-  void acquire() const {
+  /// After a relaxed load of `seen` has shown a sender's message or the end of a barrier.
+  void acquire(const Word& seen) const {
     if (is_native()) {
-      if (launch_.has(kAcquires)) fence(Order::Acquire, Scope::Device);
+      if (launch_.has(kAcquires)) atomic_load(seen, Order::Acquire);
     }
   }
   void release() const {
@@ -114,31 +124,56 @@ class Lane {
     }
   }
 
+  const Word* next_slot() const { return launch_.memory.at(plan_.inbox.slot(lane_, head_)); }
+  bool peek_inbox() { return peek(next_slot(), plan_.inbox.lap(head_), letter_, launch_.has(kSpins) ? 16 : 1); }
+  void pass_slot() { atomic_store(record_[kTaken], ++head_ - plan_.inbox.start()); }
+  void begin_message() {
+    is_suspended_ = false;
+    point_ = 0;
+  }
+
+  /// As `take`, in the few instructions on which the time of a hop depends.
+  bool take_plainly() {
+    if (!peek_inbox()) return false;
+    pass_slot();
+    begin_message();
+    return true;
+  }
+
   bool take() {
     const Queues& inbox = plan_.inbox;
     const bool may_lose = inbox.policy == kDropOldest;
     if (may_lose) head_ = shown_head_ = atomic_load(launch_.memory.arena[inbox.head(lane_)]);
-    if (!peek(launch_.memory.at(inbox.slot(lane_, head_)), inbox.lap(head_), letter_)) return false;
+    if (!peek_inbox()) return false;
     // What its sender wrote to buffers in this launch is visible only in the next.
     if (launch_.has(kDispatched) && launch_.has(kAcquires) && letter_[kSentAt] == plan_.now) return has_met_ = true;
+    acquire(*next_slot());
     if (!may_lose) {
-      // Producers that wait get room in pieces, or they would take the head's line away for each message.
-      atomic_store(record_[kTaken], ++head_ - inbox.start());
-      if (inbox.policy != kBlock || head_ - shown_head_ > inbox.capacity / 4) show_head();
+      pass_slot();
+      if (inbox.policy != kBlock) show_head();
     } else if (atomic_compare_exchange(launch_.memory.arena[inbox.head(lane_)], head_, head_ + 1) != head_) {
       return true;
     }
     if (plan_.mode == kTerminated) return count_rarely(kDiscarded), true;
-    acquire();
     phase_ = kReady;
-    is_suspended_ = false;
-    point_ = 0;
+    begin_message();
     return true;
   }
 
-  void discard() {
-    count_rarely(kDiscarded);
-    phase_ = kIdle;
+  /// Does what comes before a call of the handler, and returns whether that is anything.
+  bool prepare() {
+    if (has_met_) return false;
+    if (phase_ == kAtBarrier && leave_barrier()) {
+      has_met_ = launch_.has(kDispatched);
+      return true;
+    }
+    if (phase_ == kReady && plan_.mode == kTerminated) {
+      count_rarely(kDiscarded);
+      phase_ = kIdle;
+      return true;
+    }
+    // One that is terminated empties its inbox even while its last messages wait, and so breaks a cycle.
+    return (plan_.mode == kTerminated || (phase_ == kIdle && plan_.mode == kActive)) && take();
   }
 
   /// After the call's messages have left, so that they do not wait for it.
@@ -188,14 +223,33 @@ class Lane {
     return true;
   }
 
-  Offer send_one() {
-    const Queues queues = *reinterpret_cast<const Queues*>(launch_.memory.arena + route_);
-    const bool is_for_all = (post_[kFirstRoute] & kToAll) != 0;
-    if (!is_for_all) target_ = queues.count == 1 ? 0 : post_[kKey] % queues.count;
-    Word letter[Out];
+  void address(Word (&letter)[Out]) const {
     DC_DETAIL_UNROLL for (int i = kEnvelope; i < Out; ++i) letter[i] = post_[i];
     letter[kSentAt] = launch_.has(kDispatched) || sent_ % kTimedOneIn == 0 ? launch_.now() : 0;
     letter[kAddressee] = 0;
+  }
+
+  /// As `send_one`, for the only message of a call that goes the way of the last. Leaves a full queue to that.
+  void send_as_usual() {
+    Word letter[Out];
+    address(letter);
+    const Word target = post_[kKey] & (usual_.count - 1);
+    ticket_.is_held = !take_position(launch_.memory, usual_, target, ticket_.position);
+    if (ticket_.is_held) return;
+    write_letter(launch_.memory, usual_, target, ticket_.position, letter);
+    count(kSent, sent_);
+    next_ = 1;
+  }
+
+  Offer send_one() {
+    if (route_ != usual_route_) usual_ = *reinterpret_cast<const Queues*>(launch_.memory.arena + route_);
+    const Queues& queues = usual_;
+    const bool is_simple = queues.is_last != 0 && queues.policy == kBlock && (queues.count & (queues.count - 1)) == 0;
+    usual_route_ = is_simple ? route_ : 0;
+    const bool is_for_all = (post_[kFirstRoute] & kToAll) != 0;
+    if (!is_for_all) target_ = is_simple ? post_[kKey] & (queues.count - 1) : post_[kKey] % queues.count;
+    Word letter[Out];
+    address(letter);
     const Offer result = offer(launch_.memory, queues, target_, letter, ticket_);
     if (result == Offer::Again || result == Offer::Blocked) return result;
     if (result == Offer::Rejected) count(kRefused, refused_);
@@ -221,7 +275,7 @@ class Lane {
   bool leave_barrier() {
     const bool is_open = atomic_load(launch_.memory.arena[barrier_]) / kOneGeneration != generation_;
     if (!is_open && plan_.mode != kTerminated) return false;
-    acquire();
+    acquire(launch_.memory.arena[barrier_]);
     phase_ = kReady;
     return true;
   }
@@ -233,21 +287,23 @@ class Lane {
   Word* const state_;
   Word* const held_;
   Word* const posts_;
+  Word (&letter_)[In];
+  Word (&post_)[Out];  ///< The one that is being sent.
 
   Word calls_ = 0, processed_ = 0, sent_ = 0, refused_ = 0;
   Word head_ = 0, shown_head_ = 0;
   Word phase_ = kIdle;
-  Word letter_[In] = {};
   Word taken_at_ = 0;  ///< Of a timed letter, until its latency is noted.
   bool is_suspended_ = false;
   Index point_ = 0;
   bool has_met_ = false;  ///< It has heard from another lane of this dispatch, and goes on in the next.
 
-  Word post_[Out] = {};
   Word count_ = 0, next_ = 0;
   Place route_ = 0;
   Word target_ = 0;
   Ticket ticket_;
+  Queues usual_{};  ///< The last route,
+  Place usual_route_ = 0;  ///< and its place if it ends an outbox's routes, blocks, and has a power of two of lanes.
   Place barrier_ = 0;
   Word generation_ = 0;
 };

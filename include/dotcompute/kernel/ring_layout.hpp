@@ -53,9 +53,7 @@ constexpr Word slot_word(const Word* letter, int words, int index) {
   const int first = index / 16 * 15;
   if (index % 16 != 0) return first + index % 16 <= words ? letter[first + index % 16 - 1] & kDataBits : 0;
   Word displaced = 0;
-  DC_DETAIL_UNROLL for (int i = 0; i < 15; ++i) {
-    if (first + i < words) displaced |= letter[first + i] >> 30U << (2 * i);
-  }
+  DC_DETAIL_UNROLL for (int i = 0; i < 15 && first + i < words; ++i) displaced |= letter[first + i] >> 30U << (2 * i);
   return displaced;
 }
 
@@ -164,6 +162,7 @@ enum Flag : Word {
   kDirect = 4,      ///< The lanes' inboxes are the host's own queues.
   kDispatched = 8,  ///< No two launches overlap, and only their ends order memory.
   kWatches = 16,    ///< The first item is the watcher.
+  kSpins = 32,      ///< No lane shares its subgroup, so one may poll without holding up another.
 };
 
 /// What one launch of a ring kernel is told. Its items are the watcher, the gates and the lanes, with gaps between.

@@ -41,15 +41,19 @@ inline void write_quad(Quad quad, Word* to) {
   }
 }
 
-/// False unless the whole letter is there.
+/// False unless the whole letter is there at one of so many looks.
 template <int Words>
-bool peek(const Word* slot, Word lap, Word (&letter)[Words]) {
+bool peek(const Word* slot, Word lap, Word (&letter)[Words], int looks = 1) {
   constexpr int kSlotWords = slot_words(Words - kEnvelope);
   Word words[kSlotWords];
-  DC_DETAIL_UNROLL for (int i = 0; i < kSlotWords; i += 4) read_quad(slot + i, words + i);
-  Word differences = 0;
-  DC_DETAIL_UNROLL for (int i = 0; i < kSlotWords; ++i) differences |= words[i] ^ lap;
-  if (differences > kDataBits) return false;
+#pragma nounroll
+  while (true) {
+    DC_DETAIL_UNROLL for (int i = 0; i < kSlotWords; i += 4) read_quad(slot + i, words + i);
+    Word differences = 0;
+    DC_DETAIL_UNROLL for (int i = 0; i < kSlotWords; ++i) differences |= words[i] ^ lap;
+    if (differences <= kDataBits) break;
+    if (--looks == 0) return false;
+  }
   DC_DETAIL_UNROLL for (int i = 0; i < Words; ++i) letter[i] = letter_word(words, i);
   return true;
 }
@@ -58,6 +62,7 @@ bool peek(const Word* slot, Word lap, Word (&letter)[Words]) {
 inline bool drop_oldest(Memory memory, const Queues& queues, Word queue, Word head) {
   const Word* slot = memory.arena + queues.slot(queue, head);
   Word differences = 0;
+#pragma nounroll
   for (Word i = 0; i < queues.words; ++i) differences |= atomic_load(slot[i]) ^ queues.lap(head);
   if (differences > kDataBits) return false;
   if (atomic_compare_exchange(memory.arena[queues.head(queue)], head, head + 1) == head) {
@@ -73,49 +78,61 @@ struct Ticket {
   Word position = 0;
 };
 
-enum class Offer { Delivered, Rejected, Again, Blocked };
+enum class Offer { Delivered, Dropped, Rejected, Again, Blocked };
 
 /// `Words` may be more than the queue's messages have.
 template <int Words>
-Offer offer(Memory memory, const Queues& queues, Word queue, const Word (&letter)[Words], Ticket& ticket) {
-  Word* line = memory.arena + queues.tail(queue);
-  const bool is_alone = queues.has_one_producer != 0;
-  const Word limit = is_alone ? line[kLimit] : atomic_load(line[kLimit]);
-  Word head = 0;
-  const auto has_room = [&](Word position) {
-    if (is_before(position, limit)) return true;
-    head = atomic_load(*memory.at(queues.head(queue)));
-    if (head + queues.capacity != limit) atomic_store(line[kLimit], head + queues.capacity);
-    return is_before(position, head + queues.capacity);
-  };
-
-  const bool is_new = !ticket.is_held;
-  if (is_new && (queues.policy == kReject || queues.policy == kDropNewest)) {
-    ticket.position = atomic_load(line[kTail]);
-    if (!has_room(ticket.position)) {
-      atomic_add(line[queues.policy == kReject ? kRejected : kDropped], 1);
-      return queues.policy == kReject ? Offer::Rejected : Offer::Delivered;
-    }
-    if (atomic_compare_exchange(line[kTail], ticket.position, ticket.position + 1) != ticket.position) {
-      return Offer::Again;
-    }
-  } else {
-    if (is_new) ticket.position = is_alone ? line[kTail]++ : atomic_add(line[kTail], 1);
-    ticket.is_held = true;
-    if (!has_room(ticket.position)) {
-      const bool has_dropped = queues.policy == kDropOldest && drop_oldest(memory, queues, queue, head);
-      return has_dropped || is_new ? Offer::Again : Offer::Blocked;
-    }
-  }
-
-  Word* slot = memory.at(queues.slot(queue, ticket.position));
-  const Word lap = queues.lap(ticket.position);
+void write_letter(Memory memory, const Queues& queues, Word queue, Word position, const Word (&letter)[Words]) {
+  Word* slot = memory.at(queues.slot(queue, position));
+  const Word lap = queues.lap(position);
   DC_DETAIL_UNROLL for (int i = 0; i < slot_words(Words - kEnvelope); i += 4) {
     const auto word = [&](int index) { return slot_word(letter, Words, i + index) | lap; };
     if (i == 0 || static_cast<Word>(i) < queues.words) write_quad(Quad{word(0), word(1), word(2), word(3)}, slot + i);
   }
-  ticket.is_held = false;
-  return Offer::Delivered;
+}
+
+/// For a queue whose policy lets producers wait. Returns whether the position is known to have room.
+inline bool take_position(Memory memory, const Queues& queues, Word queue, Word& position) {
+  Word* line = memory.arena + queues.tail(queue);
+  if (queues.has_one_producer != 0) return is_before(position = line[kTail]++, line[kLimit]);
+  const Word limit = atomic_load(line[kLimit]);
+  return is_before(position = atomic_add(line[kTail], 1), limit);
+}
+
+/// Returns the queue's head, and tells the other producers what follows from it.
+inline Word look_at_head(Memory memory, const Queues& queues, Word queue, Word position) {
+  const Word head = atomic_load(*memory.at(queues.head(queue)));
+  const Word limit = head + queues.capacity;
+  if (is_before(position, limit)) atomic_store(memory.arena[queues.tail(queue) + kLimit], limit);
+  return head;
+}
+
+/// Gets a position that has room, if the result is `Delivered`. The caller must then write its letter there.
+inline Offer find_room(Memory memory, const Queues& queues, Word queue, Ticket& ticket) {
+  Word* line = memory.arena + queues.tail(queue);
+  if (queues.policy == kReject || queues.policy == kDropNewest) {
+      const Word limit = atomic_load(line[kLimit]);
+      const Word tail = ticket.position = atomic_load(line[kTail]);
+      if (!is_before(tail, limit) && !is_before(tail, look_at_head(memory, queues, queue, tail) + queues.capacity)) {
+        atomic_add(line[queues.policy == kReject ? kRejected : kDropped], 1);
+        return queues.policy == kReject ? Offer::Rejected : Offer::Dropped;
+      }
+      return atomic_compare_exchange(line[kTail], tail, tail + 1) == tail ? Offer::Delivered : Offer::Again;
+  }
+  const bool is_new = !ticket.is_held;
+  if (is_new && take_position(memory, queues, queue, ticket.position)) return Offer::Delivered;
+  const Word head = look_at_head(memory, queues, queue, ticket.position);
+  ticket.is_held = !is_before(ticket.position, head + queues.capacity);
+  if (!ticket.is_held) return Offer::Delivered;
+  const bool has_dropped = queues.policy == kDropOldest && drop_oldest(memory, queues, queue, head);
+  return has_dropped || is_new ? Offer::Again : Offer::Blocked;
+}
+
+template <int Words>
+Offer offer(Memory memory, const Queues& queues, Word queue, const Word (&letter)[Words], Ticket& ticket) {
+  const Offer result = find_room(memory, queues, queue, ticket);
+  if (result == Offer::Delivered) write_letter(memory, queues, queue, ticket.position, letter);
+  return result;
 }
 
 }  // namespace dc::detail::ring

@@ -2,6 +2,7 @@
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
@@ -13,9 +14,27 @@ namespace dc::compiler {
 using namespace llvm;
 namespace {
 
-void fence_before(Instruction* place, const Instruction& atomic) {
-  IRBuilder<>{place}.CreateIntrinsic(has_group_scope(atomic) ? Intrinsic::nvvm_membar_cta : Intrinsic::nvvm_membar_gl,
-                                     {}, {});
+std::string scope_of(const Instruction& atomic) { return has_group_scope(atomic) ? "cta" : "gpu"; }
+
+/// `membar` is sequential, and those of a whole GPU take turns.
+void fence_before(Instruction* place, const Instruction& atomic, bool is_weak) {
+  IRBuilder<> builder{place};
+  if (is_weak) {
+    auto* type = FunctionType::get(builder.getVoidTy(), false);
+    builder.CreateCall(InlineAsm::get(type, "fence.acq_rel." + scope_of(atomic) + ";", "~{memory}", true));
+  } else {
+    builder.CreateIntrinsic(has_group_scope(atomic) ? Intrinsic::nvvm_membar_cta : Intrinsic::nvvm_membar_gl, {}, {});
+  }
+}
+
+/// Unlike a fence, it does not wait for the thread's earlier stores.
+void load_acquiring(LoadInst& load) {
+  const bool is_long = load.getType()->isIntegerTy(64);
+  auto* type = FunctionType::get(load.getType(), {load.getPointerOperandType()}, false);
+  const std::string text = "ld.acquire." + scope_of(load) + (is_long ? ".b64" : ".b32") + " $0, [$1];";
+  InlineAsm* instruction = InlineAsm::get(type, text, is_long ? "=l,l,~{memory}" : "=r,l,~{memory}", true);
+  load.replaceAllUsesWith(IRBuilder<>{&load}.CreateCall(instruction, {load.getPointerOperand()}));
+  load.eraseFromParent();
 }
 
 /// Returns the ordering that it had.
@@ -35,12 +54,17 @@ AtomicOrdering relax(Instruction& atomic) {
   return old;
 }
 
-bool may_update_stack(const Instruction& instruction) {
-  if (!isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction)) return false;
+bool may_touch_stack(const Instruction& instruction) {
   SmallVector<const Value*> objects;
   getUnderlyingObjects(instruction.getOperand(0), objects, nullptr, 0);
   return any_of(objects,
                 [](const Value* each) { return isa<AllocaInst, LoadInst, IntToPtrInst, ExtractValueInst>(each); });
+}
+
+bool is_acquiring_load(const Instruction& instruction) {
+  const auto* load = dyn_cast<LoadInst>(&instruction);
+  return load != nullptr && load->getOrdering() == AtomicOrdering::Acquire && load->getPointerAddressSpace() == 0 &&
+         (load->getType()->isIntegerTy(32) || load->getType()->isIntegerTy(64)) && !may_touch_stack(*load);
 }
 
 /// PTX has no atomic operations on a thread's own memory.
@@ -66,20 +90,25 @@ void update_stack_plainly(Instruction& atomic) {
 
 }  // namespace
 
-void lower_orderings(Function& kernel) {
+void lower_orderings(Function& kernel, bool has_weak_orders) {
   SmallVector<Instruction*> doubtful;
   for (Instruction& instruction : instructions(kernel)) {
-    if (may_update_stack(instruction)) doubtful.push_back(&instruction);
+    if (isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction) && may_touch_stack(instruction)) doubtful.push_back(&instruction);
   }
   for (Instruction* atomic : doubtful) update_stack_plainly(*atomic);
   for (Instruction& instruction : make_early_inc_range(instructions(kernel))) {
-    if (isa<FenceInst>(instruction)) {
-      fence_before(&instruction, instruction);
+    const auto is_weak = [&](AtomicOrdering ordering) {
+      return has_weak_orders && ordering != AtomicOrdering::SequentiallyConsistent;
+    };
+    if (const auto* fence = dyn_cast<FenceInst>(&instruction)) {
+      fence_before(&instruction, instruction, is_weak(fence->getOrdering()));
       instruction.eraseFromParent();
+    } else if (has_weak_orders && is_acquiring_load(instruction)) {
+      load_acquiring(cast<LoadInst>(instruction));
     } else if (instruction.isAtomic()) {
       const AtomicOrdering ordering = relax(instruction);
-      if (isReleaseOrStronger(ordering)) fence_before(&instruction, instruction);
-      if (isAcquireOrStronger(ordering)) fence_before(instruction.getNextNode(), instruction);
+      if (isReleaseOrStronger(ordering)) fence_before(&instruction, instruction, is_weak(ordering));
+      if (isAcquireOrStronger(ordering)) fence_before(instruction.getNextNode(), instruction, is_weak(ordering));
     }
   }
 }

@@ -228,7 +228,7 @@ bundle::Image lower_to_ptx(Lowering& lowering) {
   for (const KernelFunction& kernel : lowering.kernels) {
     lower_multiply_add(*kernel.function, true);
     if (bundle.optimization > 0 && has_subgroup_op(*kernel.function)) simplify_for_lanes(*kernel.function, *machine);
-    lower_orderings(*kernel.function);
+    lower_orderings(*kernel.function, architecture.name >= "sm_70");
     lower_traps(*kernel.function);
     if (kernel.signature->attributes.serial) serialize(*kernel.function);
     lower_collectives(kernel, architecture.name >= "sm_80");
