@@ -11,8 +11,8 @@ constexpr int kApart = 32;
 constexpr int kPlaces = 16;
 constexpr std::size_t kPlaceBytes = 4096 + 256;
 
-/// Block 0 waits for each number in the first word and puts it in the second. Block 1, if there is one, puts each in the
-/// first and waits for it in the second. The comments are the code for a message.
+/// Block 0 waits for each number in the first word and puts it in the second. Block 1, if there is one, puts each in
+/// the first and waits for it in the second. The comments are the code for a message.
 constexpr const char* kAnswer = R"(
 .version 7.0
 .target sm_70

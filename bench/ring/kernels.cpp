@@ -36,8 +36,8 @@ DC_KERNEL void touch(dc::Span<unsigned> value) { ++value[0]; }
 /// A round of PageRank the plain way: each node adds up what its incoming edges bring.
 DC_KERNEL DC_GROUP_SIZE(256) void pull_ranks(dc::Context ctx, dc::Span<const int> firsts, dc::Span<const int> sources,
                                              dc::Span<const int> degrees, dc::Span<const double> shares,
-                                             dc::Span<double> next_shares, dc::Span<double> ranks, dc::Span<double> totals,
-                                             double base) {
+                                             dc::Span<double> next_shares, dc::Span<double> ranks,
+                                             dc::Span<double> totals, double base) {
   const dc::Index node = ctx.global_id.x;
   double change = 0;
   double dangling = 0;

@@ -75,11 +75,16 @@ void round_trip(const std::string& spec) {
   const std::string name = spec + ": host round trip, ";
   const double median = percentile(ours, 0.5);
   if (floors) {
-    print({name + "median", kMicroseconds, {Target::TimesFaster, 1 / 1.5}, median, percentile(bare, 0.5), "polling one word"});
+    print({name + "median",
+           kMicroseconds,
+           {Target::TimesFaster, 1 / 1.5},
+           median,
+           percentile(bare, 0.5),
+           "polling one word"});
     print({name + "p99", kMicroseconds, {}, percentile(ours, 0.99), percentile(bare, 0.99), "polling one word"});
   }
-  print({name + "median", kMicroseconds, floors ? Target{Target::TimesFaster, 2} : Target{}, median, percentile(launches, 0.5),
-         floors ? "the driver's launch and wait" : "a launch and wait"});
+  print({name + "median", kMicroseconds, floors ? Target{Target::TimesFaster, 2} : Target{}, median,
+         percentile(launches, 0.5), floors ? "the driver's launch and wait" : "a launch and wait"});
   print({name + "when parked", kMicroseconds, {}, percentile(woken, 0.5)});
 }
 
@@ -90,14 +95,21 @@ void hops(const std::string& spec) {
   std::vector contestants{bouncing(device, 1, false, kCount), bouncing(device, spec == "cpu" ? 2 : 32, true, kCount)};
   if (spec == "cuda") {
     const Floors floors;
-    for (const bool with_message : {false, true}) contestants.emplace_back([=] { return floors.hop(kCount / 4, with_message); });
+    for (const bool with_message : {false, true})
+      contestants.emplace_back([=] { return floors.hop(kCount / 4, with_message); });
   }
   const std::vector<double> times = medians(15, contestants);
   const std::optional<double> floor = spec == "cuda" ? std::optional{times[2]} : std::nullopt;
-  print({spec + ": hop between two kernels", kMicroseconds, floor ? Target{Target::TimesFaster, 1 / 2.5} : Target{}, times[0], floor,
+  print({spec + ": hop between two kernels", kMicroseconds, floor ? Target{Target::TimesFaster, 1 / 2.5} : Target{},
+         times[0], floor, "two blocks polling one word"});
+  if (floor)
+    print({spec + ": hop between two kernels", kMicroseconds, {}, times[0], times[3], "and passing 16 bytes, fenced"});
+  print({spec + ": keyed hop, several lanes, a topic",
+         kMicroseconds,
+         {},
+         times[1],
+         floor,
          "two blocks polling one word"});
-  if (floor) print({spec + ": hop between two kernels", kMicroseconds, {}, times[0], times[3], "and passing 16 bytes, fenced"});
-  print({spec + ": keyed hop, several lanes, a topic", kMicroseconds, {}, times[1], floor, "two blocks polling one word"});
   print({spec + ": what that routing adds", kNanoseconds, {}, times[1] - times[0]});
 }
 
@@ -121,7 +133,9 @@ void barriers(const std::string& spec) {
       for (const auto& start : starts) start.broadcast({kCount, {}});
       require(out.receive(kPatience) && out.receive(kPatience), "the barriers");
     };
-    print({spec + ": barrier of 2 kernels x " + std::to_string(lanes) + " lanes", kMicroseconds, {},
+    print({spec + ": barrier of 2 kernels x " + std::to_string(lanes) + " lanes",
+           kMicroseconds,
+           {},
            medians(9, {[&] { return seconds_each(1, meet) / kCount; }})[0]});
   }
 }
@@ -143,7 +157,9 @@ void shutdown(const std::string& spec) {
       while (rings->kernel("pour").status().unsent == 0) std::this_thread::sleep_for(1ms);
       times.push_back(seconds_each(1, [&] { rings.reset(); }));
     }
-    print({spec + ": slowest shutdown, full queues, " + (is_stuck ? "stuck" : "busy"), kMilliseconds, {Target::Under, 100},
+    print({spec + ": slowest shutdown, full queues, " + (is_stuck ? "stuck" : "busy"),
+           kMilliseconds,
+           {Target::Under, 100},
            percentile(times, 1)});
   }
 }
@@ -158,7 +174,9 @@ void neighbours(const std::string& spec) {
   rings.activate();
   int serial = 0;
   const auto load = [&] {
-    const std::string source = "#include <dotcompute/kernel.hpp>\nDC_KERNEL void set(dc::Span<int> a) { a[0] = " + std::to_string(++serial) + "; }";
+    const std::string source =
+        "#include <dotcompute/kernel.hpp>\nDC_KERNEL void set(dc::Span<int> a) { a[0] = " + std::to_string(++serial) +
+        "; }";
     dc::CompileOptions options;
     options.targets = {queue.device().info().targets.front()};
     const dc::Module module = runtime.compile(source, options);

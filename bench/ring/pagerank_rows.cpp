@@ -19,7 +19,9 @@ EdgeList skewed_graph() {
   std::iota(names.begin(), names.end(), 0);
   EdgeList graph{{names.begin(), names.end()}, {}, {}};
   std::ranges::shuffle(names, random);
-  const auto pick = [&] { return names[static_cast<int>(std::pow(static_cast<double>(random()) / 0x1p32, 2.0) * kNodes)]; };
+  const auto pick = [&] {
+    return names[static_cast<int>(std::pow(static_cast<double>(random()) / 0x1p32, 2.0) * kNodes)];
+  };
   while (graph.edges.size() < kEdges) {
     while (graph.edges.size() < kEdges) graph.edges.push_back({pick(), pick(), 1});
     std::ranges::sort(graph.edges);
@@ -54,7 +56,8 @@ pagerank::Result rank_with_launches(const dc::Queue& queue, const EdgeList& grap
     for (; read[0] >= 1e-8; ++result.rounds) {
       dc::fill(queue, totals, 0.0);
       queue.launch(kernels::pull_ranks, dc::Grid{nodes}.group(256).round_up(), arrays[0], arrays[1], arrays[2],
-                   shares[result.rounds % 2], shares[1 - result.rounds % 2], ranks, totals, (0.15 + 0.85 * read[1]) / nodes);
+                   shares[result.rounds % 2], shares[1 - result.rounds % 2], ranks, totals,
+                   (0.15 + 0.85 * read[1]) / nodes);
       read = totals.to_vector();
     }
   })};
@@ -70,13 +73,18 @@ void million_edges(const std::string& spec) {
   const EdgeList graph = skewed_graph();
   pagerank::Result ours;
   pagerank::Result plain;
-  const std::vector<double> times =
-      medians(5, {[&] { return (ours = pagerank::rank_with_actors(runtime, queue.device(), graph)).time.count() / 1e3; },
-                  [&] { return (plain = rank_with_launches(queue, graph)).time.count() / 1e3; }});
+  const std::vector<double> times = medians(
+      5, {[&] { return (ours = pagerank::rank_with_actors(runtime, queue.device(), graph)).time.count() / 1e3; },
+          [&] { return (plain = rank_with_launches(queue, graph)).time.count() / 1e3; }});
   double distance = 0;
-  for (std::size_t node = 0; node < ours.ranks.size(); ++node) distance += std::abs(ours.ranks[node] - plain.ranks[node]);
+  for (std::size_t node = 0; node < ours.ranks.size(); ++node)
+    distance += std::abs(ours.ranks[node] - plain.ranks[node]);
   require(distance < 1e-7, "PageRank");
-  print({spec + ": PageRank, 10^6 edges, " + std::to_string(ours.rounds) + " rounds", kMilliseconds, {}, times[0], times[1],
+  print({spec + ": PageRank, 10^6 edges, " + std::to_string(ours.rounds) + " rounds",
+         kMilliseconds,
+         {},
+         times[0],
+         times[1],
          "a loop of plain launches"});
   print({spec + ": its messages, in millions", kCount, {}, static_cast<double>(ours.messages) / 1e6});
 }

@@ -48,7 +48,8 @@ void between_kernels(const std::string& spec) {
   const dc::Runtime runtime;
   const dc::Device device = find_device(runtime, spec);
   const bool is_gpu = device.info().kind != dc::DeviceKind::Cpu;
-  for (const dc::Index lanes : spec == "cpu" ? std::vector<dc::Index>{1} : std::vector<dc::Index>{1024, is_gpu ? 16384 : 64}) {
+  for (const dc::Index lanes :
+       spec == "cpu" ? std::vector<dc::Index>{1} : std::vector<dc::Index>{1024, is_gpu ? 16384 : 64}) {
     const unsigned each = spec == "cpu" ? 5'000'000 : 4000;
     const dc::RingSystem rings{device};
     rings.launch("pour", kernels::pour, {.lanes = lanes});
@@ -66,8 +67,9 @@ void between_kernels(const std::string& spec) {
     const std::vector<double> times = medians(kRounds, contestants);
     require_all(absorb, (kRounds + 1) * lanes, each);
     print({spec + ": between kernels of " + std::to_string(lanes) + " lanes", kMillionsASecond,
-           spec == "opencl" ? Target{} : Target{Target::Over, spec == "cpu" ? 20. : 200.}, static_cast<double>(lanes) * each / times[0],
-           spec == "cpu" ? std::optional{each / times[1]} : std::nullopt, "a plain queue for two threads"});
+           spec == "opencl" ? Target{} : Target{Target::Over, spec == "cpu" ? 20. : 200.},
+           static_cast<double>(lanes) * each / times[0], spec == "cpu" ? std::optional{each / times[1]} : std::nullopt,
+           "a plain queue for two threads"});
   }
 }
 

@@ -39,14 +39,13 @@ void split(string_view line, std::vector<string_view>& fields) {
     return end != string_view::npos && trimmed(line.substr(0, end), " \t").find_first_of(" \t") == string_view::npos;
   };
   const bool has_tabs = trimmed(line, "\t").find('\t') != string_view::npos && line.find(",\t") == string_view::npos;
-  const string_view separators = is_one_field(line.find(';'))        ? ";"
-                                 : is_one_field(comma) && !has_tabs ? ","
-                                                                    : " \t";
+  const string_view separators = is_one_field(line.find(';')) ? ";" : is_one_field(comma) && !has_tabs ? "," : " \t";
   const bool is_over_row_numbers = line.starts_with('\t') && line.find_first_of("+-.0123456789\"\t #%", 1) != 1;
   fields.clear();
   for (std::size_t start = 0; start <= line.size();) {
     const std::size_t end = std::min(line.find_first_of(separators, start), line.size());
-    if (end > start || separators.size() == 1 || (start == 0 && is_over_row_numbers)) fields.push_back(trimmed(line.substr(start, end - start), " \t\"'"));
+    if (end > start || separators.size() == 1 || (start == 0 && is_over_row_numbers))
+      fields.push_back(trimmed(line.substr(start, end - start), " \t\"'"));
     start = end + 1;
   }
   while (!fields.empty() && fields.back().empty()) fields.pop_back();
@@ -84,8 +83,10 @@ class Reader {
   explicit Reader(bool with_weights) : with_weights_(with_weights) {}
 
   void read(string_view text) {
-    if (text.starts_with("%%MatrixMarket")) throw std::runtime_error{"it is a Matrix Market file, and not an edge list"};
-    if (text.find('\0') != string_view::npos) throw std::runtime_error{"it is not text; unpack it, or export it as CSV"};
+    if (text.starts_with("%%MatrixMarket"))
+      throw std::runtime_error{"it is a Matrix Market file, and not an edge list"};
+    if (text.find('\0') != string_view::npos)
+      throw std::runtime_error{"it is not text; unpack it, or export it as CSV"};
     for (std::size_t start = 0; start < text.size();) {
       std::size_t end = start;
       while (end < text.size() && text[end] != '\n' && text[end] != '\r') ++end;
@@ -99,20 +100,26 @@ class Reader {
 
   EdgeList finish() {
     if (edges_.empty()) {
-      throw std::runtime_error{headings_ == 0 ? "it has no edges" : "it has no edges; a node's id must be a whole number"};
+      throw std::runtime_error{headings_ == 0 ? "it has no edges"
+                                              : "it has no edges; a node's id must be a whole number"};
     }
     EdgeList graph;
     for (const Line& edge : edges_) graph.ids.insert(graph.ids.end(), {edge.from, edge.to});
     std::ranges::sort(graph.ids);
     graph.ids.erase(std::ranges::unique(graph.ids).begin(), graph.ids.end());
     if (edges_.size() > std::numeric_limits<int>::max() / 2) throw std::runtime_error{"it has more than 2^30 edges"};
-    const auto node = [&](std::int64_t id) { return static_cast<int>(std::ranges::lower_bound(graph.ids, id) - graph.ids.begin()); };
+    const auto node = [&](std::int64_t id) {
+      return static_cast<int>(std::ranges::lower_bound(graph.ids, id) - graph.ids.begin());
+    };
     for (const Line& edge : edges_) graph.edges.push_back({node(edge.from), node(edge.to), edge.weight});
     std::ranges::sort(graph.edges);
     const auto ends = [](const EdgeList::Edge& edge) { return std::pair{edge.from, edge.to}; };
     graph.edges.erase(std::ranges::unique(graph.edges, {}, ends).begin(), graph.edges.end());
-    if (headings_ != 0) graph.notes.push_back("took " + std::to_string(headings_) + " line(s) before the first edge for headings");
-    if (has_more_columns_) graph.notes.emplace_back(with_weights_ ? "ignored the columns after the weights" : "ignored the columns after the two ids");
+    if (headings_ != 0)
+      graph.notes.push_back("took " + std::to_string(headings_) + " line(s) before the first edge for headings");
+    if (has_more_columns_)
+      graph.notes.emplace_back(with_weights_ ? "ignored the columns after the weights"
+                                             : "ignored the columns after the two ids");
     return graph;
   }
 
@@ -128,16 +135,17 @@ class Reader {
 
   /// The names tell the columns; so does the empty one over the row numbers of pandas.
   void read_heading() {
-    constexpr std::array<std::array<string_view, 4>, 3> kNames{{{"source", "src", "from", "fromnodeid"},
-                                                               {"target", "dst", "to", "tonodeid"},
-                                                               {"weight", "length", "cost", "distance"}}};
+    constexpr std::array<std::array<string_view, 5>, 3> kNames{{{"source", "src", "from", "fromnodeid", "start"},
+                                                                {"target", "dst", "to", "tonodeid", "destination"},
+                                                                {"weight", "length", "cost", "distance", "dist"}}};
     ++headings_;
     const std::size_t first = fields_[0].empty() ? 1 : 0;
     std::array<std::size_t, 3> named{kNone, kNone, kNone};
     for (std::size_t column = 0; column < fields_.size(); ++column) {
       std::string name{fields_[column]};
       for (char& c : name) c = static_cast<char>(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
-      for (std::size_t role = 0; role < 3; ++role) named[role] = std::ranges::count(kNames[role], name) != 0 ? column : named[role];
+      for (std::size_t role = 0; role < 3; ++role)
+        named[role] = std::ranges::count(kNames[role], name) != 0 ? column : named[role];
     }
     columns_ = named[0] != kNone && named[1] != kNone ? named : std::array{first, first + 1, first + 2};
   }
@@ -145,7 +153,9 @@ class Reader {
   std::int64_t id_in(std::size_t column) const {
     if (column >= fields_.size()) refuse("an edge needs two ids, with a tab, a space or a comma between them");
     const std::optional<std::int64_t> id = to_id(fields_[column]);
-    if (!id) refuse(quoted(fields_[column]) + " is not a whole number of 64 bits, written out in full, as a node's id must be");
+    if (!id)
+      refuse(quoted(fields_[column]) +
+             " is not a whole number of 64 bits, written out in full, as a node's id must be");
     return *id;
   }
 
@@ -156,7 +166,8 @@ class Reader {
     if (!has_weight) return 1;
     const std::optional<double> weight = to_number(fields_[columns_[2]]);
     if (!weight || !std::isfinite(*weight) || *weight < 0) {
-      refuse("the weight " + quoted(fields_[columns_[2]]) + " is not a number of 0 or more, with a point for its fraction");
+      refuse("the weight " + quoted(fields_[columns_[2]]) +
+             " is not a number of 0 or more, with a point for its fraction");
     }
     return *weight;
   }

@@ -20,5 +20,6 @@ struct EdgeList {
   std::vector<std::string> notes;  ///< What the reader has left out.
 };
 
-/// Without `with_weights`, or without a third column, every weight is 1. Throws `std::runtime_error`, which names the line.
+/// Without `with_weights`, or without a third column, every weight is 1. Throws `std::runtime_error`, which names the
+/// line.
 EdgeList read_edge_list(const std::string& path, bool with_weights);

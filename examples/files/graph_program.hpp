@@ -19,7 +19,8 @@ inline int run_graph_program(CLI::App& app, int argc, char** argv, bool with_wei
   std::string edges;
   std::string device;
   std::string out = "-";
-  app.add_option("EDGES", edges, "A line for each edge: the ids of its start and its end. It may be gzipped")->required();
+  app.add_option("EDGES", edges, "A line for each edge: the ids of its start and its end. It may be gzipped")
+      ->required();
   app.add_option("--device", device, "Such as cpu or cuda:1 (default: the best)");
   app.add_option("--out", out, "The file to write (default: the standard output)");
   try {
@@ -33,9 +34,11 @@ inline int run_graph_program(CLI::App& app, int argc, char** argv, bool with_wei
   for (const std::string& note : graph.notes) std::fprintf(stderr, "%s: %s\n", app.get_name().c_str(), note.c_str());
 
   const dc::Runtime runtime;
-  const std::vector<std::string> values = solve(runtime, device.empty() ? runtime.device() : runtime.device(device), graph);
+  const std::vector<std::string> values =
+      solve(runtime, device.empty() ? runtime.device() : runtime.device(device), graph);
   std::string text;
-  for (std::size_t node = 0; node < values.size(); ++node) text += std::to_string(graph.ids[node]) + '\t' + values[node] + '\n';
+  for (std::size_t node = 0; node < values.size(); ++node)
+    text += std::to_string(graph.ids[node]) + '\t' + values[node] + '\n';
   output.write(text);
   output.commit();
   return 0;

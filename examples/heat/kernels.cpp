@@ -21,7 +21,8 @@ static void take_step(Tile& tile) {
   tile.received[tile.step % 2] = 0;
   auto& next = tile.cells[++tile.step % 2];
   for (int y = 1; y <= kTile; ++y) {
-    for (int x = 1; x <= kTile; ++x) next[y][x] = diffuse(old[y][x], old[y - 1][x], old[y + 1][x], old[y][x - 1], old[y][x + 1]);
+    for (int x = 1; x <= kTile; ++x)
+      next[y][x] = diffuse(old[y][x], old[y - 1][x], old[y + 1][x], old[y][x - 1], old[y][x + 1]);
   }
 }
 
@@ -54,5 +55,6 @@ DC_KERNEL void conduct(dc::Ring ring, dc::Message<Halo> halo, dc::State<Tile> ti
   if (tile->received[tile->step % 2] < needed) return;
   take_step(*tile);
   if (tile->step < steps) return send_edges();
-  for (int i = 0; i < kTile * kTile; ++i) own(i / kTile, i % kTile) = tile->cells[steps % 2][i / kTile + 1][i % kTile + 1];
+  for (int i = 0; i < kTile * kTile; ++i)
+    own(i / kTile, i % kTile) = tile->cells[steps % 2][i / kTile + 1][i % kTile + 1];
 }

@@ -1,4 +1,5 @@
-// heat [--size N] [--steps N] [--device SPEC]: a stencil whose tiles exchange halos as messages, checked against the host.
+// heat [--size N] [--steps N] [--device SPEC]: a stencil whose tiles exchange halos as messages, checked against the
+// host.
 #include <CLI/CLI.hpp>
 #include <chrono>
 #include <cstdio>
@@ -19,7 +20,8 @@ std::vector<float> conduct_on_host(std::vector<float> plate, int size, int steps
   const auto at = [&](int y, int x) { return y < 0 || y == size || x < 0 || x == size ? 0.F : plate[y * size + x]; };
   for (int step = 0; step < steps; ++step) {
     for (int y = 0; y < size; ++y) {
-      for (int x = 0; x < size; ++x) next[y * size + x] = diffuse(at(y, x), at(y - 1, x), at(y + 1, x), at(y, x - 1), at(y, x + 1));
+      for (int x = 0; x < size; ++x)
+        next[y * size + x] = diffuse(at(y, x), at(y - 1, x), at(y + 1, x), at(y, x - 1), at(y, x + 1));
     }
     plate.swap(next);
   }
@@ -49,8 +51,9 @@ int main(int argc, char** argv) try {
   auto plate = runtime.buffer<float>(first_plate(size));
   const dc::RingSystem rings{device};
   // A queue holds the start and two steps of each neighbour, so no tile ever waits for room.
-  const dc::RingKernel tiles = rings.launch("tiles", kernels::conduct, {.lanes = dc::Index{size / kTile} * (size / kTile), .capacity = 9, .max_sends = 8},
-                                            plate.view(size, size), steps);
+  const dc::RingKernel tiles = rings.launch(
+      "tiles", kernels::conduct, {.lanes = dc::Index{size / kTile} * (size / kTile), .capacity = 9, .max_sends = 8},
+      plate.view(size, size), steps);
   rings.connect("tiles", "tiles");
   const auto start = rings.sender<Halo>("tiles");
   rings.activate();
@@ -62,9 +65,10 @@ int main(int argc, char** argv) try {
 
   const std::vector<float> found = plate.to_vector();
   const bool is_right = found == conduct_on_host(first_plate(size), size, steps);
-  std::printf("%d steps of %d x %d cells on %s: %s halos, %.1f ms\nThe hottest cell is at %.2f, and the plate %s the host's\n",
-              steps, size, size, device.info().id.c_str(), std::to_string(tiles.status().sent).c_str(), time.count(),
-              std::ranges::max(found), is_right ? "equals" : "DIFFERS FROM");
+  std::printf(
+      "%d steps of %d x %d cells on %s: %s halos, %.1f ms\nThe hottest cell is at %.2f, and the plate %s the host's\n",
+      steps, size, size, device.info().id.c_str(), std::to_string(tiles.status().sent).c_str(), time.count(),
+      std::ranges::max(found), is_right ? "equals" : "DIFFERS FROM");
   return is_right ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "heat: %s\n", error.what());

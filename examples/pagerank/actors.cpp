@@ -17,7 +17,8 @@ std::vector<int> count_messages(std::span<const Edge> edges, int lanes) {
   for (int lane = 0; lane < lanes; ++lane) {
     const std::size_t first = edges.size() * lane / lanes;
     const std::span own = edges.subspan(first, edges.size() * (lane + 1) / lanes - first);
-    for (std::size_t i = 0; i < own.size(); ++i) expected[own[i].to % lanes] += i == 0 || own[i].to != own[i - 1].to ? 1 : 0;
+    for (std::size_t i = 0; i < own.size(); ++i)
+      expected[own[i].to % lanes] += i == 0 || own[i].to != own[i - 1].to ? 1 : 0;
   }
   return expected;
 }

@@ -29,7 +29,8 @@ struct Gathering {
   int round = 0;
 };
 
-/// Each lane owns the nodes that are its keys, and knows how many messages a round brings it. It keeps their sums in a row.
+/// Each lane owns the nodes that are its keys, and knows how many messages a round brings it. It keeps their sums in a
+/// row.
 DC_KERNEL void aggregate_ranks(dc::Ring ring, dc::Message<Contribution> contribution, dc::State<Gathering> state,
                                dc::Outbox<Aggregate> aggregates, dc::Span<const int> expected,
                                dc::Span<const int> degrees, dc::Span2D<Rank> sums, dc::Span<Rank> ranks,
@@ -74,7 +75,8 @@ DC_KERNEL void check_convergence(dc::Ring ring, dc::Message<Aggregate> aggregate
     return all.wait();
   }
   Aggregate total{0, 0};
-  for (const Aggregate& part : parts.row(state->rounds % 2)) total = {total.change + part.change, total.dangling + part.dangling};
+  for (const Aggregate& part : parts.row(state->rounds % 2))
+    total = {total.change + part.change, total.dangling + part.dangling};
   if (total.change >= kConverged) {
     const Round next{base_rank(total.dangling, nodes), state->rounds};
     for (int i = 0; i < team; ++i) rounds.send_to(ring.lane() * team + i, next);

@@ -21,7 +21,8 @@ DC_KERNEL void relax(dc::Message<Offer> offer, dc::Outbox<Visit> visits, dc::Spa
 
 DC_KERNEL void expand(dc::Ring ring, dc::Message<Visit> visit, dc::Outbox<Offer> offers, dc::Span<const int> first_arcs,
                       dc::Span<const Arc> arcs) {
-  for (dc::Index i = ring.resumed() ? ring.resume_point() : first_arcs[visit->node]; i < first_arcs[visit->node + 1]; ++i) {
+  for (dc::Index i = ring.resumed() ? ring.resume_point() : first_arcs[visit->node]; i < first_arcs[visit->node + 1];
+       ++i) {
     if (ring.room() == 1) return ring.suspend(i);
     offers.send_to(arcs[i].to, {visit->distance + arcs[i].length, arcs[i].to, false});
   }

@@ -18,8 +18,9 @@ int unit_bits(const EdgeList& graph) {
   for (const EdgeList::Edge& edge : graph.edges) {
     const double units = std::ldexp(edge.weight, bits);
     if (std::abs(std::round(units) - units) <= units * 1e-6) continue;
-    throw std::runtime_error{"the weight " + dc::system::shortest(edge.weight) + " is too small beside the sum of all, " +
-                             dc::system::shortest(total) + ", to keep six digits; round it, or lower the largest"};
+    throw std::runtime_error{"the weight " + dc::system::shortest(edge.weight) +
+                             " is too small beside the sum of all, " + dc::system::shortest(total) +
+                             ", to keep six digits; round it, or lower the largest"};
   }
   return bits;
 }
@@ -54,7 +55,8 @@ std::vector<std::string> find_distances(const dc::Runtime& runtime, const dc::De
 
   std::vector<std::string> texts;
   for (const Length distance : distances.to_vector()) {
-    texts.push_back(distance == kUnreached ? "inf" : dc::system::rounded(std::ldexp(static_cast<double>(distance), -bits), 15));
+    texts.push_back(distance == kUnreached ? "inf"
+                                           : dc::system::rounded(std::ldexp(static_cast<double>(distance), -bits), 15));
   }
   return texts;
 }
@@ -65,9 +67,10 @@ int main(int argc, char** argv) try {
   CLI::App app{"Writes the distance to each node, or inf. A third column gives the edges' lengths.", "shortest_paths"};
   std::int64_t from = 0;
   app.add_option("--from", from, "The id of the node to start at")->required();
-  return run_graph_program(app, argc, argv, true, [&](const dc::Runtime& runtime, const dc::Device& device, const EdgeList& graph) {
-    return find_distances(runtime, device, graph, from);
-  });
+  return run_graph_program(app, argc, argv, true,
+                           [&](const dc::Runtime& runtime, const dc::Device& device, const EdgeList& graph) {
+                             return find_distances(runtime, device, graph, from);
+                           });
 } catch (const std::exception& error) {
   std::fprintf(stderr, "shortest_paths: %s\n", error.what());
   return 1;

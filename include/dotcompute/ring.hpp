@@ -73,8 +73,8 @@ class DC_API RingSystem {
 
   /// Adds a name that gives each message for it to all that are connected to it.
   void topic(std::string_view name) const;
-  /// `from` is "kernel.outbox", a kernel with one outbox, or a topic; `to` is a kernel or a topic. Throws `ArgumentError`
-  /// unless the types agree. An outbox with several connections sends a copy along each.
+  /// `from` is "kernel.outbox", a kernel with one outbox, or a topic; `to` is a kernel or a topic. Throws
+  /// `ArgumentError` unless the types agree. An outbox with several connections sends a copy along each.
   void connect(std::string_view from, std::string_view to) const;
   /// Makes one barrier of several, each "kernel.barrier" or a kernel with one.
   void barrier(const std::vector<std::string>& members) const;

@@ -62,8 +62,8 @@ struct DC_API RingPort {
 
 }  // namespace detail
 
-/// Sends to one ring kernel. A call waits only for room in a full queue, without end unless it is given a time-out. Such a
-/// wait throws `DeadlockError` if the system has one.
+/// Sends to one ring kernel. A call waits only for room in a full queue, without end unless it is given a time-out.
+/// Such a wait throws `DeadlockError` if the system has one.
 template <Element T>
 class Sender {
  public:

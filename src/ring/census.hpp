@@ -10,8 +10,8 @@
 
 namespace dc::detail::ring {
 
-/// A copy of a machine's books, and its counters in 64 bits. Unless the machine was settled or paused, the copy is not of
-/// one instant, and where its lanes stand is as of their last launches.
+/// A copy of a machine's books, and its counters in 64 bits. Unless the machine was settled or paused, the copy is not
+/// of one instant, and where its lanes stand is as of their last launches.
 class Census {
  public:
   explicit Census(Machine& machine);

@@ -12,8 +12,8 @@ namespace dc::detail::ring {
 
 /// Decides when the threads of an engine run.
 ///
-/// A thread that finds nothing to do becomes drowsy, looks once more, and rests. Whoever may have given it work wakes the
-/// drowsy. So when all rest, no lane can move until the host acts: the system is *settled*.
+/// A thread that finds nothing to do becomes drowsy, looks once more, and rests. Whoever may have given it work wakes
+/// the drowsy. So when all rest, no lane can move until the host acts: the system is *settled*.
 class Control {
  public:
   /// Counts wakings.

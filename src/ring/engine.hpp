@@ -10,8 +10,8 @@ namespace dc::detail::ring {
 
 class Engine {
  public:
-  /// Starts its threads, which keep it and the machine alive until `Control::end`. Throws `ArgumentError` if the kernels
-  /// cannot all be resident.
+  /// Starts its threads, which keep it and the machine alive until `Control::end`. Throws `ArgumentError` if the
+  /// kernels cannot all be resident.
   static std::shared_ptr<Engine> start(const std::shared_ptr<Machine>& machine, Timeout park_after);
 
   explicit Engine(std::shared_ptr<Machine> machine) : machine_(std::move(machine)) {}
@@ -19,7 +19,8 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
   virtual ~Engine() = default;
 
-  /// For an engine whose arena cannot be read during a launch: the member whose launch has been running since before then.
+  /// For an engine whose arena cannot be read during a launch: the member whose launch has been running since before
+  /// then.
   virtual std::optional<std::size_t> running_since(Clock::time_point /*time*/) { return std::nullopt; }
   /// Gives up its place on the device, once no launch runs or will.
   virtual void retire() {}

@@ -16,7 +16,8 @@ constexpr int kLongestSlot = slot_words(words_for(kMaxMessageBytes));
 
 /// `Words` is the number of the letter's words, or 0 if only `size` tells.
 template <int Words>
-[[gnu::flatten]] void write_slot(Word* slot, Word lap, Word time, const Inlets::Letter& given, std::uint32_t size) {
+[[gnu::flatten]] void write_slot(Word* slot, Word pitch, Word lap, Word time, const Inlets::Letter& given,
+                                 std::uint32_t size) {
   const int words = Words != 0 ? Words : kEnvelope + words_for(size);
   std::array<Word, Words != 0 ? Words : kLongestLetter> letter;
   letter[kSentAt] = time;
@@ -24,8 +25,12 @@ template <int Words>
   letter[words - 1] = 0;
   std::memcpy(&letter[kEnvelope], given.message, Words != 0 ? (Words - kEnvelope) * sizeof(Word) : size);
   constexpr int kMost = Words != 0 ? slot_words(Words - kEnvelope) : 0;
-  const auto write = [&](int index) { store(slot[index], slot_word(letter.data(), words, index) | lap); };
-  [&]<int... Index>(std::integer_sequence<int, Index...>) { (write(Index), ...); }(std::make_integer_sequence<int, kMost>{});
+  const auto write = [&](int index) {
+    store(slot[index / 4 * pitch + index % 4], slot_word(letter.data(), words, index) | lap);
+  };
+  [&]<int... Index>(std::integer_sequence<int, Index...>) {
+    (write(Index), ...);
+  }(std::make_integer_sequence<int, kMost>{});
   for (int index = kMost; index < slot_words(words - kEnvelope); ++index) write(index);
 }
 
@@ -39,8 +44,11 @@ auto choose_writer(std::uint32_t size) {
 }  // namespace
 
 bool is_written(const Queues& queues, const Word* window, Word queue, Word position) {
-  const std::span slot{window + index_of(queues.slot(queue, position)), queues.words};
-  return std::ranges::all_of(slot, [&](const Word& word) { return (load(word) ^ queues.lap(position)) <= kDataBits; });
+  const Word* slot = window + index_of(queues.slot(queue, position));
+  for (Word i = 0; i < queues.words; ++i) {
+    if ((load(slot[queues.distance(i)]) ^ queues.lap(position)) > kDataBits) return false;
+  }
+  return true;
 }
 
 Inlets::Inlets(const Queues& shape, Word* window, Word lane_count, std::uint32_t size)
@@ -76,7 +84,7 @@ std::size_t Inlets::push(std::span<const Letter> letters) {
     auto& [slot, position] = reserved[count];
     if (!reserve(queue, position)) break;
     slot = window_ + index_of(queues.slot(queue, position));
-    if (letters.size() > 1) __builtin_prefetch(slot, 1);
+    for (Word i = 0; letters.size() > 1 && i < queues.words; i += 4) __builtin_prefetch(slot + queues.distance(i), 1);
     is_timed = is_timed || (position - queues.start()) % kTimedOneIn == 0;
   }
 
@@ -84,7 +92,8 @@ std::size_t Inlets::push(std::span<const Letter> letters) {
   const auto write = choose_writer(message_size);
   for (std::size_t i = 0; i < count; ++i) {
     const auto [slot, position] = reserved[i];
-    write(slot, queues.lap(position), (position - queues.start()) % kTimedOneIn == 0 ? now : 0, letters[i], message_size);
+    write(slot, queues.pitch, queues.lap(position), (position - queues.start()) % kTimedOneIn == 0 ? now : 0,
+          letters[i], message_size);
   }
   return count;
 }

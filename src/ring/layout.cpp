@@ -19,16 +19,15 @@ class Space {
     const Word start = used_;
     words = (words + kLine - 1) / kLine * kLine;
     if (words >= kInWindow - used_) {
-      throw ArgumentError{"start ring kernels: their queues, outboxes and states need more than 8 GiB; use fewer lanes, or "
-                          "a smaller capacity or max_sends"};
+      throw ArgumentError{
+          "start ring kernels: their queues, outboxes and states need more than 8 GiB; use fewer lanes, or "
+          "a smaller capacity or max_sends"};
     }
     used_ += static_cast<Word>(words);
     return start;
   }
   Place take_lines(std::uint64_t lines) { return take(lines * kLine); }
-  Place take_slots(const Queues& queues) {
-    return take(queues.count * ((std::uint64_t{queues.words} << queues.shift) + kLine));
-  }
+  Place take_slots(const Queues& queues) { return take(std::uint64_t{queues.count} * queues.stride); }
   Word used() const { return used_; }
 
  private:
@@ -41,8 +40,20 @@ Queues shape_queues(Index count, Index capacity, std::uint32_t message_size, Ove
   queues.capacity = static_cast<Word>(capacity);
   queues.shift = std::bit_width(queues.capacity - 1);
   queues.words = slot_words(words_for(message_size));
+  queues.step = queues.words;
+  queues.pitch = 4;
+  // The extra line keeps the queues' slots out of each other's cache sets.
+  queues.stride =
+      static_cast<Word>(std::min<std::uint64_t>((std::uint64_t{queues.words} << queues.shift) + kLine, kInWindow));
   queues.policy = static_cast<Word>(overflow);
   return queues;
+}
+
+/// A GPU's reads of the same 32 bytes of the host's memory wait for each other, which would double the time of a poll.
+void part_slots(Queues& queues) {
+  queues.step = 4;
+  queues.pitch = (4U << queues.shift) + kLine;
+  queues.stride = queues.words / 4 * queues.pitch;
 }
 
 /// A device cannot take a message from a queue that the host reads, so the host drops the oldest from a longer one.
@@ -106,15 +117,15 @@ Plan shape_plan(const Topology& topology, const Actor& actor, Index producers) {
   } else if (actor.has_sender) {
     const bool drops = options.overflow == Overflow::DropOldest;
     plan.inlets = shape_queues(std::min<Index>(options.lanes, kMostInlets),
-                               drops ? std::max<Index>(options.capacity, 256) : options.capacity, interface.message.size,
-                               drops ? Overflow::Block : options.overflow);
+                               drops ? std::max<Index>(options.capacity, 256) : options.capacity,
+                               interface.message.size, drops ? Overflow::Block : options.overflow);
   }
   int longest = 0;
   for (const auto& outbox : interface.outboxes) longest = std::max(longest, words_for(outbox.type.size));
   plan.max_posts = interface.outboxes.empty() ? 1 : static_cast<Word>(options.max_sends);
   plan.state_words = words_for(interface.state.size);
-  const Word room =
-      plan.state_words + kEnvelope + words_for(interface.message.size) + plan.max_posts * (kEnvelope + longest);
+  const Word room = plan.state_words + kMaxBarriers + kEnvelope + words_for(interface.message.size) +
+                    plan.max_posts * (kEnvelope + longest);
   plan.room_words = (room + kLine - 1) / kLine * kLine;
   return plan;
 }
@@ -137,8 +148,10 @@ void place_books(Layout& layout, Space& arena, const Topology& topology, const R
     plan.inbox.heads = arena.take_lines(plan.inbox.count);
     plan.inbox.tails = arena.take_lines(plan.inbox.count);
     plan.records = arena.take(std::uint64_t{plan.inbox.count + plan.inlets.count} * kRecordWords);
-    for (std::size_t i = 0; i < routes[actor].size(); ++i) plan.routes[i] = arena.take(routes[actor][i].size() * kRouteWords);
-    for (std::size_t i = 0; i < topology.actors[actor].interface().barriers.size(); ++i) plan.barriers[i] = arena.take_lines(2);
+    for (std::size_t i = 0; i < routes[actor].size(); ++i)
+      plan.routes[i] = arena.take(routes[actor][i].size() * kRouteWords);
+    for (std::size_t i = 0; i < topology.actors[actor].interface().barriers.size(); ++i)
+      plan.barriers[i] = arena.take_lines(2);
   }
   layout.books.resize(arena.used());
 }
@@ -153,7 +166,10 @@ void place_window(Layout& layout) {
   layout.outlet_heads.end = layout.inlet_heads.begin = window.used();
   for (Queues* inlet : inlets) inlet->heads = window.take_lines(inlet->count) | kInWindow;
   layout.inlet_heads.end = window.used();
-  for (Queues* inlet : inlets) inlet->slots = window.take_slots(*inlet) | kInWindow;
+  for (Queues* inlet : inlets) {
+    part_slots(*inlet);
+    inlet->slots = window.take_slots(*inlet) | kInWindow;
+  }
   for (Queues& outlet : layout.outlets) outlet.slots = window.take_slots(outlet) | kInWindow;
   layout.window_words = window.used();
 }
@@ -172,7 +188,7 @@ void write_links(Layout& layout, const Topology& topology, const Routes& routes,
   for (std::size_t i = 0; i < topology.actors[actor].interface().barriers.size(); ++i) {
     const Port first = topology.barrier_members({actor, i}).front();
     plan.barriers[i] = layout.plans[first.actor].barriers[first.index];
-    layout.books[plan.barriers[i] + kLine] += plan.inbox.count;
+    layout.books[plan.barriers[i] + kParties] += plan.inbox.count;
   }
 }
 

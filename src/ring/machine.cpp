@@ -41,8 +41,8 @@ Style choose_style(const DeviceState& device, std::span<const Member> members) {
 
 Invocation::Invocation(const Member& member)
     : member_(member),
-      launch_(describe_launch(*member.loaded, member.code().signature, {member.items(), 1, 1}, {member.group_size, 1, 1},
-                              0)) {
+      launch_(describe_launch(*member.loaded, member.code().signature, {member.items(), 1, 1},
+                              {member.group_size, 1, 1}, 0)) {
   std::ranges::copy(member.actor.scalars, scalars_.bytes);
   plan_ = new (scalars_.bytes + member.code().signature.parameters.back().offset) Plan{member.plan};
   launch_.scalars = &scalars_;
@@ -109,8 +109,8 @@ Word* Machine::make_window() {
   layout.start_window(static_cast<Word*>(host));
   if (style == Style::Threads) given_window_ = device->import(host, bytes);
   if (style == Style::Dispatched) window_block_ = device->allocate(bytes, kOwner);
-  window_binding_ = {window_block_ ? static_cast<dc_allocation*>(window_block_.handle()) : given_window_.get(), 0, bytes,
-                     kReadAndWrite};
+  window_binding_ = {window_block_ ? static_cast<dc_allocation*>(window_block_.handle()) : given_window_.get(), 0,
+                     bytes, kReadAndWrite};
   if (style == Style::Dispatched) queue_->settle(queue_->submit_direct_upload(host_window_.get(), window_binding_));
   return static_cast<Word*>(host);
 }
@@ -135,29 +135,30 @@ void Machine::make_arena() {
   }));
 }
 
-/// The lanes of a subgroup take turns where they differ, so a few are spread thinly over a GPU.
-Index Machine::usual_group_size() const {
+/// The lanes of a subgroup take turns where they differ, so a few are spread thinly over a GPU. Not so thinly that many
+/// subgroups poll across the bus, which would keep taking the lines that the host is writing.
+Word Machine::spread_of(const Plan& plan) const {
   if (device->info.kind != DeviceKind::Gpu) return 32;
-  Index items = 0;
-  for (const Plan& plan : layout.plans) items += plan.inbox.count + plan.inlets.count;
-  const Index each = items / (4 * std::max<Index>(device->info.compute_units, 1)) + 1;
-  return each > 64 ? 128 : std::min<Index>(each, 32);
+  Word lanes = 0;
+  for (const Plan& each : layout.plans) lanes += each.inbox.count;
+  const Word thinnest = (plan.flags & kDirect) != 0 ? (plan.inbox.count + 7) / 8 : 1;
+  return std::clamp<Word>(lanes / (4 * std::max(device->info.compute_units, 1U)) + 1, thinnest, 32);
 }
 
 /// The watcher and the gates, which wait for a bus, share no subgroup with lanes.
 void Machine::place_items(Member& member) const {
   Plan& plan = member.plan;
-  if (style != Style::Threads) {
-    const Index most = member.loaded->build.max_group_size;
-    const Index asked = member.actor.options.group_size;
-    if (asked > most) {
-      throw ArgumentError{text("start ring kernels: the group_size of '", member.actor.name, "' is ", asked, ", and ",
-                               device->info.id, " allows it ", most)};
-    }
-    member.group_size = asked != 0 ? asked : std::min(usual_group_size(), most);
+  const Index most = member.loaded->build.max_group_size;
+  const Index asked = member.actor.options.group_size;
+  if (asked > most) {
+    throw ArgumentError{text("start ring kernels: the group_size of '", member.actor.name, "' is ", asked, ", and ",
+                             device->info.id, " allows it ", most)};
   }
-  if (style == Style::Resident && member.group_size == 1) plan.flags |= kSpins;
+  plan.spread = asked != 0 ? 32 : spread_of(plan);
+  if (style != Style::Threads)
+    member.group_size = asked != 0 ? asked : std::min<Index>(plan.inbox.count > 8192 ? 128 : 32, most);
   if (style == Style::Dispatched) plan.flags |= kDispatched;
+  if (style == Style::Resident && (plan.spread == 1 || asked == 1)) plan.flags |= kSpins;
   if (style == Style::Resident && &member == &members.front()) plan.flags |= kWatches;
   const Word unit = style == Style::Resident ? std::min<Word>(member.group_size, 32) : 1;
   plan.first_gate = (plan.flags & kWatches) != 0 ? unit : 0;
@@ -219,7 +220,7 @@ void Machine::note_trap(std::size_t member, const KernelError& error) {
   if (const auto* findings = dynamic_cast<const CheckError*>(&error)) {
     trap.error = std::make_exception_ptr(*findings);
   } else {
-    const Index lane = error.item().x - members[member].plan.first_lane;
+    const Index lane = members[member].lane_of(error.item().x);
     const std::string_view what = error.what();
     trap.message = text(what.substr(0, what.rfind(", in kernel '")), ", in lane ", lane, " of ring kernel '",
                         members[member].actor.name, "' on ", device->info.id, "; its message is given up");

@@ -36,7 +36,13 @@ enum class Style : std::uint8_t {
 /// A kernel of a system that has started.
 struct Member {
   const bundle::Kernel& code() const { return module->kernel(index); }
-  Index items() const { return plan.first_lane + plan.inbox.count; }
+  Index items() const {
+    const Word last = plan.inbox.count - 1;
+    return plan.first_lane + last / plan.spread * 32 + last % plan.spread + 1;
+  }
+  Index lane_of(Index item) const {
+    return (item - plan.first_lane) / 32 * plan.spread + (item - plan.first_lane) % 32;
+  }
 
   Actor actor;
   std::shared_ptr<ModuleState> module;
@@ -119,7 +125,7 @@ class Machine {
 
   Word* make_window();
   void make_arena();
-  Index usual_group_size() const;
+  Word spread_of(const Plan& plan) const;
   void place_items(Member& member) const;
   void hold_buffers(Member& member);
   void let_go_of_buffers(Member& member) noexcept;

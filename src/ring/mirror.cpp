@@ -31,8 +31,9 @@ void Mirror::send_letters(const Inlets& inlets, std::vector<Word>& sent) {
   for (Word queue = 0; queue < queues.count; ++queue) {
     for (Word& next = sent[queue]; is_written(queues, machine_.window, queue, next); ++next) {
       const Word slot = index_of(queues.slot(queue, next));
-      std::transform(machine_.window + slot, machine_.window + slot + queues.words, &staged_[slot], load);
-      changed = {std::min(changed.begin, slot), std::max(changed.end, slot + queues.words)};
+      for (Word i = 0; i < queues.words; ++i)
+        staged_[slot + queues.distance(i)] = load(machine_.window[slot + queues.distance(i)]);
+      changed = {std::min(changed.begin, slot), std::max(changed.end, slot + queues.distance(queues.words - 1) + 1)};
     }
   }
   upload(changed);

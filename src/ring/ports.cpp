@@ -76,7 +76,8 @@ class Batch {
     const std::size_t count = std::min(size - first, most);
     auto lane = static_cast<Word>(first == 0 ? first_lane_ : (first_lane_ + first) % lanes_);
     for (std::size_t i = 0; i < count; ++i) {
-      letters_[i] = {keys_.empty() ? lane : static_cast<Word>(keys_[first + i]) % lanes_, messages_ + (first + i) * step_};
+      letters_[i] = {keys_.empty() ? lane : static_cast<Word>(keys_[first + i]) % lanes_,
+                     messages_ + (first + i) * step_};
       lane = lane + 1 == lanes_ ? 0 : lane + 1;
     }
     return {letters_.data(), count};

@@ -1,5 +1,5 @@
-/// The engine of a GPU that keeps kernels resident. It renews their launches every few milliseconds. That bounds the wait
-/// of a call which needs the whole GPU and which nobody announces, and brings out traps and printed text.
+/// The engine of a GPU that keeps kernels resident. It renews their launches every few milliseconds. That bounds the
+/// wait of a call which needs the whole GPU and which nobody announces, and brings out traps and printed text.
 #include <algorithm>
 #include <deque>
 #include <mutex>
@@ -45,8 +45,9 @@ class ResidentEngine final : public Engine {
     std::vector<std::string> needs;
     for (const Member& member : machine_->members) {
       std::int64_t most = 0;
-      driver.call("size a ring kernel",
-                  [&] { return extension_.occupancy(driver.device(), member.loaded->handle, member.group_size, &most); });
+      driver.call("size a ring kernel", [&] {
+        return extension_.occupancy(driver.device(), member.loaded->handle, member.group_size, &most);
+      });
       const Index groups = (member.items() + member.group_size - 1) / member.group_size;
       resident_.share += static_cast<double>(groups) / static_cast<double>(std::max<std::int64_t>(most, 1));
       needs.push_back(text("'", member.actor.name, "' needs ", counted(groups, "group"), " of ", member.group_size,
@@ -59,9 +60,9 @@ class ResidentEngine final : public Engine {
     double free = 0;
     const dc_status status = driver.attempt([&] { return extension_.enlist(driver.device(), &resident_, &free); });
     if (status == DC_UNSUPPORTED) {
-      throw ArgumentError{text("start ring kernels: they cannot all be resident on ", driver.id, " together: ",
-                               listed(needs), free < 1 ? text(", and other systems leave ", static_cast<int>(free * 100), "%") : "",
-                               "; use fewer lanes")};
+      throw ArgumentError{text(
+          "start ring kernels: they cannot all be resident on ", driver.id, " together: ", listed(needs),
+          free < 1 ? text(", and other systems leave ", static_cast<int>(free * 100), "%") : "", "; use fewer lanes")};
     }
     if (status != DC_OK) driver.fail(status, "make ring kernels resident");
   }

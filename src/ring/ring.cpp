@@ -27,8 +27,8 @@ void RingKernel::read_states(const detail::MessageType& type, void* states) cons
 RingSystem::RingSystem(const Device& device, RingSystemOptions options)
     : system_(detail::ring::System::create(detail::Internals::state(device).shared_from_this(), std::move(options))) {}
 
-RingKernel RingSystem::launch_list(std::string_view name, const detail::KernelChoice& kernel, const RingOptions& options,
-                                   std::span<const Argument> arguments) const {
+RingKernel RingSystem::launch_list(std::string_view name, const detail::KernelChoice& kernel,
+                                   const RingOptions& options, std::span<const Argument> arguments) const {
   const Kernel found = detail::find_kernel(*system_->device()->services, kernel);
   detail::check_backend(found.signature(), *system_->device());
   const auto add = [&](Topology& topology) { return topology.launch(name, found, options, arguments); };

@@ -234,7 +234,8 @@ RingSystemStatus System::status() {
   for (std::size_t i = 0; i < topology_.actors.size(); ++i) {
     RingStatus& own = status.kernels.emplace_back(machine_ ? census_->member(i) : RingStatus{});
     own.name = topology_.actors[i].name;
-    own.state = is_terminated() ? RingState::Terminated : static_cast<RingState>(machine_ ? machine_->members[i].plan.mode : kInactive);
+    own.state = is_terminated() ? RingState::Terminated
+                                : static_cast<RingState>(machine_ ? machine_->members[i].plan.mode : kInactive);
     own.is_stalled = machine_ && !has_stopped_ && watchdog_->is_stalled(i);
     if (!has_stopped_) continue;
     own.dropped += std::exchange(own.depth, 0) + census_->in_hand(i);

@@ -1,5 +1,5 @@
-/// The CPU's engine. Each kernel's items are cut into shifts, and each thread gives turns to its own, and to the others'
-/// once it has nothing to do.
+/// The CPU's engine. Each kernel's items are cut into shifts, and each thread gives turns to its own, and to the
+/// others' once it has nothing to do.
 #include <algorithm>
 #include <deque>
 #include <thread>
@@ -22,7 +22,8 @@ class ThreadEngine final : public Engine {
       const Member& member = machine_->members[index];
       const Index parts = std::min<Index>(member.plan.inbox.count, most);
       const auto end_of = [&](Index part) { return member.plan.first_lane + member.plan.inbox.count * part / parts; };
-      for (Index part = 0; part < parts; ++part) shifts_.emplace_back(member, index, part == 0 ? 0 : end_of(part), end_of(part + 1));
+      for (Index part = 0; part < parts; ++part)
+        shifts_.emplace_back(member, index, part == 0 ? 0 : end_of(part), end_of(part + 1));
     }
     threads_ = std::min<std::size_t>(shifts_.size(), most);
   }

@@ -20,7 +20,8 @@ template <class... Parts>
 }
 
 void check_option(std::string_view operation, std::string_view option, Index value, Index least, Index most) {
-  if (value < least || value > most) refuse(operation, option, " is ", value, ", but must be from ", least, " to ", most);
+  if (value < least || value > most)
+    refuse(operation, option, " is ", value, ", but must be from ", least, " to ", most);
 }
 
 void check_overflow(std::string_view operation, Overflow overflow) {
@@ -47,7 +48,8 @@ Signature without_own_parameters(Signature signature) {
 }  // namespace
 
 void Topology::check_new_name(std::string_view operation, std::string_view name) const {
-  if (name.empty() || name.find('.') != std::string_view::npos) refuse(operation, "a name cannot be empty or hold a dot");
+  if (name.empty() || name.find('.') != std::string_view::npos)
+    refuse(operation, "a name cannot be empty or hold a dot");
   if (std::ranges::count(actors, name, &Actor::name) + std::ranges::count(junctions_, name, &Junction::name) != 0) {
     refuse(operation, "the system already has a kernel or a topic of that name");
   }
@@ -149,7 +151,8 @@ void Topology::connect(std::string_view from, std::string_view to) {
     ends.push_back(end);
   };
   if (Junction* topic = find_topic(to)) {
-    if (!start.name.empty() || !start.type) refuse(operation, "a topic cannot feed a topic; connect its outboxes to both");
+    if (!start.name.empty() || !start.type)
+      refuse(operation, "a topic cannot feed a topic; connect its outboxes to both");
     return add(*topic, topic->sources, start.sources[0], *start.type, start.typed_by);
   }
   const std::size_t actor = find_actor(operation, to);
@@ -158,21 +161,20 @@ void Topology::connect(std::string_view from, std::string_view to) {
 
 void Topology::join_barriers(std::span<const std::string> members) {
   std::vector<Port> ports;
-  Index lanes = 0;
   for (const std::string& member : members) {
     const Port port = find_port("barrier", member, true);
     if (barrier_members(port).size() > 1) refuse("barrier", "'", member, "' is part of another barrier already");
     if (std::ranges::count(ports, port.actor, &Port::actor) != 0) {
       refuse("barrier", "'", actors[port.actor].name, "' is named twice, and a lane can only wait once");
     }
-    lanes += actors[ports.emplace_back(port).actor].options.lanes;
+    ports.push_back(port);
   }
-  check_option("barrier", "the number of lanes", lanes, 1, kOneGeneration - 1);
   if (ports.size() > 1) barriers_.push_back(std::move(ports));
 }
 
 std::vector<Port> Topology::barrier_members(Port barrier) const {
-  const auto joined = std::ranges::find_if(barriers_, [&](const auto& each) { return std::ranges::count(each, barrier) != 0; });
+  const auto joined =
+      std::ranges::find_if(barriers_, [&](const auto& each) { return std::ranges::count(each, barrier) != 0; });
   return joined != barriers_.end() ? *joined : std::vector{barrier};
 }
 

@@ -30,7 +30,7 @@ std::optional<Queues> full_queues(const Census& census, const Word* record) {
 }
 
 bool waits_at_barrier(const Census& census, const Word* record) {
-  return record[kPhase] == kAtBarrier && census.word(record[kBarrier]) / kOneGeneration == record[kGeneration];
+  return record[kPhase] == kAtBarrier && census.word(record[kBarrier] + kOpenings) != record[kOpening];
 }
 
 /// Who waits for whom. A barrier is a node of its own, which waits for each of its lanes that is elsewhere.
@@ -42,7 +42,8 @@ class WaitGraph {
       if (waits_at_barrier(census, record)) {
         edges_[id].push_back(barrier_node(*barriers.insert(record[kBarrier]).first));
       } else if (const std::optional<Queues> full = full_queues(census, record)) {
-        const auto owner = std::ranges::find_if(plans_, [&](const Plan& plan) { return plan.inbox.tails == full->tails; });
+        const auto owner =
+            std::ranges::find_if(plans_, [&](const Plan& plan) { return plan.inbox.tails == full->tails; });
         const auto member = static_cast<std::size_t>(owner - plans_.begin());
         if (owner == plans_.end() || census.machine().members[member].plan.mode == kTerminated) return;
         edges_[id].push_back({member, record[kTarget]});
@@ -88,7 +89,8 @@ class WaitGraph {
   template <class Visit>
   void for_each_lane(Visit visit) const {
     for (std::size_t member = 0; member < plans_.size(); ++member) {
-      for (Word lane = 0; lane < plans_[member].inbox.count; ++lane) visit(LaneId{member, lane}, census_.record(member, lane));
+      for (Word lane = 0; lane < plans_[member].inbox.count; ++lane)
+        visit(LaneId{member, lane}, census_.record(member, lane));
     }
   }
 
@@ -105,7 +107,9 @@ std::optional<Cycle> find_cycle(const Census& census) {
   std::vector<LaneId> lanes = graph.cycle();
   std::erase_if(lanes, [&](LaneId id) { return graph.is_barrier(id); });
   if (lanes.empty()) return std::nullopt;
-  const auto name = [&](LaneId id) { return text("lane ", id.lane, " of '", census.machine().members[id.member].actor.name, "'"); };
+  const auto name = [&](LaneId id) {
+    return text("lane ", id.lane, " of '", census.machine().members[id.member].actor.name, "'");
+  };
   Cycle cycle{lanes.front().member, text("ring kernels are in a deadlock: ", name(lanes.front())), {}};
   for (std::size_t i = 0; i < lanes.size(); ++i) {
     const Word* record = census.record(lanes[i].member, lanes[i].lane);

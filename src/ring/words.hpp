@@ -1,8 +1,8 @@
 /// The host's access to words that a device or another thread may use at the same time, and its clock.
 #pragma once
 
-#include <dotcompute/kernel/ring_layout.hpp>
 #include <dotcompute/future.hpp>
+#include <dotcompute/kernel/ring_layout.hpp>
 
 #include <algorithm>
 #include <chrono>

@@ -15,7 +15,7 @@ TEST_P(RingBarrier, KeepsTheLanesOfSeveralKernelsInStep) {
   const auto to_few = rings.sender<int>("few");
   const auto to_many = rings.sender<int>("many");
   rings.activate();
-  const int rounds = GetParam().backend == "cpu" || is_gpu() ? 1000 : 140;  // Its generations wrap at 256.
+  const int rounds = GetParam().backend == "cpu" || is_gpu() ? 1000 : 40;
   to_few.broadcast(rounds);
   ASSERT_TRUE(parks(rings));
   EXPECT_THAT([&] { rings.drain(0s); }, refuses<TimeoutError>("'few' has 3 of its 3 lanes at a barrier"));

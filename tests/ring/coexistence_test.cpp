@@ -19,8 +19,9 @@ TEST_P(RingNeighbours, LetNewKernelsLoadAndBuffersGo) {
   for (int round = 0; round < 3; ++round) {
     const std::uint64_t before = relay.status().processed;
     {
-      const Module module = runtime().compile("#include <dotcompute/kernel.hpp>\nDC_KERNEL void set(dc::Span<int> a) { a[0] = " +
-                                              std::to_string(round) + "; }");
+      const Module module = runtime().compile(
+          "#include <dotcompute/kernel.hpp>\nDC_KERNEL void set(dc::Span<int> a) { a[0] = " + std::to_string(round) +
+          "; }");
       auto fresh = queue().buffer<int>(1 << 20);
       queue().launch(module.kernel("set"), Grid{1}, fresh);
       EXPECT_EQ(fresh.get(0), round);
@@ -59,7 +60,12 @@ TEST_P(RingNeighbours, AreRefusedIfTheyCannotAllBeResident) {
   const Index half = device().info().compute_units * 12;  // A multiprocessor runs 16 to 32 groups.
   EXPECT_THAT([&] { start(3 * half); }, refuses("cannot all be resident", "'tally' needs", "use fewer lanes"));
   const RingSystem first = start(half);
-  EXPECT_THAT([&] { const auto second = start(half); start(half); }, refuses("other systems leave"));
+  EXPECT_THAT(
+      [&] {
+        const auto second = start(half);
+        start(half);
+      },
+      refuses("other systems leave"));
   first.terminate();
   start(half).drain(kPatience);
 }

@@ -29,8 +29,11 @@ TEST(RingKernels, RefuseWhatALaneCannotDo) {
       {"void f(dc::Message<int> m, dc::Span<int> a) { a[0] = dc::subgroup_sum(*m); }", "has no subgroups"},
   };
   for (const auto& [kernel, problem] : cases) {
-    const std::string source = std::string{"#include <dotcompute/ring_kernel.hpp>\nstruct Big { char c[257]; }; "
-                                           "struct Link { int* next; }; struct Owner { ~Owner(); };\nDC_KERNEL "} + kernel;
+    const std::string source =
+        std::string{
+            "#include <dotcompute/ring_kernel.hpp>\nstruct Big { char c[257]; }; "
+            "struct Link { int* next; }; struct Owner { ~Owner(); };\nDC_KERNEL "} +
+        kernel;
     EXPECT_THAT([&] { runtime.compile(source); }, refuses<CompilationError>(":3:", problem)) << kernel;
   }
 }

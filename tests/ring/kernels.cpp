@@ -19,7 +19,8 @@ DC_KERNEL void tag(dc::Ring ring, dc::Message<int> in, dc::Outbox<Tagged> out) {
 }
 
 /// Sends 0 up to the message; each to its own key, or to all. Then tells how many have been rejected.
-DC_KERNEL void count(dc::Ring ring, dc::Message<int> in, dc::Outbox<int> out, dc::State<unsigned> rejected, bool to_all) {
+DC_KERNEL void count(dc::Ring ring, dc::Message<int> in, dc::Outbox<int> out, dc::State<unsigned> rejected,
+                     bool to_all) {
   *rejected = ring.rejected();
   for (auto i = static_cast<int>(ring.resume_point()); i < *in; ++i) {
     if (ring.room() == 0) return ring.suspend(i);

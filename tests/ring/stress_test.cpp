@@ -25,7 +25,8 @@ class RingStress : public RingTest {
     const RingSystem rings = system();
     rings.launch("left", kernels::produce, {.lanes = lanes}, kHosts, targets);
     rings.launch("right", kernels::produce, {.lanes = lanes, .max_sends = 1}, kHosts + lanes, targets);
-    const RingKernel audit = rings.launch("audit", kernels::audit, {.lanes = targets, .capacity = 6, .overflow = overflow});
+    const RingKernel audit =
+        rings.launch("audit", kernels::audit, {.lanes = targets, .capacity = 6, .overflow = overflow});
     std::vector<Sender<unsigned>> starts;
     for (const char* name : {"left", "right"}) {
       rings.connect(name, "audit");
@@ -97,7 +98,8 @@ TEST_P(RingStress, ServesSeveralSendingAndReceivingThreads) {
       senders.emplace_back([&, thread] {
         const std::vector<int> own = numbers(thread * each, (thread + 1) * each);
         const std::size_t step = thread == 0 ? 1 : 100;
-        for (std::size_t i = 0; i < own.size(); i += step) EXPECT_TRUE(in.send(std::span{own}.subspan(i, step), kPatience));
+        for (std::size_t i = 0; i < own.size(); i += step)
+          EXPECT_TRUE(in.send(std::span{own}.subspan(i, step), kPatience));
       });
     }
     senders.clear();

@@ -8,10 +8,12 @@ TEST(RingTopology, ChecksTypesWhenItConnects) {
   rings.launch("tag", kernels::tag, {});
   rings.launch("add", kernels::add, {}, 1);
   const RingKernel audit = rings.launch("audit", kernels::audit, {});
-  EXPECT_THAT([&] { rings.connect("tag", "add"); },
-              refuses("connect 'tag' to 'add': 'tag.out' sends messages::Tagged (8 bytes) but 'add' takes int (4 bytes)"));
+  EXPECT_THAT(
+      [&] { rings.connect("tag", "add"); },
+      refuses("connect 'tag' to 'add': 'tag.out' sends messages::Tagged (8 bytes) but 'add' takes int (4 bytes)"));
   EXPECT_THAT([&] { rings.sender<float>("add"); }, refuses("it takes int", "the host sends float"));
-  EXPECT_THAT([&] { rings.sender<Tally>("audit"); }, refuses("messages::Note (16 bytes)", "messages::Tally (16 bytes)"));
+  EXPECT_THAT([&] { rings.sender<Tally>("audit"); },
+              refuses("messages::Note (16 bytes)", "messages::Tally (16 bytes)"));
   EXPECT_THAT([&] { rings.receiver<long>("tag"); }, refuses("the host takes long"));
   EXPECT_THAT([&] { audit.states<Tally>(); }, refuses("it keeps messages::Audit"));
 

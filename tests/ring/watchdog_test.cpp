@@ -39,8 +39,9 @@ TEST_P(RingWatchdog, ReportsACycleOfFullQueues) {
   const auto in = rings.sender<int>("ping");
   rings.activate();
   in.send(30);
-  const auto names_cycle = refuses<DeadlockError>("lane 0 of 'ping' waits for room in the queue of lane 0 of 'pong', "
-                                                  "which waits for room in the queue of lane 0 of 'ping'");
+  const auto names_cycle = refuses<DeadlockError>(
+      "lane 0 of 'ping' waits for room in the queue of lane 0 of 'pong', "
+      "which waits for room in the queue of lane 0 of 'ping'");
   EXPECT_THAT([&] { rings.drain(); }, names_cycle);
   EXPECT_THAT([&] { in.send(numbers(0, 100)); }, names_cycle);
   EXPECT_EQ(await(RingReport::Kind::Deadlock).kernel, "ping");
@@ -95,7 +96,8 @@ TEST_P(RingWatchdog, GivesUpOnlyTheMessageWhoseHandlerTraps) {
   rings.activate();
   in.send_to(std::vector<Index>(5, 1), std::vector{2, 3, 13, 4, 23});
   const KernelError error = caught<KernelError>([&] { rings.drain(kPatience); });
-  EXPECT_THAT(error.what(), AllOf(HasSubstr("kernels.cpp"), HasSubstr("% 10 != 3"), HasSubstr("lane 1 of ring kernel 'picky'")));
+  EXPECT_THAT(error.what(),
+              AllOf(HasSubstr("kernels.cpp"), HasSubstr("% 10 != 3"), HasSubstr("lane 1 of ring kernel 'picky'")));
   EXPECT_EQ(error.item().x, 1);
   rings.drain(kPatience);
   EXPECT_THAT(receive_rest(out), ElementsAre(2, 4));
@@ -104,7 +106,8 @@ TEST_P(RingWatchdog, GivesUpOnlyTheMessageWhoseHandlerTraps) {
   EXPECT_EQ(await(RingReport::Kind::Trap).message, error.what());
 
   in.send(2000);
-  EXPECT_THAT([&] { out.receive(kPatience); }, refuses<KernelError>("kernels.cpp", "sends too many messages", "max_sends"));
+  EXPECT_THAT([&] { out.receive(kPatience); },
+              refuses<KernelError>("kernels.cpp", "sends too many messages", "max_sends"));
   in.send(1000);
   EXPECT_THAT(receive(out, 2), ElementsAre(1000, -1));
 }

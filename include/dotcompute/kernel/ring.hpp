@@ -30,7 +30,7 @@ struct Call {
   Word count = 0;
   bool suspends = false;
   Index next_point = 0;
-  Place barrier = 0;
+  int barrier = -1;
 };
 
 }  // namespace detail::ring
@@ -90,18 +90,18 @@ class Ring {
 /// A meeting of all lanes of the kernel, and of those that `RingSystem::barrier` joins to them.
 class Barrier {
  public:
-  Barrier(detail::ring::Call& call, detail::ring::Place place) : call_(&call), place_(place) {}
+  Barrier(detail::ring::Call& call, int index) : call_(&call), index_(index) {}
 
   /// As `Ring::suspend`, but the next call comes only when all have arrived.
   void wait(Index point = 0) const {
-    if (call_->barrier != 0) detail::ring::fail("a call of a handler waits at two barriers; return after the first");
+    if (call_->barrier >= 0) detail::ring::fail("a call of a handler waits at two barriers; return after the first");
     Ring{*call_}.suspend(point);
-    call_->barrier = place_;
+    call_->barrier = index_;
   }
 
  private:
   detail::ring::Call* call_;
-  detail::ring::Place place_;
+  int index_;
 };
 
 /// Takes messages for whatever is connected to it. They leave, in order, when the call returns.

@@ -55,7 +55,7 @@ struct Supply<Barrier> : Plain {
   static constexpr bool kIsBarrier = true;
   template <int>
   static Barrier get(const Given& given, int, int barrier) {
-    return {given.call, given.plan.barriers[barrier]};
+    return {given.call, barrier};
   }
 };
 
@@ -109,6 +109,8 @@ struct Serve {
 
     const auto item = static_cast<Word>(global_id(0));
     if (item >= plan.first_lane) {
+      const Word place = item - plan.first_lane;
+      if (place % 32 >= plan.spread) return;
       const auto handle = [&](Call& call, const Word* words, Word* state) {
         alignas(64) Word message[kIn - kEnvelope];
         DC_DETAIL_UNROLL for (int i = 0; i < kIn - kEnvelope; ++i) message[i] = words[i];
@@ -118,7 +120,8 @@ struct Serve {
       };
       Word letter[kIn] = {};
       Word post[kOut] = {};
-      Lane<kIn, kOut>{launch, item - plan.first_lane, letter, post}.serve([](Word* state) { (Supplies::start(state), ...); }, handle);
+      Lane<kIn, kOut>{launch, place / 32 * plan.spread + place % 32, letter, post}.serve(
+          [](Word* state) { (Supplies::start(state), ...); }, handle);
     } else if (item - plan.first_gate < plan.inlets.count) {
       serve_gate<kIn>(launch, item - plan.first_gate);
     } else if (is_native()) {

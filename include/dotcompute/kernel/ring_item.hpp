@@ -82,7 +82,8 @@ void serve_gate(const Launch& launch, Word gate) {
   Word target = record[kTarget];
   launch.repeat(gate, false, [&] {
     Word letter[Words];
-    if (!peek(launch.memory.at(plan.inlets.slot(gate, head)), plan.inlets.lap(head), letter)) return false;
+    if (!peek(launch.memory.at(plan.inlets.slot(gate, head)), plan.inlets.pitch, plan.inlets.lap(head), letter))
+      return false;
     letter[kSentAt] = launch.from_host(letter[kSentAt]);
     target = letter[kAddressee];
     const Offer result = offer(launch.memory, inbox, target, letter, ticket);

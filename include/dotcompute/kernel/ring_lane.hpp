@@ -20,7 +20,7 @@ class Lane {
         lane_(lane),
         record_(launch.memory.arena + plan_.records + lane * kRecordWords),
         state_(launch.memory.arena + plan_.rooms + lane * plan_.room_words),
-        held_(state_ + plan_.state_words),
+        held_(state_ + plan_.state_words + kMaxBarriers),
         posts_(held_ + In),
         letter_(letter),
         post_(post) {}
@@ -83,7 +83,7 @@ class Lane {
     is_suspended_ = record_[kIsSuspended] != 0;
     point_ = static_cast<Index>(static_cast<__UINT64_TYPE__>(record_[kResumeHigh]) << 32U | record_[kResumeLow]);
     barrier_ = record_[kBarrier];
-    generation_ = record_[kGeneration];
+    opening_ = record_[kOpening];
     DC_DETAIL_UNROLL for (int i = 0; i < In; ++i) letter_[i] = held_[i];
     if (next_ < count_) load_post();
     return false;
@@ -105,7 +105,7 @@ class Lane {
     record_[kResumeLow] = static_cast<Word>(point_);
     record_[kResumeHigh] = static_cast<Word>(point_ >> 32);
     record_[kBarrier] = barrier_;
-    record_[kGeneration] = generation_;
+    record_[kOpening] = opening_;
     DC_DETAIL_UNROLL for (int i = 0; i < In; ++i) held_[i] = letter_[i];
     if (next_ == 0) DC_DETAIL_UNROLL for (int i = 0; i < Out; ++i) posts_[i] = post_[i];
   }
@@ -125,7 +125,9 @@ class Lane {
   }
 
   const Word* next_slot() const { return launch_.memory.at(plan_.inbox.slot(lane_, head_)); }
-  bool peek_inbox() { return peek(next_slot(), plan_.inbox.lap(head_), letter_, launch_.has(kSpins) ? 16 : 1); }
+  bool peek_inbox() {
+    return peek(next_slot(), plan_.inbox.pitch, plan_.inbox.lap(head_), letter_, launch_.has(kSpins) ? 16 : 1);
+  }
   void pass_slot() { atomic_store(record_[kTaken], ++head_ - plan_.inbox.start()); }
   void begin_message() {
     is_suspended_ = false;
@@ -191,13 +193,13 @@ class Lane {
   template <class Handle>
   void call(Handle& handle) {
     if (letter_[kSentAt] != 0 && !is_suspended_) taken_at_ = launch_.now();
-    Call call{lane_, plan_.inbox.count, refused_, is_suspended_, point_, record_ + kCursors, post_, posts_, Out,
-              plan_.max_posts};
+    Call call{lane_, plan_.inbox.count, refused_, is_suspended_, point_, record_ + kCursors, post_, posts_,
+              Out,   plan_.max_posts};
     count(kCalls, calls_);
     handle(call, letter_ + kEnvelope, state_);
     count(kCalls, calls_);
     if (!call.suspends) count(kProcessed, processed_);
-    if (call.count != 0 || call.barrier != 0) release();
+    if (call.count != 0 || call.barrier >= 0) release();
     phase_ = kSending;
     count_ = call.count;
     next_ = 0;
@@ -205,7 +207,10 @@ class Lane {
     target_ = 0;
     is_suspended_ = call.suspends;
     point_ = call.next_point;
-    barrier_ = call.barrier;
+    barrier_ = 0;
+    if (call.barrier < 0) return;
+    barrier_ = plan_.barriers[call.barrier];
+    opening_ = ++state_[plan_.state_words + call.barrier];
   }
 
   bool send() {
@@ -266,16 +271,14 @@ class Lane {
 
   void arrive() {
     Word* barrier = launch_.memory.arena + barrier_;
-    const Word lanes = barrier[kLine];
-    const Word before = atomic_add(*barrier, 1);
-    generation_ = before / kOneGeneration;
-    if (before % kOneGeneration == lanes - 1) atomic_add(*barrier, kOneGeneration - lanes);
+    const Word all = opening_ * barrier[kParties];
+    if (atomic_add(barrier[kArrivals], 1) + 1 == all) atomic_store(barrier[kOpenings], opening_);
   }
 
   bool leave_barrier() {
-    const bool is_open = atomic_load(launch_.memory.arena[barrier_]) / kOneGeneration != generation_;
+    const bool is_open = atomic_load(launch_.memory.arena[barrier_ + kOpenings]) == opening_;
     if (!is_open && plan_.mode != kTerminated) return false;
-    acquire(launch_.memory.arena[barrier_]);
+    acquire(launch_.memory.arena[barrier_ + kArrivals]);
     phase_ = kReady;
     return true;
   }
@@ -302,10 +305,10 @@ class Lane {
   Place route_ = 0;
   Word target_ = 0;
   Ticket ticket_;
-  Queues usual_{};  ///< The last route,
+  Queues usual_{};         ///< The last route,
   Place usual_route_ = 0;  ///< and its place if it ends an outbox's routes, blocks, and has a power of two of lanes.
   Place barrier_ = 0;
-  Word generation_ = 0;
+  Word opening_ = 0;
 };
 
 }  // namespace dc::detail::ring

@@ -1,5 +1,5 @@
-/// The memory through which ring kernels and the host talk. Nothing here is for users. Stored bundles hold code for this
-/// layout, so a change needs a new `kVersion`.
+/// The memory through which ring kernels and the host talk. Nothing here is for users. Stored bundles hold code for
+/// this layout, so a change needs a new `kVersion`.
 #pragma once
 
 #ifdef __DOTCOMPUTE__
@@ -15,7 +15,8 @@ inline constexpr unsigned kVersion = 1;
 /// All memory is words, since every device has relaxed atomic operations on them, and some have nothing more.
 using Word = unsigned;
 
-/// The index of a word in the *arena*, which is the device's; or with `kInWindow` in the *window*, which the host shares.
+/// The index of a word in the *arena*, which is the device's; or with `kInWindow` in the *window*, which the host
+/// shares.
 using Place = Word;
 inline constexpr Place kInWindow = 1U << 31U;
 
@@ -78,8 +79,11 @@ struct Queues {
   Place tails;
   Word count;
   Word capacity;
-  Word shift;  ///< A queue has `1 << shift` slots.
-  Word words;  ///< Of a slot.
+  Word shift;   ///< A queue has `1 << shift` slots.
+  Word words;   ///< Of a slot.
+  Word step;    ///< From a slot to the next.
+  Word pitch;   ///< From four words of a slot to its next four. 4, except in the queues from the host.
+  Word stride;  ///< From a queue's slots to the next one's.
   Word policy;
   Word has_one_producer;
   Word is_last;  ///< Of the routes of an outbox.
@@ -87,10 +91,10 @@ struct Queues {
   /// Positions start just before they wrap around, so that every run tests that.
   constexpr Word start() const { return 0 - (4U << shift); }
   constexpr Word lap(Word position) const { return ((position >> shift) + 1) << 30U; }
-  /// The extra line keeps the queues' slots out of each other's cache sets.
-  constexpr Word stride() const { return (words << shift) + kLine; }
+  /// Of a slot's `index`th word from its first.
+  constexpr Word distance(Word index) const { return index / 4 * pitch + index % 4; }
   constexpr Place slot(Word queue, Word position) const {
-    return slots + queue * stride() + (position & ((1U << shift) - 1)) * words;
+    return slots + queue * stride + (position & ((1U << shift) - 1)) * step;
   }
   constexpr Place head(Word queue) const { return heads + queue * kLine; }
   constexpr Place tail(Word queue) const { return tails + queue * kLine; }
@@ -130,10 +134,10 @@ enum Field : Word {
   kIsSuspended,
   kResumeLow,
   kResumeHigh,
-  kBarrier,  ///< Its place, or 0.
-  kGeneration,
+  kBarrier,   ///< Its place, or 0.
+  kOpening,   ///< The number that it waits to see there.
   kOwnPulse,  ///< For a launch of only some lanes.
-  kCursors,  ///< For each outbox, the key of the next message that has none.
+  kCursors,   ///< For each outbox, the key of the next message that has none.
   kRecordWords = kCursors + kMaxOutboxes,
 };
 
@@ -142,8 +146,10 @@ inline constexpr int kKey = 0;
 inline constexpr int kFirstRoute = 1;
 inline constexpr Word kToAll = 1U << 31U;  ///< Beside the route.
 
-// A barrier's word counts arrivals, with the generation above them. The next line has the number of its lanes.
-inline constexpr Word kOneGeneration = 1U << 24U;
+// The words of a barrier. Those who wait read another line than those who arrive.
+inline constexpr Word kArrivals = 0;
+inline constexpr Word kOpenings = kLine;
+inline constexpr Word kParties = kLine + 1;
 
 // The window's line that the host writes, and the copies of it that the watcher keeps in the arena.
 inline constexpr Word kHalt = 0;         ///< 1 if the launches are to end. In a copy, their epoch.
@@ -171,8 +177,9 @@ struct Plan {
   Queues inlets;  ///< From the host; one for each gate.
   Word first_gate;
   Word first_lane;
+  Word spread;    ///< Of every 32 items from there on, so many are lanes.
   Place records;  ///< The lanes', then the gates'.
-  Place rooms;    ///< For each lane its state, the letter that it holds, and its posts.
+  Place rooms;    ///< For each lane its state, its visits to each barrier, the letter that it holds, and its posts.
   Word room_words;
   Word state_words;
   Word max_posts;

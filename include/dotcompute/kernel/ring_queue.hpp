@@ -9,8 +9,8 @@
 
 namespace dc::detail::ring {
 
-/// A constant of the target: whether it has fences, a clock, and accesses to four words that tear none of them. The code
-/// that this rules out goes even at level 0, provided that an `if` tests the call itself.
+/// A constant of the target: whether it has fences, a clock, and accesses to four words that tear none of them. The
+/// code that this rules out goes even at level 0, provided that an `if` tests the call itself.
 bool is_native() noexcept __asm__("dc.is_native");
 /// In nanoseconds.
 Index clock() noexcept __asm__("dc.clock");
@@ -43,12 +43,12 @@ inline void write_quad(Quad quad, Word* to) {
 
 /// False unless the whole letter is there at one of so many looks.
 template <int Words>
-bool peek(const Word* slot, Word lap, Word (&letter)[Words], int looks = 1) {
+bool peek(const Word* slot, Word pitch, Word lap, Word (&letter)[Words], int looks = 1) {
   constexpr int kSlotWords = slot_words(Words - kEnvelope);
   Word words[kSlotWords];
 #pragma nounroll
   while (true) {
-    DC_DETAIL_UNROLL for (int i = 0; i < kSlotWords; i += 4) read_quad(slot + i, words + i);
+    DC_DETAIL_UNROLL for (int i = 0; i < kSlotWords; i += 4) read_quad(slot + i / 4 * pitch, words + i);
     Word differences = 0;
     DC_DETAIL_UNROLL for (int i = 0; i < kSlotWords; ++i) differences |= words[i] ^ lap;
     if (differences <= kDataBits) break;
@@ -111,13 +111,13 @@ inline Word look_at_head(Memory memory, const Queues& queues, Word queue, Word p
 inline Offer find_room(Memory memory, const Queues& queues, Word queue, Ticket& ticket) {
   Word* line = memory.arena + queues.tail(queue);
   if (queues.policy == kReject || queues.policy == kDropNewest) {
-      const Word limit = atomic_load(line[kLimit]);
-      const Word tail = ticket.position = atomic_load(line[kTail]);
-      if (!is_before(tail, limit) && !is_before(tail, look_at_head(memory, queues, queue, tail) + queues.capacity)) {
-        atomic_add(line[queues.policy == kReject ? kRejected : kDropped], 1);
-        return queues.policy == kReject ? Offer::Rejected : Offer::Dropped;
-      }
-      return atomic_compare_exchange(line[kTail], tail, tail + 1) == tail ? Offer::Delivered : Offer::Again;
+    const Word limit = atomic_load(line[kLimit]);
+    const Word tail = ticket.position = atomic_load(line[kTail]);
+    if (!is_before(tail, limit) && !is_before(tail, look_at_head(memory, queues, queue, tail) + queues.capacity)) {
+      atomic_add(line[queues.policy == kReject ? kRejected : kDropped], 1);
+      return queues.policy == kReject ? Offer::Rejected : Offer::Dropped;
+    }
+    return atomic_compare_exchange(line[kTail], tail, tail + 1) == tail ? Offer::Delivered : Offer::Again;
   }
   const bool is_new = !ticket.is_held;
   if (is_new && take_position(memory, queues, queue, ticket.position)) return Offer::Delivered;

@@ -85,10 +85,11 @@ void write_handle(raw_ostream& out, StringRef handle, const Signature& signature
   if (!scope.empty()) out << "namespace " << scope << " {\n";
   // Two libraries may each have a kernel of this name, and the linker must not take them for one.
   out << "inline namespace " << bundle << " {\n/// " << name << '(';
-  interleaveComma(ArrayRef<Parameter>{signature.parameters}.take_front(types.size()), out, [&](const Parameter& parameter) { out << parameter.name; });
+  interleaveComma(ArrayRef<Parameter>{signature.parameters}.take_front(types.size()), out,
+                  [&](const Parameter& parameter) { out << parameter.name; });
   const std::string members = "{&::dc::generated::" + bundle.str() + ", " + std::to_string(index) + "}";
-  out << ")\ninline constexpr ::dc::" << (signature.ring ? "RingHandle<" : "Handle<") << join(types, ", ") << "> " << name
-      << (signature.ring ? "{" + members + "}" : members) << ";\n}\n";
+  out << ")\ninline constexpr ::dc::" << (signature.ring ? "RingHandle<" : "Handle<") << join(types, ", ") << "> "
+      << name << (signature.ring ? "{" + members + "}" : members) << ";\n}\n";
   if (!scope.empty()) out << "}\n";
 }
 

@@ -33,7 +33,8 @@ void verify_call(const Function& kernel, const CallBase& call) {
   if (is_inexact_intrinsic(callee->getIntrinsicID())) reject(kernel, "lets LLVM fold " + callee->getName());
   const bool allowed = (callee->isIntrinsic() && !callee->isTargetIntrinsic()) || callee->getName() == kTrap ||
                        as_position(&call) || as_math(&call) != nullptr || callee->getName().starts_with(kMultiplyAdd) ||
-                       callee->getName() == kBounds || callee->getName() == kPrint || callee->getName() == kIsNative || callee->getName() == kClock || is_group_call(call);
+                       callee->getName() == kBounds || callee->getName() == kPrint || callee->getName() == kIsNative ||
+                       callee->getName() == kClock || is_group_call(call);
   if (!allowed) reject(kernel, "calls " + callee->getName());
 }
 

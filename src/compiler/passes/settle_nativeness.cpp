@@ -16,8 +16,8 @@ Value* read_host_clock(CallInst& call) {
   Type* i64 = builder.getInt64Ty();
   Value* time = builder.CreateAlloca(ArrayType::get(i64, 2));
   builder.SetInsertPoint(&call);
-  const FunctionCallee read =
-      kernel.getParent()->getOrInsertFunction("clock_gettime", builder.getInt32Ty(), builder.getInt32Ty(), time->getType());
+  const FunctionCallee read = kernel.getParent()->getOrInsertFunction("clock_gettime", builder.getInt32Ty(),
+                                                                      builder.getInt32Ty(), time->getType());
   builder.CreateCall(read, {builder.getInt32(kMonotonicRaw), time})->setDoesNotThrow();
   Value* seconds = builder.CreateLoad(i64, time);
   Value* rest = builder.CreateLoad(i64, builder.CreateConstInBoundsGEP1_64(i64, time, 1));

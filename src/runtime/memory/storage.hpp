@@ -72,8 +72,8 @@ class Storage : public std::enable_shared_from_this<Storage> {
   /// Starts that, and makes the next command of `queue` follow it.
   void prefetch_to_host(QueueState& queue, Range range);
 
-  /// Gives `range` to a ring kernel until `let_go`, and waits until it is ready for that. Meanwhile it stays where it is,
-  /// and any use that conflicts with it is an `ArgumentError`, except by other kernels of the same `system`.
+  /// Gives `range` to a ring kernel until `let_go`, and waits until it is ready for that. Meanwhile it stays where it
+  /// is, and any use that conflicts with it is an `ArgumentError`, except by other kernels of the same `system`.
   dc_binding hold(QueueState& queue, Range range, Access access, const void* system, const std::string& kernel);
   void let_go(const void* system, const std::string& kernel) noexcept;
 

@@ -112,7 +112,8 @@ void Storage::close(Range range, bool write) noexcept {
   if (fork_guard_.inherited()) return;
   const std::lock_guard lock{mutex_};
   views_.erase(std::ranges::find_if(views_, [&](const OpenView& view) {
-    return view.range.begin == range.begin && view.range.end == range.end && view.write == write && view.system == nullptr;
+    return view.range.begin == range.begin && view.range.end == range.end && view.write == write &&
+           view.system == nullptr;
   }));
 }
 

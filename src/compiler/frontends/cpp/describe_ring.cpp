@@ -28,10 +28,10 @@ std::string obstacle_to_holding(const ASTContext& context, RingPart part, QualTy
 
 RingPart ring_part(const ParmVarDecl& parameter) {
   constexpr std::pair<std::string_view, RingPart> kParts[] = {{"dc::Ring", RingPart::Ring},
-                                                           {"dc::Barrier", RingPart::Barrier},
-                                                           {"dc::Message", RingPart::Message},
-                                                           {"dc::State", RingPart::State},
-                                                           {"dc::Outbox", RingPart::Outbox}};
+                                                              {"dc::Barrier", RingPart::Barrier},
+                                                              {"dc::Message", RingPart::Message},
+                                                              {"dc::State", RingPart::State},
+                                                              {"dc::Outbox", RingPart::Outbox}};
   const CXXRecordDecl* record = parameter.getType().getNonReferenceType()->getAsCXXRecordDecl();
   const std::string name = record != nullptr ? record->getQualifiedNameAsString() : "";
   const auto* found = llvm::find_if(kParts, [&](const auto& part) { return name == part.first; });
@@ -39,7 +39,8 @@ RingPart ring_part(const ParmVarDecl& parameter) {
 }
 
 bool is_ring_kernel(const FunctionDecl& function) {
-  return llvm::any_of(function.parameters(), [](const ParmVarDecl* each) { return ring_part(*each) == RingPart::Message; });
+  return llvm::any_of(function.parameters(),
+                      [](const ParmVarDecl* each) { return ring_part(*each) == RingPart::Message; });
 }
 
 std::string add_ring_part(RingInterface& interface, const ParmVarDecl& parameter, const std::string& name) {

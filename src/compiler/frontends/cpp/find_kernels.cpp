@@ -175,7 +175,8 @@ FunctionDecl* instantiate_entry(Sema& sema, StringRef name, FunctionDecl& kernel
 }
 
 FunctionDecl* instantiate_wrapper(Sema& sema, const FoundKernel& kernel) {
-  FunctionDecl* wrapper = instantiate_entry(sema, is_ring_kernel(*kernel.function) ? "ring_entry" : "entry", *kernel.function, {kernel.function->getNumParams()});
+  FunctionDecl* wrapper = instantiate_entry(sema, is_ring_kernel(*kernel.function) ? "ring_entry" : "entry",
+                                            *kernel.function, {kernel.function->getNumParams()});
   if (wrapper == nullptr) {
     report_error(sema.getASTContext(), kernel.function->getLocation(),
                  "cannot wrap kernel '" + kernel.name + "'; include <dotcompute/kernel.hpp>");

@@ -93,7 +93,8 @@ void update_stack_plainly(Instruction& atomic) {
 void lower_orderings(Function& kernel, bool has_weak_orders) {
   SmallVector<Instruction*> doubtful;
   for (Instruction& instruction : instructions(kernel)) {
-    if (isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction) && may_touch_stack(instruction)) doubtful.push_back(&instruction);
+    if (isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction) && may_touch_stack(instruction))
+      doubtful.push_back(&instruction);
   }
   for (Instruction* atomic : doubtful) update_stack_plainly(*atomic);
   for (Instruction& instruction : make_early_inc_range(instructions(kernel))) {
