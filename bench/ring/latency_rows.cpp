@@ -16,19 +16,21 @@ double percentile(std::vector<double> samples, double share) {
   return samples[static_cast<std::size_t>(share * static_cast<double>(samples.size() - 1))];
 }
 
-/// Two kernels that pass one packet back and forth. The result is the mean seconds of a hop.
-std::function<double()> bouncing(const dc::Device& device, dc::Index lanes, bool through_topics, unsigned count) {
+/// Kernels in a ring that pass one packet around. The result is the mean seconds of a hop. The first one's queue has the
+/// host as a second producer, and so costs an atomic addition.
+std::function<double()> bouncing(const dc::Device& device, int length, dc::Index lanes, bool through_topics, unsigned count) {
   const dc::RingSystem rings{device};
+  const auto name = [&](int index) { return std::to_string(index % length); };
   rings.topic("done");
-  for (const std::string name : {"a", "b"}) {
-    rings.launch(name, kernels::bounce, {.lanes = lanes});
-    rings.connect(name + ".done", "done");
-    if (through_topics) rings.topic("to " + name);
-    if (through_topics) rings.connect("to " + name, name);
+  for (int i = 0; i < length; ++i) rings.launch(name(i), kernels::bounce, {.lanes = lanes});
+  for (int i = 0; i < length; ++i) {
+    const std::string topic = "from " + name(i);
+    rings.connect(name(i) + ".done", "done");
+    if (through_topics) rings.topic(topic);
+    if (through_topics) rings.connect(topic, name(i + 1));
+    rings.connect(name(i) + ".out", through_topics ? topic : name(i + 1));
   }
-  rings.connect("a.out", through_topics ? "to b" : "b");
-  rings.connect("b.out", through_topics ? "to a" : "a");
-  const auto in = rings.sender<Packet>("a");
+  const auto in = rings.sender<Packet>("0");
   const auto out = rings.receiver<Packet>("done");
   rings.activate();
   return [=] {
@@ -92,24 +94,22 @@ void hops(const std::string& spec) {
   constexpr int kCount = 40'000;
   const dc::Runtime runtime;
   const dc::Device device = find_device(runtime, spec);
-  std::vector contestants{bouncing(device, 1, false, kCount), bouncing(device, spec == "cpu" ? 2 : 32, true, kCount)};
+  std::vector contestants{bouncing(device, 2, 1, false, kCount), bouncing(device, 2, spec == "cpu" ? 2 : 32, true, kCount)};
   if (spec == "cuda") {
     const Floors floors;
-    for (const bool with_message : {false, true})
-      contestants.emplace_back([=] { return floors.hop(kCount / 4, with_message); });
+    for (const bool with_message : {false, true}) contestants.emplace_back([=] { return floors.hop(kCount / 4, with_message); });
+    contestants.push_back(bouncing(device, 8, 1, false, kCount));
   }
   const std::vector<double> times = medians(15, contestants);
-  const std::optional<double> floor = spec == "cuda" ? std::optional{times[2]} : std::nullopt;
-  print({spec + ": hop between two kernels", kMicroseconds, floor ? Target{Target::TimesFaster, 1 / 2.5} : Target{},
-         times[0], floor, "two blocks polling one word"});
-  if (floor)
-    print({spec + ": hop between two kernels", kMicroseconds, {}, times[0], times[3], "and passing 16 bytes, fenced"});
-  print({spec + ": keyed hop, several lanes, a topic",
-         kMicroseconds,
-         {},
-         times[1],
-         floor,
-         "two blocks polling one word"});
+  if (spec == "cuda") {
+    constexpr Target kTarget{Target::TimesFaster, 1 / 2.5};
+    print({"cuda: hop in a ring of 2 kernels", kMicroseconds, kTarget, times[0], times[2], "two blocks polling one word"});
+    print({"cuda: hop in a ring of 8 kernels", kMicroseconds, kTarget, times[4], times[2], "two blocks polling one word"});
+    print({"cuda: hop in a ring of 2 kernels", kMicroseconds, {}, times[0], times[3], "and passing 16 bytes, fenced"});
+  } else {
+    print({spec + ": hop in a ring of 2 kernels", kMicroseconds, {}, times[0]});
+  }
+  print({spec + ": keyed hop, several lanes, a topic", kMicroseconds, {}, times[1]});
   print({spec + ": what that routing adds", kNanoseconds, {}, times[1] - times[0]});
 }
 

@@ -14,16 +14,22 @@ namespace {
 constexpr int kLongestLetter = kEnvelope + words_for(kMaxMessageBytes);
 constexpr int kLongestSlot = slot_words(words_for(kMaxMessageBytes));
 
-/// `Words` is the number of the letter's words, or 0 if only `size` tells.
+struct Letter {
+  Word time;
+  Word lane;
+  const std::byte* message;
+  std::uint32_t size;
+};
+
+/// `Words` is the number of the letter's words, or 0 if only its size tells.
 template <int Words>
-[[gnu::flatten]] void write_slot(Word* slot, Word pitch, Word lap, Word time, const Inlets::Letter& given,
-                                 std::uint32_t size) {
-  const int words = Words != 0 ? Words : kEnvelope + words_for(size);
+[[gnu::flatten]] void write_slot(Word* slot, Word pitch, Word lap, const Letter& given) {
+  const int words = Words != 0 ? Words : kEnvelope + words_for(given.size);
   std::array<Word, Words != 0 ? Words : kLongestLetter> letter;
-  letter[kSentAt] = time;
+  letter[kSentAt] = given.time;
   letter[kAddressee] = given.lane;
   letter[words - 1] = 0;
-  std::memcpy(&letter[kEnvelope], given.message, Words != 0 ? (Words - kEnvelope) * sizeof(Word) : size);
+  std::memcpy(&letter[kEnvelope], given.message, Words != 0 ? (Words - kEnvelope) * sizeof(Word) : given.size);
   constexpr int kMost = Words != 0 ? slot_words(Words - kEnvelope) : 0;
   const auto write = [&](int index) {
     store(slot[index / 4 * pitch + index % 4], slot_word(letter.data(), words, index) | lap);
@@ -70,30 +76,37 @@ bool Inlets::reserve(Word queue, Word& position) {
   }
 }
 
-// All positions are taken first: each such step would wait for the last slot's line to come back from the device.
-std::size_t Inlets::push(std::span<const Letter> letters) {
-  struct Reserved {
-    Word* slot;
-    Word position;
+// A device polls the line of a queue's next slot, and each write to that line waits for it to come back. So all positions
+// are taken first, and each queue's letters are then written together, from the last to the first.
+std::size_t Inlets::push(std::span<const Word> addressees, const std::byte* messages, std::size_t step) {
+  constexpr std::uint16_t kNone = UINT16_MAX;
+  std::array<Word, kBatch> positions;
+  std::array<std::uint16_t, kBatch> earlier;  // For each letter, the one before it in its queue.
+  std::array<std::uint16_t, kMostInlets> latest;
+  const auto queue_of = [&](std::size_t i) { return queues.count == lanes ? addressees[i] : addressees[i] % kMostInlets; };
+  const auto is_timed = [&](std::size_t i) { return (positions[i] - queues.start()) % kTimedOneIn == 0; };
+  const auto write = [&, writer = choose_writer(message_size)](std::size_t i, Word queue, Word now) {
+    writer(window_ + index_of(queues.slot(queue, positions[i])), queues.pitch, queues.lap(positions[i]),
+           {is_timed(i) ? now : 0, addressees[i], messages + i * step, message_size});
   };
-  std::array<Reserved, kBatch> reserved;
-  std::size_t count = 0;
-  bool is_timed = false;
-  for (; count < letters.size(); ++count) {
-    const Word queue = queues.count == lanes ? letters[count].lane : letters[count].lane % queues.count;
-    auto& [slot, position] = reserved[count];
-    if (!reserve(queue, position)) break;
-    slot = window_ + index_of(queues.slot(queue, position));
-    for (Word i = 0; letters.size() > 1 && i < queues.words; i += 4) __builtin_prefetch(slot + queues.distance(i), 1);
-    is_timed = is_timed || (position - queues.start()) % kTimedOneIn == 0;
+  if (addressees.size() == 1) {
+    if (!reserve(queue_of(0), positions[0])) return 0;
+    write(0, queue_of(0), is_timed(0) ? host_ticks() : 0);
+    return 1;
   }
 
-  const Word now = is_timed ? host_ticks() : 0;
-  const auto write = choose_writer(message_size);
-  for (std::size_t i = 0; i < count; ++i) {
-    const auto [slot, position] = reserved[i];
-    write(slot, queues.pitch, queues.lap(position), (position - queues.start()) % kTimedOneIn == 0 ? now : 0,
-          letters[i], message_size);
+  std::fill_n(latest.begin(), queues.count, kNone);
+  std::size_t count = 0;
+  for (; count < addressees.size() && reserve(queue_of(count), positions[count]); ++count) {
+    earlier[count] = std::exchange(latest[queue_of(count)], static_cast<std::uint16_t>(count));
+  }
+  const Word now = host_ticks();
+  for (Word queue = 0; queue < queues.count; ++queue) {
+    for (std::size_t i = queue + 1 < queues.count ? latest[queue + 1] : kNone; i != kNone; i = earlier[i]) {
+      const Word* slot = window_ + index_of(queues.slot(queue + 1, positions[i]));
+      for (Word word = 0; word < queues.words; word += 4) __builtin_prefetch(slot + queues.distance(word), 1);
+    }
+    for (std::size_t i = latest[queue]; i != kNone; i = earlier[i]) write(i, queue, now);
   }
   return count;
 }

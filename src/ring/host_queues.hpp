@@ -18,17 +18,12 @@ bool is_written(const Queues& queues, const Word* window, Word queue, Word posit
 class Inlets {
  public:
   /// What one call of `push` takes at most.
-  static constexpr std::size_t kBatch = 64;
-
-  struct Letter {
-    Word lane;
-    const std::byte* message;
-  };
+  static constexpr std::size_t kBatch = 4096;
 
   Inlets(const Queues& queues, Word* window, Word lanes, std::uint32_t message_size);
 
-  /// Returns how many of the letters had room. They are the first.
-  std::size_t push(std::span<const Letter> letters);
+  /// A letter for each of these lanes, whose messages lie `step` bytes apart. Returns how many had room. They are the first.
+  std::size_t push(std::span<const Word> addressees, const std::byte* messages, std::size_t step);
   /// The lane for the first of so many messages that have no key.
   Word next_lane(std::size_t messages);
   /// Positions that are taken, and that the device has not passed.

@@ -9,9 +9,6 @@
 namespace dc::detail::ring {
 namespace {
 
-/// So many items may poll the host's memory for one kernel.
-constexpr Word kMostInlets = 256;
-
 /// Hands out whole lines of one memory.
 class Space {
  public:

@@ -10,6 +10,9 @@
 
 namespace dc::detail::ring {
 
+/// So many items may poll the host's memory for one kernel.
+inline constexpr Word kMostInlets = 256;
+
 /// Words of the window, by their indices there.
 struct Stretch {
   Word begin = 0;

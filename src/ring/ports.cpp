@@ -66,32 +66,33 @@ class Batch {
 
   Batch(ring::Inlets& inlets, Routing routing, std::span<const Index> keys, const void* messages, std::size_t count)
       : size(routing == Routing::ToAll ? inlets.lanes : count),
+        inlets_(inlets),
         keys_(keys),
         messages_(static_cast<const std::byte*>(messages)),
         step_(routing == Routing::ToAll ? 0 : inlets.message_size),
-        lanes_(inlets.lanes),
         first_lane_(routing == Routing::InTurn ? inlets.next_lane(count) : 0) {}
 
-  std::span<const ring::Inlets::Letter> from(std::size_t first, std::size_t most) {
+  /// Offers at most so many, from `first` on, and returns how many had room.
+  std::size_t push(std::size_t first, std::size_t most) {
+    std::array<Word, ring::Inlets::kBatch> addressees;
     const std::size_t count = std::min(size - first, most);
-    auto lane = static_cast<Word>(first == 0 ? first_lane_ : (first_lane_ + first) % lanes_);
+    const Word lanes = inlets_.lanes;
+    auto lane = static_cast<Word>(first == 0 ? first_lane_ : (first_lane_ + first) % lanes);
     for (std::size_t i = 0; i < count; ++i) {
-      letters_[i] = {keys_.empty() ? lane : static_cast<Word>(keys_[first + i]) % lanes_,
-                     messages_ + (first + i) * step_};
-      lane = lane + 1 == lanes_ ? 0 : lane + 1;
+      addressees[i] = keys_.empty() ? lane : static_cast<Word>(keys_[first + i]) % lanes;
+      lane = lane + 1 == lanes ? 0 : lane + 1;
     }
-    return {letters_.data(), count};
+    return inlets_.push({addressees.data(), count}, messages_ + first * step_, step_);
   }
 
   const std::size_t size;
 
  private:
+  ring::Inlets& inlets_;
   const std::span<const Index> keys_;
   const std::byte* const messages_;
   const std::size_t step_;
-  const Word lanes_;
   const Word first_lane_;
-  std::array<ring::Inlets::Letter, ring::Inlets::kBatch> letters_;
 };
 
 }  // namespace
@@ -113,7 +114,7 @@ SendResult RingPort::send(Routing routing, std::span<const Index> keys, const vo
   for (std::size_t done = 0, most = ring::Inlets::kBatch; done < batch.size;) {
     machine.check_not_failed();
     if (system->is_terminated() || inlets.is_closed) throw ArgumentError{text(operation(), ": it has been terminated")};
-    const std::size_t pushed = inlets.push(batch.from(done, most));
+    const std::size_t pushed = batch.push(done, most);
     most = std::min(2 * pushed + 1, ring::Inlets::kBatch);
     if (pushed != 0) {
       machine.control.wake();
