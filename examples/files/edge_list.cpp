@@ -31,6 +31,21 @@ string_view trimmed(string_view text, string_view padding) {
   return text.substr(0, text.find_last_not_of(padding) + 1);
 }
 
+/// Half of a pair of quotes stays, so that the parts of "4,000" are no numbers.
+string_view unquoted(string_view field) {
+  field = trimmed(field, " \t");
+  const bool is_quoted = field.size() > 1 && field.front() == field.back() && field.find_first_of("\"'") == 0;
+  return is_quoted ? trimmed(field.substr(1, field.size() - 2), " ") : field;
+}
+
+/// A spreadsheet's error in the first cell starts none.
+string_view without_comment(string_view line) {
+  for (const string_view error : {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}) {
+    if (line.starts_with(error)) return line;
+  }
+  return line.substr(0, line.find('#'));
+}
+
 /// A line with tabs or semicolons may have commas inside its numbers, and one with spaces may have them further on.
 void split(string_view line, std::vector<string_view>& fields) {
   line = trimmed(line, " ");
@@ -45,7 +60,7 @@ void split(string_view line, std::vector<string_view>& fields) {
   for (std::size_t start = 0; start <= line.size();) {
     const std::size_t end = std::min(line.find_first_of(separators, start), line.size());
     if (end > start || separators.size() == 1 || (start == 0 && is_over_row_numbers))
-      fields.push_back(trimmed(line.substr(start, end - start), " \t\"'"));
+      fields.push_back(unquoted(line.substr(start, end - start)));
     start = end + 1;
   }
   while (!fields.empty() && fields.back().empty()) fields.pop_back();
@@ -92,7 +107,7 @@ class Reader {
       while (end < text.size() && text[end] != '\n' && text[end] != '\r') ++end;
       ++line_;
       const string_view line = text.substr(start, end - start);
-      split(line.substr(0, line.find('#')), fields_);
+      split(without_comment(line), fields_);
       if (!fields_.empty() && !fields_[0].starts_with('%')) read_fields();
       start = end + (text.substr(end).starts_with("\r\n") ? 2 : 1);
     }

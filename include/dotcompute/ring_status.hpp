@@ -51,7 +51,7 @@ struct RingSystemOptions {
   Timeout stall_time = std::chrono::seconds{5};
   /// How long resident kernels poll without work before they leave the GPU.
   Timeout park_after = std::chrono::milliseconds{10};
-  /// Called in a thread of the library, one report at a time, and never after `terminate`. Reports are logged too.
+  /// Called in a thread of the library, or for the last reports by `terminate`; one at a time, and never after that.
   std::function<void(const RingReport&)> on_report{};
 };
 

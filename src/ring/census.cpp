@@ -1,6 +1,7 @@
 #include "ring/census.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace dc::detail::ring {
 
@@ -37,6 +38,29 @@ void Census::take() {
   }
 }
 
+std::optional<Census::Claim> Census::claim(std::size_t member, Word item) const {
+  const Word* own = record(member, item);
+  if (own[kHasTicket] == 0 || own[kCalls] % 2 != 0) return std::nullopt;
+  Queues queues = machine_.layout.plans[member].inbox;
+  if (item < queues.count) {
+    if (own[kPhase] != kSending || own[kRoute] > books_.size() - kRouteWords) return std::nullopt;
+    std::memcpy(&queues, &books_[own[kRoute]], sizeof queues);
+  }
+  // A record that was being written as it was read may name no route.
+  if (queues.is_last > 1 || queues.tails == 0 || own[kTarget] >= queues.count) return std::nullopt;
+  return Claim{queues, own[kTarget], is_before(own[kTicket], word(queues.head(own[kTarget])) + queues.capacity)};
+}
+
+void Census::take_last() {
+  take();
+  for (std::size_t i = 0; i < members_.size(); ++i) {
+    const Plan& plan = machine_.layout.plans[i];
+    for (Word item = 0; item < plan.inbox.count + plan.inlets.count; ++item) {
+      if (const std::optional<Claim> held = claim(i, item); held && held->has_room) ++unfilled_[held->queues.tails];
+    }
+  }
+}
+
 Word Census::word(Place place) const {
   return (place & kInWindow) != 0 ? load(machine_.window[index_of(place)]) : books_[place];
 }
@@ -49,7 +73,8 @@ std::uint64_t Census::depth(const Queues& queues) const {
     const Word tail = word(queues.tail(queue) + kTail);
     if (is_before(head, tail)) sum += std::min(tail - head, queues.capacity);
   }
-  return sum;
+  const auto unfilled = unfilled_.find(queues.tails);
+  return unfilled != unfilled_.end() ? sum - std::min(sum, unfilled->second) : sum;
 }
 
 RingStatus Census::member(std::size_t index) const {

@@ -2,6 +2,7 @@
 
 #include <dotcompute/ring_status.hpp>
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,6 +26,17 @@ class Census {
   }
   Word word(Place place) const;
 
+  /// A position that an item has taken and not filled.
+  struct Claim {
+    Queues queues;
+    Word queue;
+    bool has_room;
+  };
+  /// The items of a member are its lanes and then its gates.
+  std::optional<Claim> claim(std::size_t member, Word item) const;
+  /// From now on the machine stands still, so a depth can leave out the positions that are claimed.
+  void take_last();
+
   /// Without the name, the state and a stall.
   RingStatus member(std::size_t index) const;
   QueueStatus receiver(std::size_t index) const;
@@ -46,6 +58,7 @@ class Census {
   std::vector<Word> previous_;
   std::vector<Totals> members_;
   std::vector<Totals> receivers_;
+  std::map<Place, std::uint64_t> unfilled_;  ///< By the tails of their queues.
 };
 
 }  // namespace dc::detail::ring

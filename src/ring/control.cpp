@@ -4,6 +4,10 @@ namespace dc::detail::ring {
 
 void Control::wake_all() {
   const std::lock_guard lock{mutex_};
+  wake_locked();
+}
+
+void Control::wake_locked() {
   ++generation_;
   resting_ = 0;
   changed_.notify_all();
@@ -57,7 +61,11 @@ bool Control::enter() {
   std::unique_lock lock{mutex_};
   changed_.wait(lock, [&] { return pauses_ == 0 || has_ended_; });
   if (has_ended_) return false;
-  if (is_interrupted()) store(halt_, 0);
+  if (is_interrupted()) {
+    // Another thread may have taken the halt for having nothing to do.
+    store(halt_, 0);
+    wake_locked();
+  }
   ++entered_;
   return true;
 }

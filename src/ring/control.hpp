@@ -59,6 +59,8 @@ class Control {
   void rest(Generation seen);
 
  private:
+  void wake_locked();
+
   Word& halt_;
   alignas(64) std::atomic<std::uint32_t> drowsy_ = 0;
   alignas(64) std::atomic<std::uint32_t> hurried_ = 0;

@@ -27,11 +27,6 @@ class DispatchEngine final : public Engine {
   }
 
  private:
-  struct Launched {
-    std::size_t member;
-    std::uint64_t sequence;
-  };
-
   bool work(std::size_t /*thread*/) override {
     while (!machine_->control.is_interrupted()) {
       if (!round()) return true;
@@ -43,7 +38,6 @@ class DispatchEngine final : public Engine {
 
   /// Returns whether anything moved.
   bool round() {
-    const Clock::time_point start = Clock::now();
     bool has_moved = false;
     try {
       has_moved = run_passes();
@@ -52,30 +46,46 @@ class DispatchEngine final : public Engine {
       throw;
     }
     has_moved = machine_->trim_outlets() || has_moved;
-    adapt(has_moved, Clock::now() - start);
+    passes_ = has_moved ? std::min(passes_ + 1, kMostPasses) : 1;
+    if (!has_moved) budget_ = std::min(budget_, kMostTurns / 8);
     return has_moved;
   }
 
+  /// While work goes on, several passes share the copies of the window. A pause or a shutdown waits for only one.
   bool run_passes() {
     mirror_.to_device();
-    std::vector<Launched> launches;
-    for (Word pass = 0; pass < passes_; ++pass) {
-      for (std::size_t member = 0; member < invocations_.size(); ++member) {
-        Invocation& invocation = invocations_[member];
-        invocation.refresh();
-        invocation.plan().budget = budget_;
-        invocation.plan().now = now_ = next_time(now_);
-        launches.push_back({member, invocation.submit(*queue_)});
-      }
+    const Clock::time_point start = Clock::now();
+    Clock::duration longest{};
+    bool has_trapped = false;
+    Word passes = 0;
+    for (Clock::time_point now = start; passes < passes_ && now - start < 2ms; ++passes) {
+      has_trapped = pass() || has_trapped;
+      const Clock::time_point before = std::exchange(now, Clock::now());
+      longest = std::max(longest, now - before);
+      if (machine_->control.is_interrupted()) break;
+    }
+    const Word pulse = mirror_.to_host();
+    const bool has_moved = std::exchange(pulse_, pulse) != pulse || has_trapped;
+    if (has_moved) budget_ = next_budget(budget_, longest, 6ms, kMostTurns);
+    return has_moved;
+  }
+
+  /// Returns whether a handler has trapped.
+  bool pass() {
+    std::vector<std::uint64_t> launches;
+    for (Invocation& invocation : invocations_) {
+      invocation.refresh();
+      invocation.plan().budget = budget_;
+      invocation.plan().now = now_ = next_time(now_);
+      launches.push_back(invocation.submit(*queue_));
     }
     bool has_trapped = false;
-    for (const auto& [member, sequence] : launches) {
+    for (std::size_t member = 0; member < launches.size(); ++member) {
       note_running(member);
-      has_trapped = finish(*queue_, sequence, member) || has_trapped;
+      has_trapped = finish(*queue_, launches[member], member) || has_trapped;
     }
     note_running(std::nullopt);
-    const Word pulse = mirror_.to_host();
-    return std::exchange(pulse_, pulse) != pulse || has_trapped;
+    return has_trapped;
   }
 
   void note_running(std::optional<std::size_t> member) {
@@ -84,29 +94,13 @@ class DispatchEngine final : public Engine {
     since_ = Clock::now();
   }
 
-  /// A round is to be long enough to pay for its copies, and short enough for a pause or a shutdown to wait for.
-  void adapt(bool has_moved, Clock::duration taken) {
-    constexpr Word kMostTurns = 256;
-    constexpr Word kMostPasses = 8;
-    if (taken > 16ms) {
-      budget_ = std::max<Word>(budget_ * 8ms / taken, 1);
-      passes_ = 1;
-    } else if (!has_moved) {
-      budget_ = std::min(budget_, kFirstBudget);
-      passes_ = 1;
-    } else if (taken < 6ms && budget_ < kMostTurns) {
-      budget_ *= 2;
-    } else if (taken < 2ms && passes_ < kMostPasses) {
-      ++passes_;
-    }
-  }
-
-  static constexpr Word kFirstBudget = 8;
+  static constexpr Word kMostTurns = 64;
+  static constexpr Word kMostPasses = 8;
 
   const std::shared_ptr<QueueState> queue_;
   Mirror mirror_;
   std::deque<Invocation> invocations_;
-  Word budget_ = kFirstBudget;
+  Word budget_ = 1;
   Word passes_ = 1;
   Word now_ = 1;
   Word pulse_ = 0;

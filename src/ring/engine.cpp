@@ -1,5 +1,7 @@
 #include "ring/engine.hpp"
 
+#include <algorithm>
+
 #include "runtime/background.hpp"
 #include "runtime/queues/queue_state.hpp"
 #include "system/process.hpp"
@@ -43,6 +45,11 @@ void Engine::serve(std::size_t thread) noexcept {
     control.leave();
     if (seen) control.rest(*seen);
   }
+}
+
+Word next_budget(Word budget, Clock::duration taken, Clock::duration aim, Word most) {
+  if (taken > 2 * aim) return std::max<Word>(budget * aim / taken, 1);
+  return taken < aim ? std::min(2 * budget, most) : budget;
 }
 
 bool Engine::finish(QueueState& queue, std::uint64_t sequence, std::size_t member) {

@@ -41,6 +41,9 @@ class Engine {
   void serve(std::size_t thread) noexcept;
 };
 
+/// The turns that each lane gets next, for the launch to take about `aim`.
+Word next_budget(Word budget, Clock::duration taken, Clock::duration aim, Word most);
+
 std::shared_ptr<Engine> make_thread_engine(std::shared_ptr<Machine> machine);
 std::shared_ptr<Engine> make_resident_engine(std::shared_ptr<Machine> machine, Timeout park_after);
 std::shared_ptr<Engine> make_dispatch_engine(std::shared_ptr<Machine> machine);

@@ -76,14 +76,16 @@ bool Inlets::reserve(Word queue, Word& position) {
   }
 }
 
-// A device polls the line of a queue's next slot, and each write to that line waits for it to come back. So all positions
-// are taken first, and each queue's letters are then written together, from the last to the first.
+// A device polls the line of a queue's next slot, and each write to that line waits for it to come back. So all
+// positions are taken first, and each queue's letters are then written together, from the last to the first.
 std::size_t Inlets::push(std::span<const Word> addressees, const std::byte* messages, std::size_t step) {
   constexpr std::uint16_t kNone = UINT16_MAX;
   std::array<Word, kBatch> positions;
   std::array<std::uint16_t, kBatch> earlier;  // For each letter, the one before it in its queue.
   std::array<std::uint16_t, kMostInlets> latest;
-  const auto queue_of = [&](std::size_t i) { return queues.count == lanes ? addressees[i] : addressees[i] % kMostInlets; };
+  const auto queue_of = [&](std::size_t i) {
+    return queues.count == lanes ? addressees[i] : addressees[i] % kMostInlets;
+  };
   const auto is_timed = [&](std::size_t i) { return (positions[i] - queues.start()) % kTimedOneIn == 0; };
   const auto write = [&, writer = choose_writer(message_size)](std::size_t i, Word queue, Word now) {
     writer(window_ + index_of(queues.slot(queue, positions[i])), queues.pitch, queues.lap(positions[i]),
@@ -117,6 +119,11 @@ Word Inlets::next_lane(std::size_t messages) {
 
 Word Inlets::tail(Word queue) const { return load(ends_[queue].tail); }
 
+std::optional<Word> Inlets::addressee(Word queue, Word position) const {
+  if (!is_written(queues, window_, queue, position)) return std::nullopt;
+  return (load(window_[index_of(queues.slot(queue, position)) + 1 + kAddressee]) & kDataBits) % lanes;
+}
+
 std::uint64_t Inlets::depth() const {
   std::uint64_t sum = 0;
   for (Word queue = 0; queue < queues.count; ++queue) {
@@ -146,13 +153,15 @@ bool Outlet::read(Word position, std::byte* message) const {
 }
 
 // What is read counts only if the head has stayed, since another thread may have let the device write over it.
-std::size_t Outlet::pop(std::byte* messages, std::size_t most) {
+std::size_t Outlet::pop(std::byte* messages, std::size_t most, bool& was_full) {
   most = std::min<std::size_t>(most, queues.capacity);
   for (Word first = head();;) {
     Word count = 0;
     while (count < most && read(first + count, messages + std::size_t{count} * message_size_)) ++count;
     if (count != 0) {
-      if (replace(window_[index_of(queues.heads)], first, first + count)) return count;
+      if (!replace(window_[index_of(queues.heads)], first, first + count)) continue;
+      was_full = count == queues.capacity || is_written(queues, window_, 0, first + queues.capacity - 1);
+      return count;
     } else if (const Word latest = head(); std::exchange(first, latest) == latest) {
       return 0;
     }

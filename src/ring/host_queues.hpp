@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -22,13 +23,16 @@ class Inlets {
 
   Inlets(const Queues& queues, Word* window, Word lanes, std::uint32_t message_size);
 
-  /// A letter for each of these lanes, whose messages lie `step` bytes apart. Returns how many had room. They are the first.
+  /// A letter for each of these lanes, whose messages lie `step` bytes apart. Returns how many had room. They are the
+  /// first.
   std::size_t push(std::span<const Word> addressees, const std::byte* messages, std::size_t step);
   /// The lane for the first of so many messages that have no key.
   Word next_lane(std::size_t messages);
   /// Positions that are taken, and that the device has not passed.
   std::uint64_t depth() const;
   Word tail(Word queue) const;
+  /// Nothing unless that letter is there.
+  std::optional<Word> addressee(Word queue, Word position) const;
 
   const Queues queues;
   const Word lanes;
@@ -56,7 +60,8 @@ class Outlet {
   /// `keeps` is 0, or how many of the newest messages it keeps.
   Outlet(const Queues& queues, Word* window, std::uint32_t message_size, Word keeps);
 
-  std::size_t pop(std::byte* messages, std::size_t most);
+  /// `was_full` is set if a producer may have been waiting for the room.
+  std::size_t pop(std::byte* messages, std::size_t most, bool& was_full);
   /// Drops what it does not keep, and returns whether that was anything.
   bool trim();
   Word head() const;

@@ -144,8 +144,9 @@ std::size_t RingPort::receive(void* messages, std::size_t most, std::optional<Ti
   for (bool is_last = most == 0;;) {
     is_last = is_last || system->is_terminated();
     const bool has_trimmed = outlet.trim();
-    const std::size_t count = outlet.pop(static_cast<std::byte*>(messages), most);
-    if (count != 0 || has_trimmed) machine.control.wake();
+    bool was_full = false;
+    const std::size_t count = outlet.pop(static_cast<std::byte*>(messages), most, was_full);
+    if (was_full || has_trimmed) machine.control.wake();
     if (count != 0 || is_last) return count;
     machine.check_not_failed();
     is_last = !patience.wait([&] { system->check_wait("receive", true); });

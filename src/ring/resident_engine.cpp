@@ -19,6 +19,9 @@ constexpr auto kSlice = 20ms;
 /// Launches end by themselves after this, should this thread be kept from ending them.
 constexpr std::chrono::nanoseconds kLifetime = 30ms;
 
+/// That a GPU runs at once.
+constexpr int kMostKernels = 128;
+
 class ResidentEngine final : public Engine {
  public:
   ResidentEngine(std::shared_ptr<Machine> machine, Timeout park_after)
@@ -49,10 +52,14 @@ class ResidentEngine final : public Engine {
         return extension_.occupancy(driver.device(), member.loaded->handle, member.group_size, &most);
       });
       const Index groups = (member.items() + member.group_size - 1) / member.group_size;
-      resident_.share += static_cast<double>(groups) / static_cast<double>(std::max<std::int64_t>(most, 1));
+      const double share = static_cast<double>(groups) / static_cast<double>(std::max<std::int64_t>(most, 1));
+      resident_.share += std::max(share, 1.0 / kMostKernels);
+      if (share * kMostKernels < 1) continue;
       needs.push_back(text("'", member.actor.name, "' needs ", counted(groups, "group"), " of ", member.group_size,
                            " where ", most, " fill it"));
     }
+    if (needs.size() < runs_.size())
+      needs.push_back(text("each small kernel counts as one of ", kMostKernels, " that fit"));
     resident_.user = &machine_->control;
     resident_.step_aside = [](void* control, std::uint32_t aside) {
       static_cast<Control*>(control)->step_aside(aside != 0);
@@ -60,9 +67,10 @@ class ResidentEngine final : public Engine {
     double free = 0;
     const dc_status status = driver.attempt([&] { return extension_.enlist(driver.device(), &resident_, &free); });
     if (status == DC_UNSUPPORTED) {
-      throw ArgumentError{text(
-          "start ring kernels: they cannot all be resident on ", driver.id, " together: ", listed(needs),
-          free < 1 ? text(", and other systems leave ", static_cast<int>(free * 100), "%") : "", "; use fewer lanes")};
+      throw ArgumentError{text("start ring kernels: they cannot all be resident on ", driver.id,
+                               " together: ", listed(needs),
+                               free < 1 ? text(", and other systems leave ", static_cast<int>(free * 100), "%") : "",
+                               "; use fewer lanes or kernels")};
     }
     if (status != DC_OK) driver.fail(status, "make ring kernels resident");
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "ring/message_type.hpp"
 #include "ring/waits.hpp"
@@ -18,12 +19,15 @@ using namespace std::chrono_literals;
 class System::Pause {
  public:
   Pause(Control& control, Timeout patience) : control_(control), holds_(control.pause(deadline_after(patience))) {}
-  /// Throws `TimeoutError` if a handler does not return.
-  Pause(System& system, std::string_view operation) : Pause(system.machine_->control, system.options_.stall_time) {
+  /// Throws `TimeoutError` if a handler does not return. The system has started, and the caller does not have its lock,
+  /// which others need meanwhile.
+  Pause(System& system, std::string_view operation) : Pause(system.machine().control, system.options_.stall_time) {
     if (holds_) return;
+    const auto lock = system.locked();
     const std::string stalls = system.watchdog_->describe_stalls();
-    throw TimeoutError{text(operation, ": ", stalls.empty() ? "a handler of a ring kernel does not return" : stalls),
-                       Recovery::Retry};
+    throw TimeoutError{
+        text(operation, ": ", stalls.empty() ? "the handlers of ring kernels do not return in time" : stalls),
+        Recovery::Retry};
   }
   Pause(const Pause&) = delete;
   Pause& operator=(const Pause&) = delete;
@@ -105,12 +109,10 @@ Machine& System::start() {
   return *machine;
 }
 
-void System::set_mode(std::optional<std::size_t> actor, Mode mode) {
-  const std::string_view operation = mode == kActive ? "activate" : mode == kInactive ? "deactivate" : "terminate";
-  const auto lock = locked();
-  if (is_terminated() && mode != kActive) return;
+std::vector<std::size_t> System::to_change(std::optional<std::size_t> actor, Mode mode) {
+  if (is_terminated() && mode != kActive) return {};
   if (is_terminated()) throw ArgumentError{"activate: the system has been terminated"};
-  Machine& machine = start();
+  const Machine& machine = start();
   if (mode == kActive) machine.check_not_failed();
   std::vector<std::size_t> chosen;
   for (std::size_t i = 0; i < machine.members.size(); ++i) {
@@ -120,8 +122,15 @@ void System::set_mode(std::optional<std::size_t> actor, Mode mode) {
     }
     if (actor.value_or(i) == i && member.plan.mode != kTerminated && member.plan.mode != mode) chosen.push_back(i);
   }
-  if (chosen.empty()) return;
-  const Pause pause{*this, operation};
+  return chosen;
+}
+
+void System::set_mode(std::optional<std::size_t> actor, Mode mode) {
+  if (const auto lock = locked(); to_change(actor, mode).empty()) return;
+  const Pause pause{*this, mode == kActive ? "activate" : mode == kInactive ? "deactivate" : "terminate"};
+  const auto lock = locked();
+  const std::vector<std::size_t> chosen = to_change(actor, mode);
+  Machine& machine = *machine_;
   machine.set_modes(chosen, mode);
   if (mode == kTerminated) {
     for (const std::size_t index : chosen) machine.inlets[index].is_closed = true;
@@ -148,7 +157,8 @@ bool System::survey() {
 }
 
 void System::check_wait(const std::string& operation, bool hears_of_traps) {
-  const auto lock = locked();
+  const Lock lock{mutex_, std::try_to_lock};  // A census takes time, which the caller's time-out may not have.
+  if (!lock) return;
   watchdog_->collect_traps();
   if (const std::exception_ptr trap = hears_of_traps ? watchdog_->take_trap() : nullptr) std::rethrow_exception(trap);
   if (!watchdog_->deadlock().empty()) throw DeadlockError{text(operation, ": ", watchdog_->deadlock())};
@@ -195,24 +205,35 @@ void System::terminate() {
   is_terminated_ = true;
   if (Machine* started = started_.load(std::memory_order_acquire)) started->control.end();
   const std::lock_guard reporting{reporting_};
-  const auto lock = locked();
-  if (!machine_ || has_stopped_) {
+  if (const auto lock = locked(); !machine_ || has_stopped_) {
     for (Actor& actor : topology_.actors) actor.buffers.clear();
     return;
   }
-  machine_->control.end();
+  const auto report_the_last = [&] {
+    deliver_reports();
+    has_last_reported_ = true;
+  };
+  try {
+    stop();
+  } catch (...) {
+    report_the_last();
+    throw;
+  }
+  report_the_last();
+}
+
+void System::stop() {
+  machine().control.end();
   const Pause pause{*this, "terminate"};
+  const auto lock = locked();
   engine_->retire();
-  std::vector<std::size_t> all;
-  for (std::size_t i = 0; i < machine_->members.size(); ++i) all.push_back(i);
+  std::vector<std::size_t> all(machine_->members.size());
+  std::iota(all.begin(), all.end(), 0);
   machine_->set_modes(all, kTerminated);
   has_stopped_ = true;
   watchdog_->collect_traps();
   watchdog_->forget_deadlock();
-  for (const RingReport& report : watchdog_->take_reports()) {
-    device_->services->log(LogComponent::Kernel, LogLevel::Warning, report.message);
-  }
-  if (!machine_->driver->health->is_lost()) census_->take();
+  if (!machine_->driver->health->is_lost()) census_->take_last();
 }
 
 void System::end() noexcept {
@@ -252,7 +273,7 @@ QueueStatus System::receiver_status(std::size_t index) {
 }
 
 void System::read_states(std::size_t actor, const MessageType& type, void* states) {
-  const auto lock = locked();
+  Lock lock = locked();
   const std::string operation = text("states of '", topology_.actors[actor].name, "'");
   const Type& state = topology_.actors[actor].interface().state;
   if (!is_same_type(state, type_of(type), true)) {
@@ -263,6 +284,7 @@ void System::read_states(std::size_t actor, const MessageType& type, void* state
   const Plan& plan = machine.layout.plans[actor];
   std::vector<Word> rooms(std::size_t{plan.inbox.count} * plan.room_words);
   machine.check_not_failed();
+  lock.unlock();
   const Pause pause{*this, operation};
   machine.read_arena(plan.rooms, rooms);
   for (std::size_t lane = 0; lane < plan.inbox.count; ++lane) {
@@ -288,21 +310,20 @@ void System::watch() {
       watched_ = surveyed_;
       if (!is_settled || before != watched_) watchdog_->look_for_deadlock(*census_, is_settled);
     }
-    deliver_reports();
     watch_later();
+    if (const std::unique_lock reporting{reporting_, std::try_to_lock}) deliver_reports();
   } catch (const std::exception&) {
     machine_->fail();
   }
 }
 
 void System::deliver_reports() {
-  const std::lock_guard reporting{reporting_};
   Lock lock = locked();
   const std::vector<RingReport> reports = watchdog_->take_reports();
   lock.unlock();
   for (const RingReport& report : reports) {
     device_->services->log(LogComponent::Kernel, LogLevel::Warning, report.message);
-    if (!options_.on_report || is_terminated()) continue;
+    if (!options_.on_report || has_last_reported_) continue;
     background::hold_during_exit();
     try {
       options_.on_report(report);

@@ -64,11 +64,14 @@ class System : public std::enable_shared_from_this<System> {
   void end() noexcept;
   void watch_later();
   void watch();
+  /// These two need `reporting_`.
   void deliver_reports();
+  void stop();
 
   /// These need the lock.
   void check_not_started(std::string_view operation) const;
   Machine& start();
+  std::vector<std::size_t> to_change(std::optional<std::size_t> actor, Mode mode);
   /// Brings the census up to date if it can. Returns whether that is of a settled system.
   bool survey();
   /// Returns whether the system is quiet, or else leaves in `hold_up` what stands in the way, if it knows.
@@ -80,6 +83,7 @@ class System : public std::enable_shared_from_this<System> {
   std::atomic<Machine*> started_ = nullptr;
   std::atomic<bool> is_terminated_ = false;
   std::recursive_mutex reporting_;  ///< Held while the application hears of a report. Taken before `mutex_`.
+  bool has_last_reported_ = false;
 
   std::mutex mutex_;
   Topology topology_;

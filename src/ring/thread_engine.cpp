@@ -22,21 +22,32 @@ class ThreadEngine final : public Engine {
       const Member& member = machine_->members[index];
       const Index parts = std::min<Index>(member.plan.inbox.count, most);
       const auto end_of = [&](Index part) { return member.plan.first_lane + member.plan.inbox.count * part / parts; };
-      for (Index part = 0; part < parts; ++part)
-        shifts_.emplace_back(member, index, part == 0 ? 0 : end_of(part), end_of(part + 1));
+      for (Index part = 0; part < parts; ++part) {
+        shifts_.emplace_back(member, index, part == 0 && !drops_at_gates(member) ? 0 : end_of(part), end_of(part + 1));
+      }
     }
-    threads_ = std::min<std::size_t>(shifts_.size(), most);
+    common_shifts_ = shifts_.size();
+    common_threads_ = std::min<std::size_t>(common_shifts_, most);
+    for (std::size_t index = 0; index < machine_->members.size(); ++index) {
+      const Member& member = machine_->members[index];
+      if (drops_at_gates(member)) shifts_.emplace_back(member, index, 0, member.plan.first_lane);
+    }
   }
 
  private:
+  /// Such gates have a thread to themselves, since the host must not wait for slow handlers.
+  static bool drops_at_gates(const Member& member) {
+    return member.plan.inlets.count != 0 && member.plan.inbox.policy == kDropOldest;
+  }
+
   struct Shift {
     Shift(const Member& owner, std::size_t index, Index first, Index end) : invocation(owner), member(index) {
-      constexpr Word kTurns = 256;
       Plan& plan = invocation.plan();
-      plan.budget = kTurns;
+      plan.budget = 1;
       plan.epoch = 1;
       plan.halts = kInWindow | kHalt;
-      plan.pulse = plan.records + static_cast<Word>(end - 1 - plan.first_lane) * kRecordWords + kOwnPulse;
+      const Word record = end > plan.first_lane ? static_cast<Word>(end - 1 - plan.first_lane) : plan.inbox.count;
+      plan.pulse = plan.records + record * kRecordWords + kOwnPulse;
       dc_launch& launch = invocation.launch();
       launch.grid_offset[0] = first;
       launch.grid_end[0] = end;
@@ -49,7 +60,7 @@ class ThreadEngine final : public Engine {
     std::atomic<bool> is_taken = false;
   };
 
-  std::size_t threads() const override { return threads_; }
+  std::size_t threads() const override { return common_threads_ + (shifts_.size() > common_shifts_ ? 1 : 0); }
 
   bool work(std::size_t thread) override {
     constexpr int kQuickPasses = 32;
@@ -76,14 +87,17 @@ class ThreadEngine final : public Engine {
   bool look_again(std::size_t thread) override {
     const Outcome outcome = pass(thread, false);
     if (outcome == Outcome::Taken) machine_->control.doze(1ms);
-    return outcome != Outcome::Idle;
+    return outcome != Outcome::Idle || machine_->control.is_interrupted();
   }
 
   enum class Outcome : std::uint8_t { Idle, Taken, Moved };
 
   Outcome pass(std::size_t thread, bool helps) {
     Outcome outcome = Outcome::Idle;
-    for (std::size_t i = helps ? 0 : thread; i < shifts_.size(); i += helps ? 1 : threads_) {
+    const bool is_common = thread < common_threads_;
+    const std::size_t end = is_common ? common_shifts_ : shifts_.size();
+    const std::size_t step = is_common && !helps ? common_threads_ : 1;
+    for (std::size_t i = !is_common ? common_shifts_ : helps ? 0 : thread; i < end; i += step) {
       outcome = std::max(outcome, run(shifts_[i]));
     }
     return outcome;
@@ -97,6 +111,7 @@ class ThreadEngine final : public Engine {
     Plan& plan = shift.invocation.plan();
     plan.now = plan.now % (1U << 31U) + 1;
     const Driver& driver = *machine_->driver;
+    const Clock::time_point start = Clock::now();
     driver.call("run a ring kernel",
                 [&] { return driver.library->run_inline->run(driver.device(), &shift.invocation.launch()); });
     Word pulse = 0;
@@ -107,12 +122,14 @@ class ThreadEngine final : public Engine {
       shift.fault = {};
     }
     const bool has_moved = has_trapped || pulse == plan.now;
+    if (has_moved) plan.budget = next_budget(plan.budget, Clock::now() - start, 500us, 256);
     shift.is_taken.store(false, std::memory_order_release);
     return has_moved ? Outcome::Moved : Outcome::Idle;
   }
 
   std::deque<Shift> shifts_;
-  std::size_t threads_ = 0;
+  std::size_t common_shifts_ = 0;
+  std::size_t common_threads_ = 0;
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "ring/waits.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 #include <set>
 
@@ -17,20 +16,16 @@ struct LaneId {
   auto operator<=>(const LaneId&) const = default;
 };
 
-/// The queue in which a lane holds a position that has no room.
-std::optional<Queues> full_queues(const Census& census, const Word* record) {
-  const std::vector<Word>& books = census.machine().layout.books;
-  if (record[kPhase] != kSending || record[kHasTicket] == 0 || record[kRoute] + kRouteWords > books.size()) return {};
-  Queues route{};
-  std::memcpy(&route, &books[record[kRoute]], sizeof route);
-  // A record that was being written as it was read may name no route.
-  if (route.is_last > 1 || route.policy != kBlock || record[kTarget] >= route.count) return {};
-  const bool has_room = is_before(record[kTicket], census.word(route.head(record[kTarget])) + route.capacity);
-  return has_room ? std::nullopt : std::optional{route};
+/// The position that an item holds, if it must wait for a reader to make room there.
+std::optional<Census::Claim> blocked_claim(const Census& census, std::size_t member, Word item) {
+  const std::optional<Census::Claim> claim = census.claim(member, item);
+  return claim && !claim->has_room && claim->queues.policy != kDropOldest ? claim : std::nullopt;
 }
 
+/// A record may be from before an opening that the lane has passed since.
 bool waits_at_barrier(const Census& census, const Word* record) {
-  return record[kPhase] == kAtBarrier && census.word(record[kBarrier] + kOpenings) != record[kOpening];
+  return record[kPhase] == kAtBarrier && record[kCalls] % 2 == 0 &&
+         is_before(census.word(record[kBarrier] + kOpenings), record[kOpening]);
 }
 
 /// Who waits for whom. A barrier is a node of its own, which waits for each of its lanes that is elsewhere.
@@ -41,15 +36,15 @@ class WaitGraph {
     for_each_lane([&](LaneId id, const Word* record) {
       if (waits_at_barrier(census, record)) {
         edges_[id].push_back(barrier_node(*barriers.insert(record[kBarrier]).first));
-      } else if (const std::optional<Queues> full = full_queues(census, record)) {
+      } else if (const std::optional<Census::Claim> full = blocked_claim(census, id.member, id.lane)) {
         const auto owner =
-            std::ranges::find_if(plans_, [&](const Plan& plan) { return plan.inbox.tails == full->tails; });
-        const auto member = static_cast<std::size_t>(owner - plans_.begin());
-        if (owner == plans_.end() || census.machine().members[member].plan.mode == kTerminated) return;
-        edges_[id].push_back({member, record[kTarget]});
+            std::ranges::find(plans_, full->queues.tails, [](const Plan& plan) { return plan.inbox.tails; });
+        if (owner != plans_.end())
+          edges_[id].push_back({static_cast<std::size_t>(owner - plans_.begin()), full->queue});
       }
     });
     if (barriers.empty()) return;
+    for (std::size_t member = 0; member < plans_.size(); ++member) add_waits_behind_gates(member);
     for_each_lane([&](LaneId id, const Word* record) {
       for (const Place barrier : plans_[id.member].barriers) {
         const bool is_there = record[kPhase] == kAtBarrier && record[kBarrier] == barrier;
@@ -86,9 +81,28 @@ class WaitGraph {
  private:
   LaneId barrier_node(Place barrier) const { return {plans_.size(), barrier}; }
 
+  /// A lane with nothing to do, and which only the host sends to, waits for the lane that holds up their common gate.
+  void add_waits_behind_gates(std::size_t member) {
+    const Plan& plan = plans_[member];
+    const Inlets& inlets = census_.machine().inlets[member];
+    for (Word gate = 0; plan.inbox.has_one_producer != 0 && gate < plan.inlets.count; ++gate) {
+      const std::optional<Census::Claim> full = blocked_claim(census_, member, plan.inbox.count + gate);
+      for (Word position = census_.word(plan.inlets.head(gate)); full; ++position) {
+        const std::optional<Word> lane = inlets.addressee(gate, position);
+        if (!lane) break;
+        const Word* record = census_.record(member, *lane);
+        const bool has_nothing = record[kPhase] == kIdle && record[kCalls] % 2 == 0 &&
+                                 census_.word(plan.inbox.tail(*lane)) == census_.word(plan.inbox.head(*lane));
+        if (has_nothing) edges_.try_emplace({member, *lane}, std::vector<LaneId>{{member, full->queue}});
+      }
+    }
+  }
+
+  /// A terminated one empties its queue, and comes to no barrier, whatever the others do.
   template <class Visit>
   void for_each_lane(Visit visit) const {
     for (std::size_t member = 0; member < plans_.size(); ++member) {
+      if (census_.machine().members[member].plan.mode == kTerminated) continue;
       for (Word lane = 0; lane < plans_[member].inbox.count; ++lane)
         visit(LaneId{member, lane}, census_.record(member, lane));
     }
@@ -115,11 +129,13 @@ std::optional<Cycle> find_cycle(const Census& census) {
     const Word* record = census.record(lanes[i].member, lanes[i].lane);
     cycle.marks.insert(cycle.marks.end(), {lanes[i].lane, record[kCalls], record[kTicket]});
     if (i > kMostNamed) continue;
-    const char* wait = record[kPhase] == kAtBarrier ? " waits at a barrier for " : " waits for room in the queue of ";
+    const char* wait = record[kPhase] == kAtBarrier ? " waits at a barrier for "
+                       : record[kPhase] == kIdle    ? " waits for a message of the host's that is behind one for "
+                                                    : " waits for room in the queue of ";
     cycle.description += i == kMostNamed ? text(", and so on through ", counted(lanes.size(), "lane"))
                                          : text(i == 0 ? "" : ", which", wait, name(lanes[(i + 1) % lanes.size()]));
   }
-  cycle.description += "; give one of them a larger capacity or another overflow policy, or terminate it";
+  cycle.description += "; give a full queue a larger capacity or another overflow policy, or terminate its kernel";
   return cycle;
 }
 
@@ -134,7 +150,7 @@ std::string describe_hold_ups(const Census& census, const std::vector<ReceiverSh
     for (Word lane = 0; lane < member.plan.inbox.count; ++lane) {
       const Word* record = census.record(i, lane);
       at_barriers += waits_at_barrier(census, record) ? 1 : 0;
-      if (const std::optional<Queues> queues = full_queues(census, record)) full.insert(queues->tails);
+      if (const std::optional<Census::Claim> claim = blocked_claim(census, i, lane)) full.insert(claim->queues.tails);
     }
     const std::uint64_t waiting = census.member(i).depth + census.in_hand(i);
     if (member.plan.mode == kInactive && waiting != 0) {

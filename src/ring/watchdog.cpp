@@ -20,19 +20,22 @@ void Watchdog::look_for_stalls(const Census& census, Engine& engine) {
   const Clock::time_point limit = now - (deadline_after(stall_time_) - now);
   const std::optional<std::size_t> overdue = engine.running_since(limit);
   for (std::size_t member = 0; member < stalls_.size(); ++member) {
-    // A driver may run a whole round as one batch, and tell of no launch in it before the last.
-    std::string who = overdue != member ? "" : stalls_.size() == 1 ? "a lane" : "a lane of a later kernel or";
+    std::string who;
     for (Word lane = 0; machine_.style != Style::Dispatched && lane < sightings_[member].size(); ++lane) {
       const Word calls = census.record(member, lane)[kCalls];
       Sighting& sighting = sightings_[member][lane];
       if (sighting.calls != calls) sighting = {calls, now};
       if (calls % 2 != 0 && sighting.first < limit && who.empty()) who = text("lane ", lane);
     }
-    if (who.empty()) {
+    if (who.empty() && overdue != member) {
       stalls_[member].clear();
     } else if (stalls_[member].empty()) {
-      stalls_[member] = text(who, " of ring kernel '", machine_.members[member].actor.name,
-                             "' has been in its handler for more than ", stall_time_.count(), " s");
+      const std::string kernel = text(" of ring kernel '", machine_.members[member].actor.name, "'");
+      // A driver may run several launches as one batch, and tell of none before the last.
+      const char* others = member + 1 < stalls_.size() ? ", or of a later one," : "";
+      stalls_[member] = text(
+          who.empty() ? text("a launch", kernel, others, " has run") : text(who, kernel, " has been in its handler"),
+          " for more than ", stall_time_.count(), " s");
       report(RingReport::Kind::Stall, member, stalls_[member]);
     }
   }

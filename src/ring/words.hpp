@@ -17,7 +17,7 @@ using Clock = std::chrono::steady_clock;
 inline Word load(const Word& word) { return __atomic_load_n(&word, __ATOMIC_ACQUIRE); }
 inline void store(Word& word, Word value) { __atomic_store_n(&word, value, __ATOMIC_RELEASE); }
 inline bool replace(Word& word, Word& expected, Word value) {
-  return __atomic_compare_exchange_n(&word, &expected, value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+  return __atomic_compare_exchange_n(&word, &expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_ACQUIRE);
 }
 
 /// The clock that kernels on the CPU read, as a letter has it.

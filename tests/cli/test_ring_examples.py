@@ -93,6 +93,8 @@ class Examples(ProgramTest):
         self.refused("1 2\r\n\r\n3\r\n", ["'edges': line 3", "two ids"])
         self.refused("1 2\n2 x\n", "line 2: 'x' is not a whole number")
         self.refused("x 2\n", "line 1: 'x' is not a whole number")
+        self.refused("1,2\n#N/A,3\n", "line 2: '#N/A' is not")
+        self.refused('1,2\n"4,000",3\n', "line 2: '\"4' is not")
         self.refused("1,,2\n", "line 1: '' is not")
         for damaged in ["1.5", "1,000", "1.000", "1.23457E+11", "99999999999999999999"]:
             self.refused(f"{damaged}\t2\n", f"'{damaged}' is not")

@@ -38,6 +38,21 @@ TEST_P(RingDelivery, RunsEachHandlerOfAChainInOrder) {
   }
 }
 
+TEST_P(RingDelivery, RunsALongChainAndStaysQuietWhileTheHostReceives) {
+  const RingSystem rings = system();
+  for (int i = 0; i < 100; ++i) {
+    rings.launch(std::to_string(i), kernels::add, {}, 1);
+    if (i > 0) rings.connect(std::to_string(i - 1), std::to_string(i));
+  }
+  const auto in = rings.sender<int>("0");
+  const auto out = rings.receiver<int>("99");
+  rings.activate();
+  in.send(numbers(0, 3));
+  rings.drain(kPatience);
+  EXPECT_EQ(receive_rest(out), numbers(100, 103));
+  EXPECT_TRUE(rings.status().is_quiet);
+}
+
 TEST_P(RingDelivery, GivesAKeyAlwaysToOneLaneAndInOrder) {
   for (const int lanes : {5, 300}) {  // The host reaches the few directly, and the many through gates.
     const RingSystem rings = system();

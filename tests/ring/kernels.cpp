@@ -101,6 +101,15 @@ DC_KERNEL void dawdle(dc::Message<int> in, dc::Outbox<unsigned> out) {
   out.send(value);
 }
 
+/// Lane 0 passes two barriers and then takes its time, while lane 1 sends it more than its queue holds.
+DC_KERNEL void linger(dc::Ring ring, dc::Message<int> in, dc::Outbox<int> out, dc::Barrier both,
+                      dc::State<unsigned> value) {
+  if (*in == 0) return;
+  if (ring.resume_point() < 2) return both.wait(ring.resume_point() + 1);
+  for (int i = 0; ring.lane() == 0 && i < *in; ++i) *value = (*value ^ (*value >> 7U)) * 0x2545F491U + 1;
+  for (int i = 0; ring.lane() == 1 && i < 10; ++i) out.send_to(0, 0);
+}
+
 DC_KERNEL void gather(dc::Message<int> index, dc::Span<const int> table, dc::Span<int> found) {
   found[*index] = table[*index];
 }

@@ -108,6 +108,50 @@ TEST_P(RingLife, TerminatesWithFullQueuesAndAccountsForEveryMessage) {
   rings.terminate();
 }
 
+TEST_P(RingLife, CountsEachMessageOnceWheneverItIsTerminated) {
+  for (int round = 0; round < 20; ++round) {
+    const RingSystem rings = system();
+    const RingKernel add = rings.launch("add", kernels::add, {.capacity = 2}, 0);
+    const RingKernel slow = rings.launch("slow", kernels::dawdle, {.capacity = 2});
+    rings.connect("add", "slow");
+    const auto through = rings.sender<int>("add");
+    const auto direct = rings.sender<int>("slow");
+    const auto out = rings.receiver<unsigned>("slow");
+    rings.activate();
+    through.send(std::vector(4, 100'000));
+    direct.send(std::vector(4 + round % 5, 100'000));
+    rings.terminate();
+    EXPECT_EQ(add.status().sent + add.status().unsent + add.status().dropped, 4);
+    EXPECT_EQ(slow.status().processed + slow.status().dropped, add.status().sent + 4 + round % 5);
+  }
+}
+
+TEST(RingStop, StartsNoFurtherCallOnTheCpu) {
+  const RingSystem rings = system_on_cpu();
+  const RingKernel slow = rings.launch("slow", kernels::dawdle, {.lanes = 4096});
+  const auto in = rings.sender<int>("slow");
+  const auto out = rings.receiver<unsigned>("slow");
+  in.broadcast(20'000'000);
+  rings.activate();
+  ASSERT_TRUE(out.receive(kPatience));
+  rings.terminate();
+  EXPECT_LT(slow.status().processed, 2048);
+}
+
+TEST(RingStop, LetsOtherThreadsGoOnWhileItWaitsForAHandler) {
+  const RingSystem rings = system_on_cpu();
+  const RingKernel slow = rings.launch("slow", kernels::dawdle, {});
+  const auto in = rings.sender<int>("slow");
+  const auto out = rings.receiver<unsigned>("slow");
+  rings.activate();
+  in.send(500'000'000);
+  std::this_thread::sleep_for(50ms);
+  const std::jthread stopping{[&] { slow.deactivate(); }};
+  std::this_thread::sleep_for(50ms);
+  EXPECT_EQ(slow.status().processed, 0);
+  EXPECT_EQ(out.receive(1ms), std::nullopt);
+}
+
 TEST_P(RingLife, EndsABusySystemWithItsLastHandle) {
   auto rows = runtime().buffer<int>(4);
   std::optional<Sender<Tagged>> in;

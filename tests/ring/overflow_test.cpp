@@ -67,6 +67,18 @@ TEST_P(RingOverflow, DropsTheNewestOrTheOldestAndCountsEach) {
   }
 }
 
+TEST_P(RingOverflow, DropsTheOldestOfAHostThatIsQuickerThanTheHandler) {
+  const RingSystem rings = system();
+  const RingKernel slow = rings.launch("slow", kernels::dawdle, {.capacity = 300, .overflow = Overflow::DropOldest});
+  const auto in = rings.sender<int>("slow");
+  const auto out = rings.receiver<unsigned>("slow");
+  rings.activate();
+  EXPECT_TRUE(in.send(std::vector(3000, 1'000'000), kPatience));
+  rings.terminate();
+  EXPECT_LT(slow.status().processed, 1500);  // Had it waited, at least 2,400 would have been handled.
+  EXPECT_EQ(slow.status().processed + slow.status().dropped, 3000);
+}
+
 TEST_P(RingOverflow, AppliesToEachReceiverByItself) {
   const RingSystem rings = system();
   rings.launch("count", kernels::count, {}, false);

@@ -74,6 +74,43 @@ TEST_P(RingWatchdog, FindsACycleThroughABarrier) {
   EXPECT_THAT([&] { rings.drain(); }, refuses<DeadlockError>("which waits at a barrier for lane 0 of 'crowd'"));
 }
 
+TEST_P(RingWatchdog, FindsACycleThroughAQueueThatLanesShare) {
+  const RingSystem rings = watched();
+  auto cells = runtime().buffer<int>(257);
+  rings.launch("rounds", kernels::rounds, {.lanes = 257, .capacity = 4}, cells, 0);
+  const auto in = rings.sender<int>("rounds");
+  rings.activate();
+  in.send_to(std::vector<Index>(6, 0), std::vector(6, 1));
+  for (int lane = 1; lane < 257; ++lane) in.send_to(lane, 1);
+  EXPECT_THAT([&] { rings.drain(); }, refuses<DeadlockError>("lane 256 of 'rounds'", "is behind one for lane 0"));
+}
+
+TEST_P(RingWatchdog, TakesNoLongCallForADeadlock) {
+  const RingSystem rings = watched(kPatience);
+  const RingKernel linger = rings.launch("linger", kernels::linger, {.lanes = 2, .capacity = 2});
+  rings.connect("linger", "linger");
+  const auto in = rings.sender<int>("linger");
+  rings.activate();
+  const int steps = is_gpu() ? 40'000'000 : 200'000'000;
+  in.send_to(0, steps);
+  ASSERT_TRUE(parks(rings));
+  in.send_to(1, 1);
+  rings.drain(kPatience);
+  EXPECT_EQ(linger.status().processed, 12);
+}
+
+TEST_P(RingWatchdog, GivesItsLastReportsBeforeTheEnd) {
+  const RingSystem rings = watched();
+  rings.launch("picky", kernels::picky, {});
+  const auto in = rings.sender<int>("picky");
+  const auto out = rings.receiver<int>("picky");
+  rings.activate();
+  in.send(3);
+  EXPECT_THROW(rings.drain(kPatience), KernelError);
+  rings.terminate();
+  EXPECT_TRUE(first(RingReport::Kind::Trap));
+}
+
 TEST_P(RingWatchdog, LetsAPolicyThatDropsResolveACycle) {
   const RingSystem rings = watched();
   const RingKernel self = rings.launch("self", kernels::multiply, {.capacity = 4, .overflow = Overflow::DropOldest});
@@ -125,7 +162,7 @@ TEST_P(RingWatchdog, ReportsAStalledHandler) {
   }
   const RingReport report = await(RingReport::Kind::Stall);
   EXPECT_EQ(report.kernel, "slow");
-  EXPECT_THAT(report.message, HasSubstr("of ring kernel 'slow' has been in its handler for more than 0.04 s"));
+  EXPECT_THAT(report.message, AllOf(HasSubstr("of ring kernel 'slow' has "), HasSubstr("for more than 0.04 s")));
   EXPECT_TRUE(eventually([&] { return !slow.status().is_stalled; }));
 }
 

@@ -28,15 +28,16 @@ struct Launch {
 
   /// Calls `turn`, which says whether it has moved anything, until the launch is to end.
   template <class Turn>
-  void repeat(Word item, bool has_moved, Turn turn) const {
+  void repeat(Word item, Word budget, bool has_moved, Turn turn) const {
     const Word* halt = memory.at(plan.halts) + (item / 32 & plan.halt_mask) * kLine;
     for (Word turns = 1;; ++turns) {
-      const Word halted = atomic_load(*halt);  // It arrives during the turn.
+      const Word halted = atomic_load(*halt);  // For a resident, it arrives during the turn.
+      if (budget != 0 && halted == plan.epoch) break;
       const bool moves = turn();
       has_moved = has_moved || moves;
       if (halted == plan.epoch) break;
-      if (plan.budget != 0) {
-        if (!moves || turns == plan.budget) break;
+      if (budget != 0) {
+        if (!moves || turns == budget) break;
       } else if (turns % 16 == 0 || (!moves && has(kSpins))) {
         const Word time = now();
         if (time - started > plan.lifetime) break;
@@ -80,7 +81,9 @@ void serve_gate(const Launch& launch, Word gate) {
   if (inbox.policy != kDropOldest) inbox.policy = kBlock;
   Ticket ticket{record[kHasTicket] != 0, record[kTicket]};
   Word target = record[kTarget];
-  launch.repeat(gate, false, [&] {
+  // To drop the oldest, it must get ahead of its lanes: through all that it has, at up to three turns a letter.
+  const bool hurries = plan.budget != 0 && inbox.policy == kDropOldest;
+  launch.repeat(gate, hurries ? 3 * plan.inlets.capacity : plan.budget, false, [&] {
     Word letter[Words];
     if (!peek(launch.memory.at(plan.inlets.slot(gate, head)), plan.inlets.pitch, plan.inlets.lap(head), letter))
       return false;

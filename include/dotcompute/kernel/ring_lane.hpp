@@ -34,7 +34,7 @@ class Lane {
     }
     const bool has_recovered = restore();
     const bool is_plain = plan_.mode == kActive && plan_.inbox.policy == kBlock && !launch_.has(kAcquires);
-    launch_.repeat(lane_, has_recovered, [&] {
+    launch_.repeat(lane_, plan_.budget, has_recovered, [&] {
       bool moves = false;
       bool is_called = false;
       if (is_plain && phase_ == kIdle) {
@@ -278,7 +278,7 @@ class Lane {
   bool leave_barrier() {
     const bool is_open = atomic_load(launch_.memory.arena[barrier_ + kOpenings]) == opening_;
     if (!is_open && plan_.mode != kTerminated) return false;
-    acquire(launch_.memory.arena[barrier_ + kArrivals]);
+    acquire(launch_.memory.arena[barrier_ + kOpenings]);
     phase_ = kReady;
     return true;
   }
