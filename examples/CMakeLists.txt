@@ -39,7 +39,7 @@ endif()
 
 find_package(ZLIB QUIET)
 if(ZLIB_FOUND)
-  add_library(example_files STATIC files/edge_list.cpp files/unzip.cpp)
+  add_library(example_files STATIC files/edge_list.cpp files/fields.cpp files/unzip.cpp)
   target_include_directories(example_files PUBLIC files)
   target_link_libraries(example_files PUBLIC dotcompute_cli_data CLI11::CLI11 PRIVATE ZLIB::ZLIB)
 

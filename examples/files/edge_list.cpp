@@ -2,90 +2,18 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <optional>
 #include <stdexcept>
 #include <string_view>
 
-#include "system/decimal.hpp"
+#include "fields.hpp"
 #include "unzip.hpp"
 
 namespace {
 
 using std::string_view;
-
-/// Everything that counts in an edge list is ASCII, so any other character of UTF-16 may become a question mark.
-std::string as_bytes(std::string text) {
-  if (text.starts_with("\xEF\xBB\xBF")) return text.substr(3);
-  if (!text.starts_with("\xFF\xFE") && !text.starts_with("\xFE\xFF")) return text;
-  const std::size_t low = text[0] == '\xFF' ? 0 : 1;
-  std::string narrow;
-  for (std::size_t i = 2; i + 1 < text.size(); i += 2) narrow += text[i + 1 - low] == 0 ? text[i + low] : '?';
-  return narrow;
-}
-
-string_view trimmed(string_view text, string_view padding) {
-  text.remove_prefix(std::min(text.find_first_not_of(padding), text.size()));
-  return text.substr(0, text.find_last_not_of(padding) + 1);
-}
-
-/// Half of a pair of quotes stays, so that the parts of "4,000" are no numbers.
-string_view unquoted(string_view field) {
-  field = trimmed(field, " \t");
-  const bool is_quoted = field.size() > 1 && field.front() == field.back() && field.find_first_of("\"'") == 0;
-  return is_quoted ? trimmed(field.substr(1, field.size() - 2), " ") : field;
-}
-
-/// A spreadsheet's error in the first cell starts none.
-string_view without_comment(string_view line) {
-  for (const string_view error : {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}) {
-    if (line.starts_with(error)) return line;
-  }
-  return line.substr(0, line.find('#'));
-}
-
-/// A line with tabs or semicolons may have commas inside its numbers, and one with spaces may have them further on.
-void split(string_view line, std::vector<string_view>& fields) {
-  line = trimmed(line, " ");
-  const std::size_t comma = line.find(',');
-  const auto is_one_field = [&](std::size_t end) {
-    return end != string_view::npos && trimmed(line.substr(0, end), " \t").find_first_of(" \t") == string_view::npos;
-  };
-  const bool has_tabs = trimmed(line, "\t").find('\t') != string_view::npos && line.find(",\t") == string_view::npos;
-  const string_view separators = is_one_field(line.find(';')) ? ";" : is_one_field(comma) && !has_tabs ? "," : " \t";
-  const bool is_over_row_numbers = line.starts_with('\t') && line.find_first_of("+-.0123456789\"\t #%", 1) != 1;
-  fields.clear();
-  for (std::size_t start = 0; start <= line.size();) {
-    const std::size_t end = std::min(line.find_first_of(separators, start), line.size());
-    if (end > start || separators.size() == 1 || (start == 0 && is_over_row_numbers))
-      fields.push_back(unquoted(line.substr(start, end - start)));
-    start = end + 1;
-  }
-  while (!fields.empty() && fields.back().empty()) fields.pop_back();
-}
-
-std::optional<double> to_number(string_view text) {
-  double number = 0;
-  if (text.starts_with('+')) text.remove_prefix(1);
-  const auto [end, error] = dc::system::parse(text, number);
-  return error == std::errc{} && end == text.data() + text.size() ? std::optional{number} : std::nullopt;
-}
-
-/// Also "7.0" and "7.000e+00", as pandas and NumPy write it; but not "7.000", which may be thousands, nor "1.2E+11".
-std::optional<std::int64_t> to_id(string_view text) {
-  std::int64_t id = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), id);
-  if (error == std::errc{} && end == text.data() + text.size()) return id;
-  const std::optional<double> number = to_number(text);
-  if (!number || *number != std::floor(*number) || std::abs(*number) >= 0x1p53) return std::nullopt;
-  const string_view mantissa = text.substr(0, text.find_first_of("eE"));
-  const auto digits = std::ranges::count_if(mantissa, [](char c) { return c >= '0' && c <= '9'; });
-  const bool is_grouped = text.size() > 4 && text[text.size() - 4] == '.' && mantissa == text;
-  if (is_grouped || std::abs(*number) >= std::pow(10.0, digits)) return std::nullopt;
-  return static_cast<std::int64_t>(*number);
-}
 
 std::string quoted(string_view text) {
   std::string shown{text.substr(0, 40)};
@@ -106,9 +34,7 @@ class Reader {
       std::size_t end = start;
       while (end < text.size() && text[end] != '\n' && text[end] != '\r') ++end;
       ++line_;
-      const string_view line = text.substr(start, end - start);
-      split(without_comment(line), fields_);
-      if (!fields_.empty() && !fields_[0].starts_with('%')) read_fields();
+      read_line(without_comment(text.substr(start, end - start)));
       start = end + (text.substr(end).starts_with("\r\n") ? 2 : 1);
     }
   }
@@ -148,29 +74,44 @@ class Reader {
     throw std::runtime_error{"line " + std::to_string(line_) + ": " + problem};
   }
 
-  /// The names tell the columns; so does the empty one over the row numbers of pandas.
-  void read_heading() {
+  /// The last line of words is a heading if it has a field for each of this line's, or for each but a quoted row name.
+  /// Its names then tell the columns; so does an empty one over row numbers.
+  void try_heading(string_view line) {
     constexpr std::array<std::array<string_view, 5>, 3> kNames{{{"source", "src", "from", "fromnodeid", "start"},
                                                                 {"target", "dst", "to", "tonodeid", "destination"},
                                                                 {"weight", "length", "cost", "distance", "dist"}}};
-    ++headings_;
-    const std::size_t first = fields_[0].empty() ? 1 : 0;
-    std::array<std::size_t, 3> named{kNone, kNone, kNone};
-    for (std::size_t column = 0; column < fields_.size(); ++column) {
-      std::string name{fields_[column]};
-      for (char& c : name) c = static_cast<char>(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
-      for (std::size_t role = 0; role < 3; ++role)
-        named[role] = std::ranges::count(kNames[role], name) != 0 ? column : named[role];
+    columns_ = {0, 1, 2};
+    separator_ = 0;
+    std::vector<string_view> names;
+    for (const char separator : {'\t', ';', ',', ' '}) {
+      split(heading_, separator, names);
+      split(line, separator, fields_);
+      if (names.size() < 2 || fields_.size() < 2) continue;
+      if (names.size() + 1 == fields_.size() && line.starts_with('"')) names.insert(names.begin(), string_view{});
+      if (separator == ' ' && names.size() != fields_.size()) return;
+      const std::size_t first = names[0].empty() || names[0].starts_with("Unnamed") ? 1 : 0;
+      std::array<std::size_t, 3> named{kNone, kNone, kNone};
+      for (std::size_t column = 0; column < names.size(); ++column) {
+        std::string name{names[column]};
+        for (char& c : name) c = static_cast<char>(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+        for (std::size_t role = 0; role < 3; ++role) {
+          if (std::ranges::count(kNames[role], name) != 0) named[role] = column;
+        }
+      }
+      columns_ = named[0] != kNone && named[1] != kNone ? named : std::array{first, first + 1, first + 2};
+      separator_ = separator;
+      return;
     }
-    columns_ = named[0] != kNone && named[1] != kNone ? named : std::array{first, first + 1, first + 2};
   }
+
+  bool has_number(std::size_t column) const { return column < fields_.size() && to_number(fields_[column]); }
 
   std::int64_t id_in(std::size_t column) const {
     if (column >= fields_.size()) refuse("an edge needs two ids, with a tab, a space or a comma between them");
     const std::optional<std::int64_t> id = to_id(fields_[column]);
     if (!id)
       refuse(quoted(fields_[column]) +
-             " is not a whole number of 64 bits, written out in full, as a node's id must be");
+             " is not a whole number within 2^63 of 0, written out in full, as a node's id must be");
     return *id;
   }
 
@@ -187,12 +128,19 @@ class Reader {
     return *weight;
   }
 
-  void read_fields() {
-    const auto is_word = [&](std::size_t column) {
-      return column >= fields_.size() || fields_[column].find_first_of("+-.0123456789") != 0;
-    };
-    const bool is_title = is_word(0) && !fields_[0].empty() && fields_.size() > 3 && is_word(2);
-    if (edges_.empty() && ((is_word(0) && is_word(1)) || is_title)) return read_heading();
+  void read_line(string_view line) {
+    if (line.find_first_not_of(" \t,;\"") == string_view::npos) return;
+    if (edges_.empty()) try_heading(line);
+    split(line, separator_ != 0 ? separator_ : separator_of(line), fields_);
+    if (edges_.empty() && !(has_number(columns_[0]) && has_number(columns_[1]))) {
+      const bool starts_with_word = !has_number(0) && line.find_first_of("+-0123456789") != 0;
+      const bool is_title = starts_with_word && fields_.size() > 3 && !has_number(2);
+      if ((starts_with_word && !has_number(columns_[0]) && !has_number(columns_[1])) || is_title) {
+        heading_ = line;
+        ++headings_;
+        return;
+      }
+    }
     edges_.push_back({id_in(columns_[0]), id_in(columns_[1]), with_weights_ ? weight() : 1});
     const std::size_t used = std::max(columns_[0], columns_[1]) + (is_weighted_ ? 2 : 1);
     has_more_columns_ = has_more_columns_ || (fields_.size() > used && fields_[used] != "{}");
@@ -204,6 +152,8 @@ class Reader {
   std::size_t line_ = 0;
   std::vector<string_view> fields_;
   std::array<std::size_t, 3> columns_{0, 1, 2};
+  char separator_ = 0;  ///< If the heading has settled it.
+  string_view heading_;
   std::size_t headings_ = 0;
   bool is_weighted_ = false;
   bool has_more_columns_ = false;

@@ -17,7 +17,17 @@ class DispatchEngine final : public Engine {
  public:
   explicit DispatchEngine(std::shared_ptr<Machine> machine)
       : Engine(std::move(machine)), queue_(machine_->device->new_queue()), mirror_(*machine_, *queue_) {
-    for (const Member& member : machine_->members) invocations_.emplace_back(member).plan().epoch = 1;
+    const DeviceInfo& device = machine_->device->info;
+    for (const Member& member : machine_->members) {
+      invocations_.emplace_back(member).plan().epoch = 1;
+      // A CPU runs groups one after another, so a launch of all would be as long as they are many. Races are only found
+      // within one launch.
+      const bool is_cut = device.kind == DeviceKind::Cpu && member.loaded->checks == nullptr;
+      const Index most = is_cut ? member.group_size * std::max(device.compute_units, 2U) : member.items();
+      for (Index first = 0; first < member.items(); first += most) {
+        pieces_.push_back({invocations_.size() - 1, first, std::min(first + most, member.items())});
+      }
+    }
   }
 
   std::optional<std::size_t> running_since(Clock::time_point time) override {
@@ -27,6 +37,12 @@ class DispatchEngine final : public Engine {
   }
 
  private:
+  struct Piece {
+    std::size_t member;
+    Index first, end;
+    std::uint64_t sequence = 0;
+  };
+
   bool work(std::size_t /*thread*/) override {
     while (!machine_->control.is_interrupted()) {
       if (!round()) return true;
@@ -56,36 +72,48 @@ class DispatchEngine final : public Engine {
     mirror_.to_device();
     const Clock::time_point start = Clock::now();
     Clock::duration longest{};
-    bool has_trapped = false;
+    bool is_open = false;
     Word passes = 0;
     for (Clock::time_point now = start; passes < passes_ && now - start < 2ms; ++passes) {
-      has_trapped = pass() || has_trapped;
+      is_open = pass() || is_open;
       const Clock::time_point before = std::exchange(now, Clock::now());
       longest = std::max(longest, now - before);
       if (machine_->control.is_interrupted()) break;
     }
     const Word pulse = mirror_.to_host();
-    const bool has_moved = std::exchange(pulse_, pulse) != pulse || has_trapped;
+    const bool has_moved = std::exchange(pulse_, pulse) != pulse || is_open;
     if (has_moved) budget_ = next_budget(budget_, longest, 6ms, kMostTurns);
     return has_moved;
   }
 
-  /// Returns whether a handler has trapped.
+  /// Returns whether it may have left work that no pulse tells of: after a trap, or as only a part of a pass.
   bool pass() {
-    std::vector<std::uint64_t> launches;
-    for (Invocation& invocation : invocations_) {
-      invocation.refresh();
-      invocation.plan().budget = budget_;
-      invocation.plan().now = now_ = next_time(now_);
-      launches.push_back(invocation.submit(*queue_));
-    }
-    bool has_trapped = false;
-    for (std::size_t member = 0; member < launches.size(); ++member) {
-      note_running(member);
-      has_trapped = finish(*queue_, launches[member], member) || has_trapped;
-    }
+    const std::size_t together = pieces_.size() > invocations_.size() ? 1 : pieces_.size();
+    bool is_open = next_piece_ != 0;
+    bool is_slow = false;  // A quick one is finished, or frequent pauses would keep the system from ever settling.
+    do {
+      const Clock::time_point start = Clock::now();
+      const std::span batch = std::span{pieces_}.subspan(next_piece_, together);
+      for (Piece& piece : batch) submit(piece);
+      for (const Piece& piece : batch) {
+        note_running(piece.member);
+        is_open = finish(*queue_, piece.sequence, piece.member) || is_open;
+      }
+      next_piece_ = (next_piece_ + together) % pieces_.size();
+      is_slow = Clock::now() - start > 2ms;
+    } while (next_piece_ != 0 && !(is_slow && machine_->control.is_interrupted()));
     note_running(std::nullopt);
-    return has_trapped;
+    return is_open || next_piece_ != 0;
+  }
+
+  void submit(Piece& piece) {
+    Invocation& invocation = invocations_[piece.member];
+    invocation.refresh();
+    invocation.plan().budget = budget_;
+    invocation.plan().now = now_ = next_time(now_);
+    invocation.launch().grid_offset[0] = piece.first;
+    invocation.launch().grid_end[0] = piece.end;
+    piece.sequence = invocation.submit(*queue_);
   }
 
   void note_running(std::optional<std::size_t> member) {
@@ -100,6 +128,8 @@ class DispatchEngine final : public Engine {
   const std::shared_ptr<QueueState> queue_;
   Mirror mirror_;
   std::deque<Invocation> invocations_;
+  std::vector<Piece> pieces_;
+  std::size_t next_piece_ = 0;
   Word budget_ = 1;
   Word passes_ = 1;
   Word now_ = 1;

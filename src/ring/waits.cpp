@@ -161,6 +161,15 @@ std::string describe_hold_ups(const Census& census, const std::vector<ReceiverSh
           " at a barrier that others have not come to");
     }
   }
+  for (const Member& member : machine.members) {
+    const auto is_awaited = [&](Place barrier) {
+      return barrier != 0 &&
+             census.word(barrier + kArrivals) != census.word(barrier + kOpenings) * census.word(barrier + kParties);
+    };
+    if (member.plan.mode == kTerminated && std::ranges::any_of(member.plan.barriers, is_awaited)) {
+      add("'", member.actor.name, "' is terminated, and will not come to its barrier");
+    }
+  }
   for (std::size_t i = 0; i < receivers.size(); ++i) {
     if (full.contains(machine.layout.outlets[i].tails)) add("the receiver of '", receivers[i].source, "' is full");
   }

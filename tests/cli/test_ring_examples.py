@@ -81,6 +81,13 @@ class Examples(ProgramTest):
             ",a,b\n" + "".join(f"{i},{a}.0,{b}.0\n" for i, (a, b) in enumerate(edges)),
             "\ta\tb\n" + "".join(f"{i}\t{a}\t{b}\n" for i, (a, b) in enumerate(edges)),
             "Links of 2026\nid,target,source\n" + "".join(f"e{i},{b},{a}\n" for i, (a, b) in enumerate(edges)),
+            "edge id,source,target\n" + "".join(f"{i},{a},{b}\n" for i, (a, b) in enumerate(edges)),
+            "Unnamed: 0,a,b\n" + "".join(f"{i},{a},{b}\n" for i, (a, b) in enumerate(edges)),
+            "home town\tsource\ttarget\n" + "".join(f"New York\t{a}\t{b}\n" for a, b in edges),
+            'name,source,target\n' + "".join(f'"x, #9",{a},{b}\n' for a, b in edges),
+            '"from" "to"\n' + "".join(f'"{i}" {a} {b}\n' for i, (a, b) in enumerate(edges)),
+            "Links from A to B\n" + CLEAN.replace("\n", " 7 8\n"),
+            "Edges from 2004 to 2005\n" + CLEAN,
             Path("numpy").read_text(),
             CLEAN.encode("utf-16"),
             gzip.compress(CLEAN.encode()),
@@ -94,7 +101,7 @@ class Examples(ProgramTest):
         self.refused("1 2\n2 x\n", "line 2: 'x' is not a whole number")
         self.refused("x 2\n", "line 1: 'x' is not a whole number")
         self.refused("1,2\n#N/A,3\n", "line 2: '#N/A' is not")
-        self.refused('1,2\n"4,000",3\n', "line 2: '\"4' is not")
+        self.refused('1,2\n"4,000",3\n', "line 2: '4,000' is not")
         self.refused("1,,2\n", "line 1: '' is not")
         for damaged in ["1.5", "1,000", "1.000", "1.23457E+11", "99999999999999999999"]:
             self.refused(f"{damaged}\t2\n", f"'{damaged}' is not")

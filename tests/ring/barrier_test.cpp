@@ -25,6 +25,11 @@ TEST_P(RingBarrier, KeepsTheLanesOfSeveralKernelsInStep) {
   for (const RingKernel& kernel : {few, many}) {
     for (const Tally& lane : kernel.states<Tally>()) EXPECT_EQ(lane.count, rounds * 73);
   }
+
+  many.terminate();
+  to_few.broadcast(1);
+  ASSERT_TRUE(parks(rings));
+  EXPECT_THAT([&] { rings.drain(0s); }, refuses<TimeoutError>("'many' is terminated, and will not come"));
 }
 
 TEST_P(RingBarrier, IsTheKernelsOwnUnlessItIsJoined) {

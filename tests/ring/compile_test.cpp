@@ -21,6 +21,7 @@ TEST(RingKernels, RefuseWhatALaneCannotDo) {
       {"void f(dc::Message<int> a, dc::Message<int> b) {}", "'b' is a second dc::Message"},
       {"void f(dc::Message<int> m, dc::Context ctx) {}", "take a dc::Ring"},
       {"void f(dc::Message<int> m, dc::Out<int> all) {}", "use a dc::Span"},
+      {"void f(dc::Message<int> m, dc::State<int>& s) {}", "take it by value"},
       {"void f(dc::Message<Big> m) {}", "holds 257 bytes, and may hold 256"},
       {"void f(dc::Message<int> m, dc::State<Link> s) {}", "holds a pointer"},
       {"void f(dc::Message<int*> m) {}", "holds a pointer"},

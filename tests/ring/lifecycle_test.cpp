@@ -126,16 +126,18 @@ TEST_P(RingLife, CountsEachMessageOnceWheneverItIsTerminated) {
   }
 }
 
-TEST(RingStop, StartsNoFurtherCallOnTheCpu) {
-  const RingSystem rings = system_on_cpu();
+TEST_P(RingLife, StopsWithoutGoingThroughAllLanes) {
+  if (device().info().kind != DeviceKind::Cpu) GTEST_SKIP() << "the device's lanes all run at once";
+  const RingSystem rings = system();
   const RingKernel slow = rings.launch("slow", kernels::dawdle, {.lanes = 4096});
   const auto in = rings.sender<int>("slow");
   const auto out = rings.receiver<unsigned>("slow");
-  in.broadcast(20'000'000);
+  in.broadcast(1'000'000);
+  ASSERT_TRUE(parks(rings));
   rings.activate();
-  ASSERT_TRUE(out.receive(kPatience));
+  ASSERT_TRUE(eventually([&] { return slow.status().processed != 0; }));
   rings.terminate();
-  EXPECT_LT(slow.status().processed, 2048);
+  EXPECT_LT(slow.status().processed, 3000);
 }
 
 TEST(RingStop, LetsOtherThreadsGoOnWhileItWaitsForAHandler) {

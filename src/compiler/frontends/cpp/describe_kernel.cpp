@@ -116,6 +116,7 @@ bool check_parameter(Sema& sema, const ParmVarDecl& source, const std::string& n
   const QualType type = plain(declared);
   const QualType data = data_type(source);
   if (declared->isReferenceType() && !declared.getNonReferenceType().isConstQualified()) {
+    if (ring_part(source) != RingPart::None) return refuse("is a handle already; take it by value");
     return refuse("is a reference that the host would never see change; pass a value, or a dc::Span for results");
   }
   if (type->isAnyPointerType() || type->isMemberPointerType() || type->isArrayType() || type->isFunctionType()) {
