@@ -16,9 +16,10 @@ double percentile(std::vector<double> samples, double share) {
   return samples[static_cast<std::size_t>(share * static_cast<double>(samples.size() - 1))];
 }
 
-/// Kernels in a ring that pass one packet around. The result is the mean seconds of a hop. The first one's queue has the
-/// host as a second producer, and so costs an atomic addition.
-std::function<double()> bouncing(const dc::Device& device, int length, dc::Index lanes, bool through_topics, unsigned count) {
+/// Kernels in a ring that pass one packet around. The result is the mean seconds of a hop. The first one's queue has
+/// the host as a second producer, and so costs an atomic addition.
+std::function<double()> bouncing(const dc::Device& device, int length, dc::Index lanes, bool through_topics,
+                                 unsigned count) {
   const dc::RingSystem rings{device};
   const auto name = [&](int index) { return std::to_string(index % length); };
   rings.topic("done");
@@ -94,17 +95,21 @@ void hops(const std::string& spec) {
   constexpr int kCount = 40'000;
   const dc::Runtime runtime;
   const dc::Device device = find_device(runtime, spec);
-  std::vector contestants{bouncing(device, 2, 1, false, kCount), bouncing(device, 2, spec == "cpu" ? 2 : 32, true, kCount)};
+  std::vector contestants{bouncing(device, 2, 1, false, kCount),
+                          bouncing(device, 2, spec == "cpu" ? 2 : 32, true, kCount)};
   if (spec == "cuda") {
     const Floors floors;
-    for (const bool with_message : {false, true}) contestants.emplace_back([=] { return floors.hop(kCount / 4, with_message); });
+    for (const bool with_message : {false, true})
+      contestants.emplace_back([=] { return floors.hop(kCount / 4, with_message); });
     contestants.push_back(bouncing(device, 8, 1, false, kCount));
   }
   const std::vector<double> times = medians(15, contestants);
   if (spec == "cuda") {
     constexpr Target kTarget{Target::TimesFaster, 1 / 2.5};
-    print({"cuda: hop in a ring of 2 kernels", kMicroseconds, kTarget, times[0], times[2], "two blocks polling one word"});
-    print({"cuda: hop in a ring of 8 kernels", kMicroseconds, kTarget, times[4], times[2], "two blocks polling one word"});
+    print({"cuda: hop in a ring of 2 kernels", kMicroseconds, kTarget, times[0], times[2],
+           "two blocks polling one word"});
+    print({"cuda: hop in a ring of 8 kernels", kMicroseconds, kTarget, times[4], times[2],
+           "two blocks polling one word"});
     print({"cuda: hop in a ring of 2 kernels", kMicroseconds, {}, times[0], times[3], "and passing 16 bytes, fenced"});
   } else {
     print({spec + ": hop in a ring of 2 kernels", kMicroseconds, {}, times[0]});

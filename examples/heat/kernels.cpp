@@ -10,13 +10,15 @@ struct Tile {
   int step = 0;
 };
 
+namespace {
+
 /// The `i`th cell along a side, at a depth of 0 in the halo or of 1 in the tile.
-static float& along(Tile& tile, int step, int side, int depth, int i) {
+float& along(Tile& tile, int step, int side, int depth, int i) {
   const int across = side == Halo::kTop || side == Halo::kLeft ? depth : kTile + 1 - depth;
   return side < Halo::kLeft ? tile.cells[step % 2][across][i + 1] : tile.cells[step % 2][i + 1][across];
 }
 
-static void take_step(Tile& tile) {
+void take_step(Tile& tile) {
   const auto& old = tile.cells[tile.step % 2];
   tile.received[tile.step % 2] = 0;
   auto& next = tile.cells[++tile.step % 2];
@@ -25,6 +27,8 @@ static void take_step(Tile& tile) {
       next[y][x] = diffuse(old[y][x], old[y - 1][x], old[y + 1][x], old[y][x - 1], old[y][x + 1]);
   }
 }
+
+}  // namespace
 
 DC_KERNEL void conduct(dc::Ring ring, dc::Message<Halo> halo, dc::State<Tile> tile, dc::Outbox<Halo> halos,
                        dc::Span2D<float> plate, int steps) {

@@ -9,7 +9,8 @@ target_link_libraries(dotcompute_cli_data PUBLIC dotcompute_system)
 # Its time goes into compiling kernels, so optimising it would only lengthen the build.
 add_library(dotcompute_selftest STATIC
   selftest/algorithms.cpp selftest/capabilities.cpp selftest/check.cpp selftest/groups.cpp selftest/launches.cpp
-  selftest/memory.cpp selftest/metal.cpp selftest/numbers.cpp selftest/reports.cpp selftest/selftest.cpp selftest/sources.cpp)
+  selftest/memory.cpp selftest/metal.cpp selftest/numbers.cpp selftest/reports.cpp selftest/rings.cpp
+  selftest/selftest.cpp selftest/sources.cpp)
 target_compile_options(dotcompute_selftest PRIVATE -O0)
 target_compile_definitions(dotcompute_selftest PRIVATE "DOTCOMPUTE_VERSION=\"${PROJECT_VERSION}\"")
 target_link_libraries(dotcompute_selftest PRIVATE dotcompute::dotcompute dotcompute_system)

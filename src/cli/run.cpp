@@ -187,6 +187,9 @@ Report run_kernel(const RunCommand& command, std::list<Save>& saves) {
   std::cerr << module.log();
   const Kernel kernel = pick_kernel(module, command);
   const Signature& signature = kernel.signature();
+  if (signature.ring) {
+    throw UsageError{"'" + signature.name + "' is a ring kernel, which only a program with a dc::RingSystem can run"};
+  }
   saves = plan_saves(signature, command);
   if (const auto [x, y, z] = signature.attributes.group_size; x != 0 && !grid.has_group()) grid = grid.group(x, y, z);
   if (signature.edge == Edge::RoundedUp && grid.has_group()) grid = grid.round_up();

@@ -21,7 +21,7 @@ class Inlets {
   /// What one call of `push` takes at most.
   static constexpr std::size_t kBatch = 4096;
 
-  Inlets(const Queues& queues, Word* window, Word lanes, std::uint32_t message_size);
+  Inlets(const Queues& shape, Word* window, Word lane_count, std::uint32_t size);
 
   /// A letter for each of these lanes, whose messages lie `step` bytes apart. Returns how many had room. They are the
   /// first.
@@ -57,8 +57,8 @@ class Inlets {
 /// The queue of one receiver.
 class Outlet {
  public:
-  /// `keeps` is 0, or how many of the newest messages it keeps.
-  Outlet(const Queues& queues, Word* window, std::uint32_t message_size, Word keeps);
+  /// `kept` is 0, or how many of the newest messages it keeps.
+  Outlet(const Queues& shape, Word* window, std::uint32_t message_size, Word kept);
 
   /// `was_full` is set if a producer may have been waiting for the room.
   std::size_t pop(std::byte* messages, std::size_t most, bool& was_full);

@@ -157,6 +157,7 @@ void place_window(Layout& layout) {
   Space window;
   window.take_lines(2);
   std::vector<Queues*> inlets;
+  inlets.reserve(layout.plans.size());
   for (Plan& plan : layout.plans) inlets.push_back((plan.flags & kDirect) != 0 ? &plan.inbox : &plan.inlets);
   layout.outlet_heads.begin = window.used();
   for (Queues& outlet : layout.outlets) outlet.heads = window.take_lines(1) | kInWindow;

@@ -145,10 +145,11 @@ bool System::survey() {
   watchdog_->collect_traps();
   const std::optional<Control::Generation> settled = control.settled();
   if (settled && settled == surveyed_) return true;
-  if (machine_->style != Style::Dispatched) {
-    census_->take();
-  } else if (const Pause between_rounds{control, std::min<Timeout>(50ms, options_.stall_time / 2)}) {
-    census_->take();
+  {
+    std::optional<Pause> between_launches;
+    if (machine_->style == Style::Dispatched)
+      between_launches.emplace(control, std::min<Timeout>(50ms, options_.stall_time / 2));
+    if (!between_launches || *between_launches) census_->take();
   }
   surveyed_ = settled == control.settled() ? settled : std::nullopt;
   watchdog_->collect_traps();
@@ -174,8 +175,9 @@ bool System::is_drained(std::string& hold_up) {
     if (const std::exception_ptr trap = watchdog_->take_trap()) std::rethrow_exception(trap);
   }
   if (!is_quiet && !watchdog_->deadlock().empty()) throw DeadlockError{text("drain: ", watchdog_->deadlock())};
+  if (is_quiet) return true;
   hold_up = is_settled ? describe_hold_ups(*census_, topology_.receivers) : watchdog_->describe_stalls();
-  return is_quiet;
+  return false;
 }
 
 void System::drain(std::optional<Timeout> timeout) {

@@ -173,7 +173,7 @@ std::string describe_hold_ups(const Census& census, const std::vector<ReceiverSh
   for (std::size_t i = 0; i < receivers.size(); ++i) {
     if (full.contains(machine.layout.outlets[i].tails)) add("the receiver of '", receivers[i].source, "' is full");
   }
-  return causes;
+  return causes.empty() ? "messages wait, and the device does not take them" : causes;
 }
 
 }  // namespace dc::detail::ring

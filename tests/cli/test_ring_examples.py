@@ -84,7 +84,7 @@ class Examples(ProgramTest):
             "edge id,source,target\n" + "".join(f"{i},{a},{b}\n" for i, (a, b) in enumerate(edges)),
             "Unnamed: 0,a,b\n" + "".join(f"{i},{a},{b}\n" for i, (a, b) in enumerate(edges)),
             "home town\tsource\ttarget\n" + "".join(f"New York\t{a}\t{b}\n" for a, b in edges),
-            'name,source,target\n' + "".join(f'"x, #9",{a},{b}\n' for a, b in edges),
+            "name,source,target\n" + "".join(f'"x, #9",{a},{b}\n' for a, b in edges),
             '"from" "to"\n' + "".join(f'"{i}" {a} {b}\n' for i, (a, b) in enumerate(edges)),
             "Links from A to B\n" + CLEAN.replace("\n", " 7 8\n"),
             "Edges from 2004 to 2005\n" + CLEAN,
@@ -124,7 +124,9 @@ class Examples(ProgramTest):
             reached = nx.single_source_dijkstra_path_length(graph, start)
             for device in DEVICES:
                 found = self.solve("shortest_paths", "edges", "--from", str(start), device=device)
-                np.testing.assert_allclose(list(found.values()), [reached.get(node, np.inf) for node in sorted(graph)], 1e-12)
+                np.testing.assert_allclose(
+                    list(found.values()), [reached.get(node, np.inf) for node in sorted(graph)], 1e-12
+                )
 
     def test_shortest_paths_count_hops_or_take_the_lightest_of_repeated_edges(self):
         Path("hops").write_text("1 2\n2 3\n4 1\n")
@@ -138,6 +140,10 @@ class Examples(ProgramTest):
             ("2 3\n", "at node 1"),
         ]:
             self.refused(contents, says, "shortest_paths", ["--from", "1"])
+
+    def test_the_command_line_says_that_it_runs_no_ring_kernel(self):
+        Path("k.cpp").write_text("#include <dotcompute/ring_kernel.hpp>\nDC_KERNEL void f(dc::Message<int> in) {}")
+        self.dotcompute("run", "k.cpp", "--grid", "1", status=2, says="'f' is a ring kernel")
 
     def test_heat_equals_the_hosts(self):
         for device in DEVICES:

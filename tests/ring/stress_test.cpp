@@ -44,6 +44,7 @@ class RingStress : public RingTest {
         }
       }};
       std::vector<std::jthread> hosts;
+      hosts.reserve(kHosts);
       for (unsigned source = 0; source < kHosts; ++source) {
         hosts.emplace_back([&, source] {
           for (unsigned i = 0; i < each_from_host * targets; ++i) in.send_to(i, Note::make(source, i / targets));

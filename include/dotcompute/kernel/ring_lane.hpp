@@ -236,10 +236,11 @@ class Lane {
 
   /// As `send_one`, for the only message of a call that goes the way of the last. Leaves a full queue to that.
   void send_as_usual() {
-    Word letter[Out];
-    address(letter);
     const Word target = post_[kKey] & (usual_.count - 1);
-    ticket_.is_held = !take_position(launch_.memory, usual_, target, ticket_.position);
+    const Word limit = take_position(launch_.memory, usual_, target, ticket_.position);
+    Word letter[Out];
+    address(letter);  // While those two are on their way.
+    ticket_.is_held = !is_before(ticket_.position, limit);
     if (ticket_.is_held) return;
     write_letter(launch_.memory, usual_, target, ticket_.position, letter);
     count(kSent, sent_);

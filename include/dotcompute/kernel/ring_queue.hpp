@@ -91,12 +91,15 @@ void write_letter(Memory memory, const Queues& queues, Word queue, Word position
   }
 }
 
-/// For a queue whose policy lets producers wait. Returns whether the position is known to have room.
-inline bool take_position(Memory memory, const Queues& queues, Word queue, Word& position) {
+/// For a queue whose policy lets producers wait. Returns a limit below which positions have room.
+inline Word take_position(Memory memory, const Queues& queues, Word queue, Word& position) {
   Word* line = memory.arena + queues.tail(queue);
-  if (queues.has_one_producer != 0) return is_before(position = line[kTail]++, line[kLimit]);
-  const Word limit = atomic_load(line[kLimit]);
-  return is_before(position = atomic_add(line[kTail], 1), limit);
+  if (queues.has_one_producer != 0) {
+    position = line[kTail]++;
+    return line[kLimit];
+  }
+  position = atomic_add(line[kTail], 1);
+  return atomic_load(line[kLimit]);
 }
 
 /// Returns the queue's head, and tells the other producers what follows from it.
@@ -120,7 +123,10 @@ inline Offer find_room(Memory memory, const Queues& queues, Word queue, Ticket& 
     return atomic_compare_exchange(line[kTail], tail, tail + 1) == tail ? Offer::Delivered : Offer::Again;
   }
   const bool is_new = !ticket.is_held;
-  if (is_new && take_position(memory, queues, queue, ticket.position)) return Offer::Delivered;
+  if (is_new) {
+    const Word limit = take_position(memory, queues, queue, ticket.position);
+    if (is_before(ticket.position, limit)) return Offer::Delivered;
+  }
   const Word head = look_at_head(memory, queues, queue, ticket.position);
   ticket.is_held = !is_before(ticket.position, head + queues.capacity);
   if (!ticket.is_held) return Offer::Delivered;

@@ -51,6 +51,7 @@ std::span<const Check> report_checks();
 std::span<const Check> source_checks();
 std::span<const Check> capability_checks();
 std::span<const Check> algorithm_checks();
+std::span<const Check> ring_checks();
 /// None for another back end.
 std::span<const Check> metal_checks(const DeviceInfo& device);
 

@@ -114,8 +114,9 @@ void run_selftest(const std::string& spec) {
   for (const Device& device : devices) {
     describe(device.info());
     std::optional<Subject> subject;
-    for (const auto checks : {memory_checks(), launch_checks(), group_checks(), number_checks(), report_checks(),
-                              source_checks(), capability_checks(), algorithm_checks(), metal_checks(device.info())}) {
+    for (const auto checks :
+         {memory_checks(), launch_checks(), group_checks(), number_checks(), report_checks(), source_checks(),
+          capability_checks(), algorithm_checks(), ring_checks(), metal_checks(device.info())}) {
       for (const Check& check : checks) run_check(check, subject, options, device.info().id, tally);
     }
   }
