@@ -1,7 +1,7 @@
 /// The CPU back end with the fault that DOTCOMPUTE_TEST_FAULT names. Every call still reports success.
 #include <dlfcn.h>
 #include <dotcompute/code_abi.h>
-#include <dotcompute/plugin.h>
+#include <dotcompute/plugin_extensions.h>
 
 #include <cstdint>
 #include <cstdlib>
@@ -14,6 +14,10 @@ const dc_plugin* cpu = nullptr;
 
 dc_status skip_launch(dc_queue* queue, std::uint64_t sequence, const dc_launch* /*launch*/) {
   return cpu->follow(queue, sequence, queue, 0);
+}
+
+const void* all_but_inline(const char* name) {
+  return std::string_view{name} == DC_EXTENSION_INLINE ? nullptr : cpu->extension(name);
 }
 
 dc_status copy_too_little(dc_queue* queue, std::uint64_t sequence, const dc_binding* from, const dc_binding* to) {
@@ -64,6 +68,7 @@ const dc_plugin* dc_get_plugin(std::uint32_t runtime_version) {
   table.id = "test.faulty";
   if (const std::string_view fault = name; fault == "launches") {
     table.launch = skip_launch;
+    table.extension = all_but_inline;
   } else {
     table.copy = copy_too_little;
     table.upload = upload_too_little;

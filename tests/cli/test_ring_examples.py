@@ -1,5 +1,5 @@
-"""The examples with ring kernels, against NetworkX. The real graphs are those that it ships: Zachary's karate club, and the
-characters of Les Miserables (D. E. Knuth, The Stanford GraphBase)."""
+"""The examples with ring kernels, against NetworkX. The real graphs are those that it ships: Zachary's karate club,
+and the characters of Les Miserables (D. E. Knuth, The Stanford GraphBase)."""
 
 import gzip
 import os
