@@ -98,7 +98,8 @@ class Compile(ProgramTest):
         }
         needs = {"shared_bytes": 0, "needs_whole_groups": False, "needs_group_size": False, "edge": "exact"}
         self.assertEqual(
-            second, {"version": 1, "name": "n::plain", "parameters": [], "attributes": attributes, **needs}
+            second,
+            {"version": 1, "name": "n::plain", "parameters": [], "attributes": attributes, "ring": None, **needs},
         )
 
         self.dotcompute("compile", "k.cpp", "--target", "native")
