@@ -24,6 +24,12 @@ set(DOTCOMPUTE_PLUGIN_DIR "${PROJECT_BINARY_DIR}/lib/dotcompute/plugins")
 set(DOTCOMPUTE_READY_DIR "${PROJECT_BINARY_DIR}/lib/dotcompute/kernels")
 set(DOTCOMPUTE_KERNEL_INCLUDE_DIR "${PROJECT_BINARY_DIR}/lib/dotcompute/include")
 
+# Where scripts/setup puts what it does not install.
+set(DOTCOMPUTE_SETUP_DIR "$ENV{HOME}/.cache/dotcompute-development")
+if(NOT "$ENV{XDG_CACHE_HOME}" STREQUAL "")
+  set(DOTCOMPUTE_SETUP_DIR "$ENV{XDG_CACHE_HOME}/dotcompute-development")
+endif()
+
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra>")
 if(DOTCOMPUTE_WERROR)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Werror>")

@@ -37,3 +37,11 @@ install(FILES "${package_build_folder}/dotcompute-config-version.cmake" DESTINAT
 
 export(EXPORT dotcompute NAMESPACE dotcompute:: FILE "${package_build_folder}/dotcompute-targets.cmake")
 install(EXPORT dotcompute NAMESPACE dotcompute:: FILE dotcompute-targets.cmake DESTINATION ${package_folder})
+foreach(bridge IN ITEMS opentelemetry prometheus)
+  if(TARGET dotcompute_${bridge})
+    set(name dotcompute-${bridge}-targets.cmake)
+    install(TARGETS dotcompute_${bridge} EXPORT ${bridge} ARCHIVE DESTINATION lib)
+    export(EXPORT ${bridge} NAMESPACE dotcompute:: FILE "${package_build_folder}/${name}")
+    install(EXPORT ${bridge} NAMESPACE dotcompute:: FILE ${name} DESTINATION ${package_folder})
+  endif()
+endforeach()

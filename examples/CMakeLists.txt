@@ -60,3 +60,5 @@ if(ZLIB_FOUND)
 else()
   message(STATUS "zlib is not found, so the examples train, pagerank and shortest_paths are left out")
 endif()
+
+add_subdirectory(telemetry)

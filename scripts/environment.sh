@@ -5,9 +5,10 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 cd "$root" || exit 1
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}
 
-# Outside the checkout, and keyed by relative paths, so that all clones share them.
+# Outside the checkout, and keyed by relative paths, so that all clones share them. CMake looks there too.
 cache=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/dotcompute-development
 venv=$cache/venv
+conda=$cache/conda
 export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
 
 fail() {

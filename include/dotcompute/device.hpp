@@ -1,6 +1,7 @@
 #pragma once
 
 #include <dotcompute/api.hpp>
+#include <dotcompute/future.hpp>
 #include <dotcompute/kernel/context.hpp>
 #include <dotcompute/statistics.hpp>
 
@@ -121,6 +122,10 @@ class DC_API Device {
   [[nodiscard]] Subscription on_pressure(std::function<void(const MemoryPressure&)> callback) const;
 
   DeviceHealth health() const;
+  DeviceReading reading() const;
+  /// Calls `callback` in a thread of the library, at once and then once in each period, which is at least 1 ms. It may
+  /// call the library. Calls that a slow one makes late are left out.
+  [[nodiscard]] Subscription monitor(Timeout period, std::function<void(const DeviceReading&)> callback) const;
 
   bool operator==(const Device&) const = default;
 

@@ -21,10 +21,14 @@
 #include <dotcompute/grid.hpp>
 #include <dotcompute/handle.hpp>
 #include <dotcompute/host_function.hpp>
+#include <dotcompute/instrument.hpp>
 #include <dotcompute/log.hpp>
+#include <dotcompute/metrics.hpp>
 #include <dotcompute/module.hpp>
 #include <dotcompute/options.hpp>
 #include <dotcompute/pipeline.hpp>
+#include <dotcompute/profile.hpp>
+#include <dotcompute/profiler.hpp>
 #include <dotcompute/query.hpp>
 #include <dotcompute/queue.hpp>
 #include <dotcompute/recorder.hpp>

@@ -28,6 +28,8 @@ struct KernelBuild {
   std::uint32_t width = 1;   ///< Work-items that one thread runs together.
   std::string remark;        ///< Why it runs one item at a time on a target that vectorises; else empty.
   Index max_group_size = 0;  ///< Items in a group.
+  /// "file:line:column" of each access for which the lanes of a CPU's vector go to memory one by one.
+  std::vector<std::string> gathers{};
 };
 
 /// A kernel whose arguments are checked at run time. It keeps its module alive.

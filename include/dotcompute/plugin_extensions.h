@@ -145,6 +145,19 @@ typedef struct dc_inline_extension {
   dc_status (*run)(dc_device* device, const dc_launch* launch);
 } dc_inline_extension;
 
+/* Each is NaN when the call starts, and stays so if the device cannot tell. */
+typedef struct dc_sensors {
+  double utilization; /* From 0 to 1, over the last moments. */
+  double celsius;
+  double watts;
+} dc_sensors;
+
+/* For monitoring. It must not wait for the device's work. */
+#define DC_EXTENSION_SENSORS "sensors-1"
+typedef struct dc_sensors_extension {
+  dc_status (*read)(dc_device* device, dc_sensors* sensors);
+} dc_sensors_extension;
+
 /* The next two give work to a vendor's library, which `supports` may open. The runtime does not call them if
  * dc_device_options forbid such libraries, and uses its own kernels for what `supports` refuses. That sees the
  * bindings' offsets and lengths, but no allocations. `run` is a command, and gets only what it has taken. No size is

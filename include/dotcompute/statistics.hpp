@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -88,6 +89,18 @@ struct DeviceHealth {
   std::uint64_t evictions = 0;  ///< Buffers moved to the host to make room.
   std::uint64_t recompiles = 0;
   std::uint64_t fallbacks = 0;  ///< Commands that ran on `RecoveryPolicy::fallback_device`.
+};
+
+/// A device at one moment. What it cannot tell is absent.
+struct DeviceReading {
+  /// From 0 to 1. Of a GPU, the share of the last moments in which a kernel of any process ran. Of the CPU, the share
+  /// of its processors' time that this process has used since the last reading.
+  std::optional<double> utilization;
+  std::optional<double> celsius;
+  std::optional<double> watts;
+  std::optional<MemoryPressure> memory;
+  PoolStatistics pool;
+  DeviceHealth health;
 };
 
 }  // namespace dc

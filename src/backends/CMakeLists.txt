@@ -15,7 +15,7 @@ endfunction()
 
 dotcompute_add_plugin(dotcompute_cpu cpu "${DOTCOMPUTE_PLUGIN_DIR}"
   cpu/blas.cpp cpu/command.cpp cpu/device.cpp cpu/line.cpp cpu/memory.cpp cpu/module.cpp cpu/plugin.cpp cpu/queue.cpp
-  cpu/shares.cpp cpu/threads.cpp
+  cpu/sensors.cpp cpu/shares.cpp cpu/threads.cpp
   cpu/tiling.cpp cpu/checker/checker.cpp cpu/checker/clock.cpp cpu/checker/order.cpp cpu/checker/shadow.cpp)
 target_link_libraries(dotcompute_cpu PRIVATE dotcompute_system TBB::tbb)
 
@@ -27,7 +27,7 @@ if(NOT APPLE)
 
   dotcompute_add_plugin(dotcompute_cuda cuda "${DOTCOMPUTE_PLUGIN_DIR}"
     cuda/device.cpp cuda/extensions.cpp cuda/graph.cpp cuda/image.cpp cuda/launch.cpp cuda/libraries.cpp cuda/memory.cpp
-    cuda/module.cpp cuda/plugin.cpp cuda/queue.cpp)
+    cuda/module.cpp cuda/plugin.cpp cuda/queue.cpp cuda/sensors.cpp)
   target_link_libraries(dotcompute_cuda PRIVATE dotcompute_cuda_driver)
 
   find_path(DOTCOMPUTE_OPENCL_HEADERS CL/cl.h)

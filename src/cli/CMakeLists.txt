@@ -16,7 +16,7 @@ target_compile_definitions(dotcompute_selftest PRIVATE "DOTCOMPUTE_VERSION=\"${P
 target_link_libraries(dotcompute_selftest PRIVATE dotcompute::dotcompute dotcompute_system)
 
 add_executable(dotcompute_cli
-  cache.cpp compile.cpp crash_guard.cpp devices.cpp load_module.cpp main.cpp report.cpp run.cpp)
+  cache.cpp child.cpp compile.cpp crash_guard.cpp devices.cpp load_module.cpp main.cpp profile.cpp report.cpp run.cpp)
 set_target_properties(dotcompute_cli PROPERTIES OUTPUT_NAME dotcompute)
 target_compile_definitions(dotcompute_cli PRIVATE "DOTCOMPUTE_VERSION=\"${PROJECT_VERSION}\"")
 target_link_libraries(dotcompute_cli PRIVATE dotcompute_cli_data dotcompute_selftest dotcompute::dotcompute

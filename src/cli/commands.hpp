@@ -44,4 +44,14 @@ struct RunCommand {
 
 void run(const RunCommand& command);
 
+struct ProfileCommand {
+  std::vector<std::string> program;  ///< And its arguments.
+  std::optional<std::string> output;
+  std::optional<std::string> trace;
+  std::size_t trace_capacity = 0;  ///< 0 for the library's usual one.
+  bool json = false;
+};
+
+void profile(const ProfileCommand& command);
+
 }  // namespace dc::cli

@@ -15,6 +15,7 @@ constexpr const char* kOverview = R"(Examples:
   dotcompute devices
   dotcompute run scale.cpp --grid 4 data=1,2,3,4 factor=2
   dotcompute compile scale.cpp --emit asm
+  dotcompute profile --trace trace.json -- ./my_program input.dat
 
 'dotcompute SUBCOMMAND --help' tells more. The exit status is 0 for success, 1 for a failed compile or run, and 2
 for wrong usage.)";
@@ -49,6 +50,16 @@ Examples:
   dotcompute run scale.cpp --grid 4 data=1,2,3,4 factor=2
   dotcompute run add.cpp --grid 1000 a=a.npy b=b.npy sum=zeros:1000 --save sum=sum.npy --repeat 20 --json
   dotcompute run ops.metal --kernel softmax --constant causal=true --grid 256,40 --group 256 x=x.npy n=1000)";
+
+constexpr const char* kProfileHelp =
+    R"(It needs no rebuild, and covers every process of the program that uses the library. The report goes to the
+standard error. If anything of ours goes to the standard output, the program's own goes to the standard error.
+A program that is interrupted or crashes has a profile too. The exit status is 1 if it fails.
+
+Examples:
+  dotcompute profile -- ./my_program input.dat
+  dotcompute profile --trace trace.json -- ./my_program      then open trace.json in Perfetto
+  dotcompute profile --json -o profile.json -- ./my_program)";
 
 /// Each use takes exactly one word, so that what follows is not swallowed.
 CLI::Option* add_list(CLI::App& app, const char* name, std::vector<std::string>& list, const char* value,
@@ -135,6 +146,30 @@ void add_run(CLI::App& parent, RunCommand& command) {
   app.callback([&] { run(command); });
 }
 
+void add_profile(CLI::App& parent, ProfileCommand& command) {
+  CLI::App& app =
+      *parent.add_subcommand("profile", "Run a program, and tell where its time goes")->footer(kProfileHelp);
+  CLI::Option* trace = app.add_option("--trace", command.trace, "Also write a timeline in Chrome's trace format")
+                           ->option_text("OUT.json");
+  app.add_option("--trace-capacity", command.trace_capacity, "Activities of a process that it holds (default: 100000)")
+      ->check(CLI::Range(1, 100'000'000))
+      ->needs(trace)
+      ->option_text("N");
+  app.add_flag("--json", command.json, "Print one JSON object, to the standard output");
+  app.add_option("-o,--output", command.output, "Write the report there; - is the standard output")->option_text("OUT");
+  // Only for the help, and to catch a program that lacks its "--".
+  app.add_option("PROGRAM", "After --, with its arguments")
+      ->expected(0, -1)
+      ->allow_extra_args()
+      ->option_text("ARGS...");
+  app.callback([&] {
+    if (command.program.empty() || app.count("PROGRAM") != 0) {
+      throw UsageError{"profile: put the program after '--', as in: dotcompute profile -- ./my_program input.dat"};
+    }
+    profile(command);
+  });
+}
+
 void add_cache(CLI::App& parent, bool& json) {
   CLI::App& app = *parent.add_subcommand("cache", "Show or empty the cache of compiled kernels");
   app.footer("DOTCOMPUTE_CACHE_DIR names the folder.")->require_subcommand(1);
@@ -167,6 +202,14 @@ int execute(int argc, char** argv) {
   add_compile(app, compile_command);
   RunCommand run_command;
   add_run(app, run_command);
+  ProfileCommand profile_command;
+  add_profile(app, profile_command);
+  // The parser would take some of the program's words for its own, and "[a,b]" for a list.
+  if (argc > 1 && std::string_view{argv[1]} == "profile") {
+    char** dashes = std::find(argv, argv + argc, std::string_view{"--"});
+    profile_command.program.assign(std::min(dashes + 1, argv + argc), argv + argc);
+    argc = static_cast<int>(dashes - argv);
+  }
   add_cache(app, json);
   std::string device;
   add_selftest(app, device);
@@ -180,7 +223,7 @@ int execute(int argc, char** argv) {
       throw UsageError{error.what() + ("; see 'dotcompute " + app.get_subcommands().front()->get_name() + " --help'")};
     }
     throw UsageError{(argc < 2 ? "no command is given" : "this version has no command '" + std::string{argv[1]} + "'") +
-                     "; use devices, compile, run, cache or selftest, or see 'dotcompute --help'"};
+                     "; use devices, compile, run, profile, cache or selftest, or see 'dotcompute --help'"};
   }
   return 0;
 }

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "pipeline/scopes.hpp"
+#include "runtime/graph/graph_state.hpp"
 #include "runtime/text.hpp"
 
 namespace dc::detail {
@@ -40,7 +41,9 @@ PipelineRun::PipelineRun(std::shared_ptr<PipelineState> pipeline, std::shared_pt
                               .device = layout_->checked.devices[stage].info().id,
                               .metadata = definition(stage).metadata});
   }
+  attempts_.resize(layout_->task_of.size());
   ticket_ = pipeline_->turnstiles.take_ticket();
+  observation_.emplace([&] { return Activity{Activity::Kind::Pipeline, pipeline_->options.name}; }).leave_thread();
 }
 
 PipelineRun::~PipelineRun() { pipeline_->turnstiles.leave_all(ticket_); }
@@ -53,6 +56,7 @@ PipelineResult PipelineRun::run() {
     const auto lanes = static_cast<std::uint32_t>(std::min<std::size_t>(layout_->tasks.size(), kMostStagesAtOnce));
     const Graph graph{first_device(),
                       {.name = pipeline_->options.name, .max_concurrency = limits_->concurrency > 1 ? lanes : 1}};
+    GraphState::of(graph).is_observed = false;
     std::vector<Event> nodes;
     for (std::size_t task = 0; task < layout_->tasks.size(); ++task) {
       nodes.push_back(dc::run_on_host(graph, [this, task] { run_task(task); }));
@@ -70,12 +74,15 @@ PipelineResult PipelineRun::run() {
   values_ = {};
   result_.peak_memory = ledger_->peak();
   pipeline_->count(result_);
+  if (Activity* activity = observation_->activity()) activity->has_failed = result_.outcome != Outcome::Succeeded;
+  observation_.reset();
   tell(EventKind::RunFinished, "", std::string{to_string(result_.outcome)});
   return std::move(result_);
 }
 
 void PipelineRun::run_task(std::size_t task) {
   const PipelineState::Inside inside{*pipeline_};
+  const WithinActivity within{observation_->id()};
   const std::vector<std::size_t>& stages = layout_->tasks[task].stages;
   const AtEnd leave{[&] {
     for (const std::size_t stage : stages) pipeline_->turnstiles.leave(stage, ticket_);
@@ -138,12 +145,17 @@ std::optional<Values> PipelineRun::inputs_for(std::size_t stage, const Values& u
 
 std::unique_ptr<Deadline> PipelineRun::begin_attempt(std::size_t stage) {
   tell(EventKind::StageStarted, definition(stage).name, "");
+  const StageMetrics& metrics = result_.stages[stage];
+  attempts_[stage]
+      .emplace([&] { return Activity{Activity::Kind::Stage, metrics.name, metrics.device}; })
+      .leave_thread();
   return std::make_unique<Deadline>(stop_.get_token(), definition(stage).timeout);
 }
 
 Values PipelineRun::attempt(std::size_t stage, Values inputs, const std::shared_ptr<Ledger>& ledger,
                             const Deadline& deadline, Draft* draft) {
   StageMetrics& metrics = result_.stages[stage];
+  const WithinActivity within{attempts_[stage]->id()};
   const Stopwatch stopwatch{metrics.time, draft == nullptr ? &metrics.busy_time : nullptr};
   StageRun run{{definition(stage), layout_->checked.devices[stage], result_.index, ++metrics.attempts,
                 std::move(inputs), ledger, deadline, draft}};
@@ -180,6 +192,7 @@ std::optional<Outcome> PipelineRun::handle_failure(std::size_t stage, const Dead
     result_.errors.push_back(error);
   }
   if (error.action == ErrorAction::Retry) {
+    end_attempt(stage, true);
     tell(EventKind::StageRetried, error.stage, error.message);
     return std::nullopt;
   }
@@ -193,7 +206,13 @@ void PipelineRun::finish(std::size_t stage, Outcome outcome, const std::string& 
                                   EventKind::StageCancelled};
   result_.stages[stage].outcome = outcome;
   is_settled_[stage] = true;
+  end_attempt(stage, outcome != Outcome::Succeeded);
   tell(kKinds[static_cast<int>(outcome)], definition(stage).name, message);
+}
+
+void PipelineRun::end_attempt(std::size_t stage, bool has_failed) {
+  if (Activity* activity = attempts_[stage] ? attempts_[stage]->activity() : nullptr) activity->has_failed = has_failed;
+  attempts_[stage].reset();
 }
 
 void PipelineRun::publish(const Values& values) {

@@ -8,6 +8,7 @@
 #include "pipeline/pipeline_state.hpp"
 #include "pipeline/stage_run.hpp"
 #include "runtime/graph/command.hpp"
+#include "runtime/instruments/observation.hpp"
 
 namespace dc::detail {
 
@@ -68,6 +69,7 @@ class PipelineRun {
   std::optional<Outcome> handle_failure(std::size_t stage, const Deadline& deadline,
                                         std::vector<std::string> shared_with = {});
   void finish(std::size_t stage, Outcome outcome, const std::string& message = {});
+  void end_attempt(std::size_t stage, bool has_failed);
   void publish(const Values& values);
   void tell(PipelineEvent::Kind kind, const std::string& stage, const std::string& message);
   std::shared_ptr<Ledger> ledger_for(std::size_t stage) const;
@@ -80,6 +82,8 @@ class PipelineRun {
   std::stop_source stop_;
   const std::stop_callback<std::function<void()>> link_;
   std::uint64_t ticket_ = 0;
+  std::optional<Observation> observation_;           ///< From when it is asked for, in the caller's thread.
+  std::deque<std::optional<Observation>> attempts_;  ///< Each stage's current one.
   std::deque<bool> is_settled_;  ///< For each stage. Tasks write their own at once, which a vector could not bear.
 
   /// Over the members below. A stage's metrics are its own task's, and are read only by later ones.

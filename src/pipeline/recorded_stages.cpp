@@ -150,6 +150,11 @@ void PipelineRun::run_graph(std::span<const Recorded> stages, Draft& draft, std:
           step.time / static_cast<double>(step.nodes.size());
     }
   }
+  for (std::size_t i = 0; i < stages.size(); ++i) {
+    if (Activity* activity = attempts_[stages[i].stage]->activity()) {
+      activity->device_time = std::chrono::round<std::chrono::nanoseconds>(busy[i]);
+    }
+  }
   deadline.check(definition(blamed).name);
   const std::lock_guard lock{mutex_};
   result_.device_time += profile.device_time;

@@ -105,6 +105,7 @@ Machine& System::start() {
   machine_ = machine;
   for (Actor& actor : topology_.actors) actor.buffers.clear();  // The machine has them, until they are terminated.
   started_.store(machine.get(), std::memory_order_release);
+  Roster<Reporter>::add(weak_from_this());
   watch_later();
   return *machine;
 }
@@ -236,6 +237,7 @@ void System::stop() {
   watchdog_->collect_traps();
   watchdog_->forget_deadlock();
   if (!machine_->driver->health->is_lost()) census_->take_last();
+  tell_instruments();
 }
 
 void System::end() noexcept {
@@ -254,8 +256,14 @@ RingSystemStatus System::status() {
     status.is_parked = survey() || has_stopped_;
     status.is_quiet = status.is_parked && census_->is_quiet();
   }
+  status.kernels = kernel_statuses();
+  return status;
+}
+
+std::vector<RingStatus> System::kernel_statuses() {
+  std::vector<RingStatus> kernels;
   for (std::size_t i = 0; i < topology_.actors.size(); ++i) {
-    RingStatus& own = status.kernels.emplace_back(machine_ ? census_->member(i) : RingStatus{});
+    RingStatus& own = kernels.emplace_back(machine_ ? census_->member(i) : RingStatus{});
     own.name = topology_.actors[i].name;
     own.state = is_terminated() ? RingState::Terminated
                                 : static_cast<RingState>(machine_ ? machine_->members[i].plan.mode : kInactive);
@@ -264,7 +272,35 @@ RingSystemStatus System::status() {
     own.dropped += std::exchange(own.depth, 0) + census_->in_hand(i);
     own.errors += census_->trapped(i);
   }
-  return status;
+  return kernels;
+}
+
+void System::tell_instruments() {
+  std::vector<RingStatus> kernels = kernel_statuses();
+  told_.resize(kernels.size());
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    observe([&] {
+      return Activity{.kind = Activity::Kind::Ring,
+                      .name = kernels[i].name,
+                      .device = device_->info.id,
+                      .subject = subject_,
+                      .ring = &kernels[i],
+                      .ring_before = &told_[i]};
+    });
+  }
+  told_ = std::move(kernels);
+}
+
+void System::catch_up(CatchUp /*how*/) noexcept {
+  try {
+    const auto lock = locked();
+    if (is_terminated()) return;
+    machine_->check_not_failed();
+    survey();
+    tell_instruments();
+  } catch (const std::exception& error) {
+    device_->services->log(LogComponent::Kernel, LogLevel::Debug, "ring kernels cannot report: ", error.what());
+  }
 }
 
 QueueStatus System::receiver_status(std::size_t index) {
@@ -310,6 +346,7 @@ void System::watch() {
       const std::optional<Control::Generation> before = watched_;
       const bool is_settled = survey();
       watched_ = surveyed_;
+      if (InstrumentHub::is_on() && (!is_settled || before != watched_)) tell_instruments();
       if (!is_settled || before != watched_) watchdog_->look_for_deadlock(*census_, is_settled);
     }
     watch_later();

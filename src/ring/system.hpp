@@ -13,11 +13,13 @@
 #include "ring/topology.hpp"
 #include "ring/watchdog.hpp"
 #include "runtime/fork_guard.hpp"
+#include "runtime/instruments/observation.hpp"
+#include "runtime/instruments/roster.hpp"
 
 namespace dc::detail::ring {
 
 /// What a `RingSystem` refers to: its life from the first launch to its end.
-class System : public std::enable_shared_from_this<System> {
+class System final : public std::enable_shared_from_this<System>, public Reporter {
  public:
   /// Returns the application's handle, whose last copy terminates the system.
   static std::shared_ptr<System> create(std::shared_ptr<DeviceState> device, RingSystemOptions options);
@@ -52,6 +54,7 @@ class System : public std::enable_shared_from_this<System> {
   void terminate();
 
   RingSystemStatus status();
+  void catch_up(CatchUp how) noexcept override;
   QueueStatus receiver_status(std::size_t index);
   void read_states(std::size_t actor, const MessageType& type, void* states);
 
@@ -74,6 +77,9 @@ class System : public std::enable_shared_from_this<System> {
   std::vector<std::size_t> to_change(std::optional<std::size_t> actor, Mode mode);
   /// Brings the census up to date if it can. Returns whether that is of a settled system.
   bool survey();
+  /// As the last census has them.
+  std::vector<RingStatus> kernel_statuses();
+  void tell_instruments();
   /// Returns whether the system is quiet, or else leaves in `hold_up` what stands in the way, if it knows.
   bool is_drained(std::string& hold_up);
 
@@ -93,7 +99,9 @@ class System : public std::enable_shared_from_this<System> {
   std::optional<Watchdog> watchdog_;
   std::optional<Control::Generation> surveyed_;  ///< In which the census was taken, if the system was settled.
   std::optional<Control::Generation> watched_;   ///< Likewise for the last search for a deadlock.
-  bool has_stopped_ = false;                     ///< It is terminated, and the census is its last.
+  std::vector<RingStatus> told_;                 ///< What the instruments have heard, or would have.
+  const std::uint64_t subject_ = new_subject();
+  bool has_stopped_ = false;  ///< It is terminated, and the census is its last.
 };
 
 }  // namespace dc::detail::ring

@@ -12,7 +12,7 @@
 #include <system_error>
 #include <thread>
 
-#include "runtime/fork_guard.hpp"
+#include "runtime/per_process.hpp"
 #include "system/process.hpp"
 
 namespace dc::detail::background {
@@ -78,8 +78,6 @@ class Threads {
     ++running_;
   }
 
-  const ForkGuard fork_guard;
-
  private:
   /// A thread that is still starting counts as free, which keeps a burst of short tasks from starting one each.
   void find_thread() {
@@ -137,24 +135,17 @@ class Threads {
   int running_ = 0;
 };
 
-/// Never freed, since destructors of globals may post. A forked child leaves its parent's alone.
-std::atomic<Threads*> current = nullptr;
-
 Threads& threads() {
-  Threads* known = current.load();
-  if (known != nullptr && !known->fork_guard.inherited()) return *known;
-  auto made = std::make_unique<Threads>();
-  if (!current.compare_exchange_strong(known, made.get())) return *known;
+  if (Threads* known = PerProcess<Threads>::find()) return *known;
   outlast_exit_handlers();
-  return *made.release();
+  return PerProcess<Threads>::get();
 }
 
 void begin_exit() {
   if (exiting) return;
   exit_time = Clock::now();
   exiting = true;
-  if (Threads* known = current.load(); known != nullptr && !known->fork_guard.inherited())
-    known->wait_for_running_tasks();
+  if (Threads* known = PerProcess<Threads>::find()) known->wait_for_running_tasks();
 }
 
 /// `exit` destroys its own thread's objects before any static one, however late that was made.

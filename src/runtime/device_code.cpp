@@ -165,9 +165,10 @@ LoadedKernel DeviceCode::find_kernel(const Signature& signature, const bundle::I
     if (most != 0) max_group_size = std::min(max_group_size, most);
   }
   const bool is_checked = device_.services->options.check && !module_.is_foreign();
-  return {handle,
-          {image.target, entry.width, entry.remark, std::min(max_group_size, device_.info.max_group_size)},
-          is_checked ? module_.keep(entry.checks) : nullptr};
+  return {
+      handle,
+      {image.target, entry.width, entry.remark, std::min(max_group_size, device_.info.max_group_size), entry.gathers},
+      is_checked ? module_.keep(entry.checks) : nullptr};
 }
 
 }  // namespace dc::detail

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/instruments/roster.hpp"
 #include "runtime/queues/queue_state.hpp"
 #include "runtime/services.hpp"
 #include "runtime/targets.hpp"
@@ -107,10 +108,10 @@ const DeviceState::Opened& DeviceState::open() {
   const Options& options = services->options;
   const auto driver = std::make_shared<Driver>(library, index_, info.id, options, health);
   background::outlast_exit_handlers();
-  opened_ = {driver,
-             std::make_shared<MemoryPool>(std::make_unique<DeviceSource>(driver), info.id, options.pool, services->log),
+  opened_ = {driver, MemoryPool::create(std::make_unique<DeviceSource>(driver), info.id, options.pool, services->log),
              std::make_shared<QueuePool>(driver, options.pooled_queues)};
   is_open_.store(true, std::memory_order_release);
+  Roster<DeviceState>::add(weak_from_this());
   return *opened_;
 }
 

@@ -16,6 +16,7 @@
 #include "runtime/memory/residents.hpp"
 #include "runtime/memory/staging.hpp"
 #include "runtime/memory/workspace.hpp"
+#include "runtime/queues/device_clock.hpp"
 #include "runtime/queues/dropped_queues.hpp"
 
 namespace dc::detail {
@@ -71,6 +72,7 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   const DeviceInfo info;
   const std::shared_ptr<HealthRecord> health;
   const std::shared_ptr<std::mutex> collecting_traps = std::make_shared<std::mutex>();
+  const std::shared_ptr<DeviceClock> clock = std::make_shared<DeviceClock>();
   Residents residents;
   Workspaces workspaces;
   Staging staging;

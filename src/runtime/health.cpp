@@ -1,9 +1,12 @@
 #include "runtime/health.hpp"
 
+#include "runtime/instruments/observation.hpp"
+
 namespace dc::detail {
 
 void HealthRecord::failed(const std::string& message) {
   log(LogComponent::Device, LogLevel::Warning, message);
+  observe_incident(Activity::Kind::Failure, id_, "call", message);
   const std::lock_guard lock{mutex_};
   ++health_.failures;
   last_failure_ = std::chrono::steady_clock::now();
@@ -20,10 +23,16 @@ void HealthRecord::lose(const std::string& message) {
   lost_.store(true, std::memory_order_release);
   ++all_losses;
   log(LogComponent::Device, LogLevel::Error, id_, " is lost: ", message);
+  observe_incident(Activity::Kind::Failure, id_, "lost", message);
 }
 
 void HealthRecord::recovered(std::uint64_t DeviceHealth::* counter, const std::string& what) {
   log(LogComponent::Recovery, LogLevel::Info, id_, ": ", what);
+  const char* step = counter == &DeviceHealth::retries      ? "retry"
+                     : counter == &DeviceHealth::evictions  ? "eviction"
+                     : counter == &DeviceHealth::recompiles ? "recompile"
+                                                            : "fallback";
+  observe_incident(Activity::Kind::Recovery, id_, step, what);
   const std::lock_guard lock{mutex_};
   ++(health_.*counter);
 }

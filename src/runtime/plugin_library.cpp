@@ -92,6 +92,7 @@ PluginLibrary::PluginLibrary(const std::string& path)
       graph(extension<dc_graph_extension>(table, DC_EXTENSION_GRAPH, path)),
       resident(extension<dc_resident_extension>(table, DC_EXTENSION_RESIDENT, path)),
       run_inline(extension<dc_inline_extension>(table, DC_EXTENSION_INLINE, path)),
+      sensors(extension<dc_sensors_extension>(table, DC_EXTENSION_SENSORS, path)),
       gemm(extension<dc_gemm_extension>(table, DC_EXTENSION_GEMM, path)),
       fft(extension<dc_fft_extension>(table, DC_EXTENSION_FFT, path)) {}
 

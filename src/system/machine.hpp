@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace dc::system {
@@ -13,6 +14,8 @@ std::string processor_vendor();
 int x86_level();
 /// Those that this process may run on; at least 1.
 int usable_processors();
+/// Of the hottest processor package, if the system tells. `sensors` is where Linux lists its chips.
+std::optional<double> processor_celsius(const std::string& sensors = "/sys/class/hwmon");
 
 /// Memory that can be had without paging anything out, or a lower bound of that.
 std::uint64_t free_memory_bytes();

@@ -21,6 +21,9 @@ std::uint64_t resident_bytes(pid_t process);
 /// must have set. Returns flags that `posix_spawnattr_setflags` must be given too.
 int close_descriptors_above(int last, posix_spawn_file_actions_t& actions);
 
+/// Without its folder.
+const char* program_name();
+
 bool is_main_thread();
 
 /// For debuggers and profilers.

@@ -12,6 +12,7 @@
 #include "cpu/memory.hpp"
 #include "cpu/module.hpp"
 #include "cpu/queue.hpp"
+#include "cpu/sensors.hpp"
 #include "cpu/threads.hpp"
 
 struct dc_device {
@@ -50,6 +51,7 @@ void describe(std::uint32_t /*index*/, dc_device_info* info) {
 }
 
 void device_open(std::uint32_t /*index*/, const dc_device_options* /*options*/, dc_device** device) {
+  start_sensors();
   *device = &the_device;
 }
 
@@ -153,6 +155,10 @@ void run_inline(dc_device* /*device*/, const dc_launch* launch) {
 
 const dc_inline_extension kInline = {.run = guarded<run_inline>};
 
+void sense(dc_device* /*device*/, dc_sensors* sensors) { read_sensors(*sensors); }
+
+const dc_sensors_extension kSensors = {.read = guarded<sense>};
+
 void multiply(dc_queue* queue, std::uint64_t sequence, const dc_gemm* gemm) {
   queue->queue->submit(sequence, [&](Command& command) { command.set_call(blas_call(*gemm)); });
 }
@@ -174,6 +180,7 @@ const dc_plugin kPlugin = {
     .extension = [](const char* name) -> const void* {
       if (std::string_view{name} == DC_EXTENSION_GEMM) return &kGemm;
       if (std::string_view{name} == DC_EXTENSION_INLINE) return &kInline;
+      if (std::string_view{name} == DC_EXTENSION_SENSORS) return &kSensors;
       return std::string_view{name} == DC_EXTENSION_NATIVE ? &kNative : nullptr;
     },
     .start = guarded<start>,

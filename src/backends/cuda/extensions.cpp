@@ -7,6 +7,7 @@
 
 #include "common/status.hpp"
 #include "cuda/handles.hpp"
+#include "cuda/sensors.hpp"
 
 namespace dc::cuda {
 namespace {
@@ -117,6 +118,10 @@ const dc_resident_extension kResident = {
     .delist = [](dc_device* device, const dc_resident* resident) { device->residents().delist(*resident); },
 };
 
+void sense(dc_device* device, dc_sensors* sensors) { read_sensors(*device, *sensors); }
+
+const dc_sensors_extension kSensors = {.read = guarded<sense>};
+
 void multiply(dc_queue* queue, std::uint64_t sequence, const dc_gemm* gemm) {
   queue->submit(sequence, [&](Stream stream) { queue->libraries.multiply(stream, *gemm); });
 }
@@ -150,6 +155,7 @@ const void* extension(const char* name) {
   if (wanted == DC_EXTENSION_FOREIGN) return &kForeign;
   if (wanted == DC_EXTENSION_GRAPH) return &kGraph;
   if (wanted == DC_EXTENSION_RESIDENT) return &kResident;
+  if (wanted == DC_EXTENSION_SENSORS) return &kSensors;
   if (wanted == DC_EXTENSION_GEMM) return &kGemm;
   if (wanted == DC_EXTENSION_FFT) return &kFft;
   return nullptr;

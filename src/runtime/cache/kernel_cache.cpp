@@ -9,6 +9,8 @@
 #include "runtime/cache/lru_map.hpp"
 #include "runtime/cache/turns.hpp"
 #include "runtime/compiler_process.hpp"
+#include "runtime/instruments/names.hpp"
+#include "runtime/instruments/observation.hpp"
 
 namespace dc::detail {
 namespace {
@@ -30,6 +32,11 @@ const std::string* find_change(const bundle::Inputs& inputs, const CompilerProce
   }
   const std::string* file = find_change(inputs.files);
   return file != nullptr ? file : find_change(inputs.toolchain);
+}
+
+Activity describe_recipe(Activity::Kind kind, const Recipe& recipe, std::string_view message) {
+  return {
+      .kind = kind, .name = recipe.subject, .detail = recipe.product, .message = message, .subject = recipe.key.low};
 }
 
 struct InMemory {
@@ -61,6 +68,7 @@ class KernelCache::Levels {
     if (!entry || !entry->is_current()) return nullptr;
     ++memory_hits;
     log(LogComponent::Cache, LogLevel::Debug, "found '", recipe.subject, "' in memory");
+    observe([&] { return describe_recipe(Activity::Kind::CacheHit, recipe, "memory"); });
     return entry->value;
   }
 
@@ -75,6 +83,7 @@ class KernelCache::Levels {
       std::shared_ptr<void> value = recipe.unpack(*product);
       ++disk_hits;
       log(LogComponent::Cache, LogLevel::Debug, "found '", recipe.subject, "' on disk");
+      observe([&] { return describe_recipe(Activity::Kind::CacheHit, recipe, "disk"); });
       keep(recipe.key, value, std::move(product->inputs));
       return value;
     } catch (const bundle::FormatError& error) {
@@ -90,14 +99,19 @@ class KernelCache::Levels {
     ++misses;
     log(LogComponent::Cache, LogLevel::Debug, "missed '", recipe.subject, "'");
     memory.erase(recipe.key);
+    std::string contents;
+    Observation seen{[&] { return describe_recipe(Activity::Kind::Compile, recipe, {}); }};
     bundle::Reply product = recipe.build();
-    if (!product.inputs.repeatable) {
-      log(LogComponent::Cache, LogLevel::Debug, "'", recipe.subject, "' is not kept: it uses the time or a stream");
-      return recipe.unpack(product);
-    }
-    disk.write(recipe.key, product);
+    if (product.inputs.repeatable) disk.write(recipe.key, product);
     std::shared_ptr<void> value = recipe.unpack(product);
-    keep(recipe.key, value, std::move(product.inputs));
+    if (product.inputs.repeatable) {
+      keep(recipe.key, value, std::move(product.inputs));
+    } else {
+      log(LogComponent::Cache, LogLevel::Debug, "'", recipe.subject, "' is not kept: it uses the time or a stream");
+    }
+    if (Activity* activity = recipe.contents != nullptr ? seen.activity() : nullptr) {
+      activity->message = contents = clean_name(recipe.contents(value.get()));
+    }
     return value;
   }
 

@@ -18,6 +18,7 @@ class CompilerProcess;
 
 /// How to make one thing that the cache keeps. products.hpp has those that there are.
 struct Recipe {
+  std::string_view product;  ///< As `Activity::detail`.
   bundle::Digest key;        ///< Of all that goes into it, apart from the `inputs` that `build` reports.
   std::string_view subject;  ///< For logs and errors.
   /// Throws if it fails.
@@ -25,6 +26,8 @@ struct Recipe {
   /// Makes what is kept in memory, and may move the output and the log away. Throws `FormatError`.
   std::function<std::shared_ptr<void>(bundle::Reply&)> unpack;
   bool afresh = false;  ///< Whether to pass over what the cache holds.
+  /// If set, it says for instruments what an unpacked value holds.
+  std::string (*contents)(const void* value) = nullptr;
 };
 
 template <class Value>

@@ -94,6 +94,14 @@ bundle::Reply lower(Services& services, const bundle::Bundle& source, const std:
   return reply;
 }
 
+std::string kernels_of(const void* module) {
+  std::vector<std::string_view> names;
+  for (const bundle::Kernel& kernel : static_cast<const ModuleState*>(module)->source().kernels) {
+    names.emplace_back(kernel.signature.name);
+  }
+  return listed(names);
+}
+
 const std::string& name_of(KernelSource kernel) { return kernel.module->kernel(kernel.index).signature.name; }
 
 std::string bundle_of(KernelSource kernel) {
@@ -163,7 +171,7 @@ std::shared_ptr<ModuleState> compiled_module(Services& services, std::string_vie
   const bundle::Digest key = key_of(Product::Module, services.compiler.identity(), source, name, optimization,
                                     debug_info, fast_math, defines, include_paths, targets, constants, kernels, folder);
   try {
-    return fetch<ModuleState>(services, {key, name, std::cref(build), unpack}, stop).value;
+    return fetch<ModuleState>(services, {"source", key, name, std::cref(build), unpack, false, kernels_of}, stop).value;
   } catch (const bundle::FormatError& error) {
     refuse_answer(name, error);
   }
@@ -185,7 +193,7 @@ Cached<bundle::Image> lowered_kernel(DeviceState& device, ModuleState& module, c
   const bundle::Digest key = key_of(Product::Image, services.compiler.identity(), module.digest(), kernel, target,
                                     format, services.options.check);
   try {
-    return fetch<bundle::Image>(services, {key, kernel, build, unpack, afresh}, stop);
+    return fetch<bundle::Image>(services, {"kernel", key, kernel, build, unpack, afresh}, stop);
   } catch (const bundle::FormatError& error) {
     refuse_answer(kernel, error);
   }
@@ -202,7 +210,7 @@ std::shared_ptr<const bundle::Effects> kernel_effects(Services& services, Kernel
   };
   const bundle::Digest key = key_of(Product::Effects, services.compiler.identity(), kernel.module->digest(), name);
   try {
-    return fetch<bundle::Effects>(services, {key, name, build, unpack}, stop).value;
+    return fetch<bundle::Effects>(services, {"analysis", key, name, build, unpack}, stop).value;
   } catch (const bundle::FormatError& error) {
     refuse_answer(name, error);
   }
@@ -232,7 +240,7 @@ std::shared_ptr<ModuleState> fused_module(Services& services, const bundle::Fusi
   for (const KernelSource kernel : kernels)
     key = bundle::digest_of_parts(key, kernel.module->digest(), name_of(kernel));
   try {
-    return fetch<ModuleState>(services, {key, name, build, unpack}, stop).value;
+    return fetch<ModuleState>(services, {"fusion", key, name, build, unpack}, stop).value;
   } catch (const bundle::FormatError& error) {
     refuse_answer(name, error);
   }
@@ -252,7 +260,7 @@ Cached<std::string> driver_binary(DeviceState& device, std::string_view code, co
   const bundle::Digest key = key_of(Product::Binary, std::string_view{device.plugin.id},
                                     std::string_view{device.plugin.release}, std::string_view{identity}, code);
   try {
-    return fetch<std::string>(*device.services, {key, name, build, unpack, afresh}, stop);
+    return fetch<std::string>(*device.services, {"driver", key, name, build, unpack, afresh}, stop);
   } catch (const NoBinary&) {
     return {};
   }

@@ -61,6 +61,7 @@ Batch::Batch(const std::vector<Step>& steps, std::uint32_t first, std::uint32_t 
     const LoadedKernel& loaded = command.module->load(command.index, device, device.driver().get(), stop);
     const Index3 group = group_size(command.grid, device, loaded.build.max_group_size, command.signature());
     entry.launch = describe_launch(loaded, command.signature(), command.grid.size(), group, command.shared_bytes);
+    entry.build = &loaded.build;
     if (command.kernel().traps.empty()) continue;
     trapping_entries_.push_back(own);
     trapping_kernels_.push_back(&command.kernel());
@@ -96,6 +97,7 @@ std::optional<Event> Batch::run(QueueState& queue, const Changes& changes) {
   try {
     Event done = queue.run_graph(operands, bindings_, visits_, trapping_kernels_, std::cref(refresh));
     if (changes.moves.empty()) visited_from_ = queue.handle();
+    if (InstrumentHub::is_on()) tell(queue, changes);
     return done;
   } catch (const NoNativeGraph&) {
     is_refused_ = true;
@@ -104,6 +106,23 @@ std::optional<Event> Batch::run(QueueState& queue, const Changes& changes) {
     if (error.recovery() == Recovery::Unrecoverable) throw;
   }
   return std::nullopt;
+}
+
+void Batch::tell(QueueState& queue, const Changes& changes) {
+  for (const Entry& entry : entries_) {
+    const Command& command = steps_[entry.step].command;
+    const std::span<const Operand> operands = changes.operands(command.operands, room_);
+    observe([&] {
+      Activity activity = queue.describe_kernel(command.module ? command.signature().name : std::string_view{},
+                                                operands, command.grid.size(), entry.build);
+      activity.can_be_timed = false;
+      if (command.module) return activity;
+      activity.kind = Activity::Kind::Transfer;
+      activity.detail = command.kind == NodeKind::Copy ? "copy" : "fill";
+      activity.bytes = operands.back().range.size();
+      return activity;
+    });
+  }
 }
 
 void Batch::mark_stale(std::span<const Operand> operands, std::span<dc_fault* const> faults, const Changes& changes) {

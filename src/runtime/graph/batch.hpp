@@ -46,12 +46,15 @@ class Batch {
     dc_launch launch;
     std::vector<dc_binding> bindings;
     bool is_stale;
+    const KernelBuild* build = nullptr;
   };
   /// Tells the memory of an operand from any other, also from one that has the same address later.
   using Whereabouts = std::pair<std::uint64_t, std::size_t>;
 
   static constexpr std::uint32_t kNoOperand = ~0U;
 
+  /// Tells the instruments of the commands of a run, none of which can be timed.
+  void tell(QueueState& queue, const Changes& changes);
   dc_graph_node describe(Entry& entry, const Changes& changes);
   void mark_stale(std::span<const Operand> operands, std::span<dc_fault* const> faults, const Changes& changes);
   bool update(const Driver& driver, const Changes& changes);

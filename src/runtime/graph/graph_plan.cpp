@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/instruments/names.hpp"
 #include "runtime/text.hpp"
 
 namespace dc {
@@ -14,25 +15,12 @@ using detail::text;
 
 namespace {
 
-/// The length of the valid UTF-8 sequence at the start of `rest`, or 0.
-std::size_t sequence_length(std::string_view rest) {
-  const auto lead = static_cast<unsigned char>(rest.front());
-  const std::size_t length = lead < 0x80   ? 1
-                             : lead < 0xC2 ? 0
-                             : lead < 0xE0 ? 2
-                             : lead < 0xF0 ? 3
-                             : lead < 0xF5 ? 4
-                                           : 0;
-  const auto goes_on = [](char byte) { return (byte & 0xC0) == 0x80; };
-  return length != 0 && length <= rest.size() && std::ranges::all_of(rest.substr(1, length - 1), goes_on) ? length : 0;
-}
-
 /// Graphviz reads escapes and character entities in a label.
 std::string dot_string(std::string_view rest) {
   std::string out = "\"";
   while (!rest.empty()) {
     const char first = rest.front();
-    const std::size_t length = sequence_length(rest);
+    const std::size_t length = detail::character_length(rest);
     if (first == '"' || first == '\\') {
       out += {'\\', first};
     } else if (first == '\n' || first == '&') {

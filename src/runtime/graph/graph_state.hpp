@@ -57,6 +57,8 @@ class GraphState final : public RecorderState {
   void set_free(Storage& temporary);
   /// If set, it makes the results of queries.
   std::function<Region(std::size_t)> make_result;
+  /// False hides its runs and steps from instruments, but not what those do.
+  bool is_observed = true;
 
   std::shared_ptr<GraphProgram> build(const std::stop_token& stop);
   Prepared prepare(const RunOptions& options);

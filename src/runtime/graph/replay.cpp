@@ -30,17 +30,35 @@ void wait_for_point(const Event& event) {
   if (QueueState* queue = Internals::queue(event)) queue->wait(Internals::sequence(event));
 }
 
+/// A step of a run that instruments follow, in any thread.
+class StepObservation {
+ public:
+  StepObservation(const Step& step, std::uint64_t run) {
+    if (run == 0 || step.nodes.empty()) return;
+    within_.emplace(run);
+    name_ = text(step.command.name, step.nodes.size() == 1 ? " (node " : " (nodes ", listed(step.nodes), ")");
+    observation_.emplace([&] { return Activity{Activity::Kind::Step, name_}; });
+  }
+
+ private:
+  std::string name_;
+  std::optional<WithinActivity> within_;
+  std::optional<Observation> observation_;
+};
+
 /// One run.
 class Replay {
  public:
   Replay(const GraphState& graph, GraphProgram& program, QueueState& queue, const Changes& changes,
-         const std::stop_token& stop, bool is_timed)
+         const std::stop_token& stop, bool is_timed, const Observation* seen)
       : program_(program),
         queue_(queue),
         changes_(changes),
         stop_(stop),
         // Making a device's graph takes longer than one run without it.
-        uses_batches_(std::exchange(program.has_run, true) && !is_timed && !stop.stop_possible()),
+        uses_batches_(std::exchange(program.has_run, true) && !is_timed &&
+                      (seen == nullptr || !seen->wants_device_time()) && !stop.stop_possible()),
+        activity_(seen != nullptr ? seen->id() : 0),
         start_(queue.frontier()),
         caller_{&graph, current_caller},
         times_(is_timed ? program.steps.size() : 0) {}
@@ -173,6 +191,7 @@ class Replay {
     }
     check_not_stopped(index);
     follow(*own.queue, step.waits);
+    const StepObservation seen{step, activity_};
     if (!times_.empty()) times_[index].device = Timing{own.queue->submit_timestamp(), {}};
     ends_[index] = submit(*own.queue, step.command, changes_.bytes(index, step.command));
     if (!times_.empty()) times_[index].device->end = own.queue->submit_timestamp();
@@ -205,6 +224,7 @@ class Replay {
       const Caller* before;
       ~InCall() { current_caller = before; }
     } in_call{std::exchange(current_caller, &caller_)};
+    const StepObservation seen{step, activity_};
     const auto began = background::Clock::now();
     call_with_views(*step.command.function, changes_.operands(step.command.operands, room));
     if (!times_.empty()) times_[index].host = background::Clock::now() - began;
@@ -280,6 +300,7 @@ class Replay {
   const Changes& changes_;
   const std::stop_token& stop_;
   const bool uses_batches_;
+  const std::uint64_t activity_;  ///< The run's, or 0 if no instrument follows it.
   const std::uint64_t start_;
   const Caller caller_;
   std::vector<Time> times_;
@@ -298,12 +319,21 @@ Event replay(const GraphState& graph, GraphProgram& program, QueueState& queue, 
     if (caller->graph == &graph) throw ArgumentError{text("run: a host function of ", program.label, " cannot run it")};
   }
   const auto began = background::Clock::now();
+  std::optional<Observation> seen;
+  if (graph.is_observed) {
+    seen.emplace([&] {
+      return Activity{.kind = Activity::Kind::Graph,
+                      .name = program.description.name,
+                      .device = queue.driver().id,
+                      .can_be_timed = true};
+    });
+  }
   std::unique_lock lock{program.running};
   if (QueueState* last = Internals::queue(program.last_run)) queue.follow(*last, Internals::sequence(program.last_run));
   std::shared_ptr<Timing> timing;
   if (profile != nullptr || queue.options().timing)
     timing = std::make_shared<Timing>(Timing{queue.submit_timestamp(), {}});
-  Replay run{graph, program, queue, changes, stop, profile != nullptr};
+  Replay run{graph, program, queue, changes, stop, profile != nullptr, seen ? &*seen : nullptr};
   run.run();
   if (timing) timing->end = queue.submit_timestamp();
   Event done =

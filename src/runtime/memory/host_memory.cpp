@@ -78,7 +78,7 @@ HostMemory allocate_host_pages(std::size_t& bytes, const std::string& owner) {
 }
 
 std::shared_ptr<MemoryPool> make_host_pool(const PoolOptions& options, const Log& log) {
-  return std::make_shared<MemoryPool>(std::make_unique<HostSource>(), "the host", options, log);
+  return MemoryPool::create(std::make_unique<HostSource>(), std::string{kHost}, options, log);
 }
 
 Block take_host_block(MemoryPool& pool, std::size_t bytes, const std::string& owner) {

@@ -4,6 +4,9 @@
 #include <bit>
 #include <system_error>
 
+#include "runtime/instruments/observation.hpp"
+#include "runtime/instruments/roster.hpp"
+
 namespace dc::detail {
 namespace {
 
@@ -28,6 +31,13 @@ void Block::swap(Block& other) noexcept {
   std::swap(capacity_, other.capacity_);
   std::swap(requested_, other.requested_);
   std::swap(is_fresh_, other.is_fresh_);
+}
+
+std::shared_ptr<MemoryPool> MemoryPool::create(std::unique_ptr<Source> source, std::string name,
+                                               const PoolOptions& options, Log log) {
+  auto pool = std::make_shared<MemoryPool>(std::move(source), std::move(name), options, std::move(log));
+  Roster<MemoryPool>::add(pool);
+  return pool;
 }
 
 MemoryPool::MemoryPool(std::unique_ptr<Source> source, std::string name, const PoolOptions& options, Log log)
@@ -62,9 +72,17 @@ Block MemoryPool::hand_out(void* handle, std::size_t capacity, std::size_t bytes
   return block;
 }
 
+void MemoryPool::unlock_and_tell(std::unique_lock<std::mutex>& lock, Activity::Kind kind, std::size_t bytes) const {
+  const std::uint64_t in_use = statistics_.active_bytes;
+  lock.unlock();
+  observe([&] {
+    return Activity{.kind = kind, .device = name_, .detail = "pool", .bytes = bytes, .bytes_in_use = in_use};
+  });
+}
+
 Block MemoryPool::take(std::size_t bytes) {
   if (!keeps(bytes)) return {};
-  const std::lock_guard lock{mutex_};
+  std::unique_lock lock{mutex_};
   std::vector<Idle>& blocks = classes_[class_of(bytes)];
   const auto found =
       std::find_if(blocks.rbegin(), blocks.rend(), [&](const Idle& idle) { return idle.capacity >= bytes; });
@@ -74,22 +92,27 @@ Block MemoryPool::take(std::size_t bytes) {
   ++statistics_.hits;
   --statistics_.pooled_blocks;
   statistics_.pooled_bytes -= idle.capacity;
-  return hand_out(idle.handle, idle.capacity, bytes);
+  Block block = hand_out(idle.handle, idle.capacity, bytes);
+  unlock_and_tell(lock, Activity::Kind::Allocation, bytes);
+  return block;
 }
 
 Block MemoryPool::allocate(std::size_t bytes) {
+  Observation seen{[&] { return describe_allocation(name_, "new", bytes); }};
   std::size_t capacity = keeps(bytes) && keeps(capacity_for(bytes)) ? capacity_for(bytes) : bytes;
   void* handle = source_->allocate(capacity);
   if (handle == nullptr) {
     trim();
     handle = source_->allocate(capacity = bytes);
   }
+  if (Activity* activity = seen.activity()) activity->has_failed = handle == nullptr;
   if (handle == nullptr) return {};
-  log_(LogComponent::Memory, LogLevel::Debug, "allocated ", capacity, " bytes on ", name_);
+  log_(LogComponent::Memory, LogLevel::Debug, "allocated ", capacity, " bytes on ", label());
   const std::lock_guard lock{mutex_};
   ++statistics_.misses;
   Block block = hand_out(handle, capacity, bytes);
   block.is_fresh_ = true;
+  if (Activity* activity = seen.activity()) activity->bytes_in_use = statistics_.active_bytes;
   return block;
 }
 
@@ -98,10 +121,11 @@ bool MemoryPool::pass_on(Block& block, std::size_t bytes) {
       !keeps(block.capacity_)) {
     return false;
   }
-  const std::lock_guard lock{mutex_};
+  std::unique_lock lock{mutex_};
   ++statistics_.hits;
   statistics_.requested_bytes += bytes - std::exchange(block.requested_, bytes);
   block.is_fresh_ = false;
+  unlock_and_tell(lock, Activity::Kind::Allocation, bytes);
   return true;
 }
 
@@ -118,15 +142,15 @@ void MemoryPool::give_back(Block& block) noexcept {
     is_kept = false;
   }
   if (!is_kept) {
-    lock.unlock();
+    unlock_and_tell(lock, Activity::Kind::Release, block.requested_);
     return source_->release(block.handle_);
   }
   ++statistics_.pooled_blocks;
   statistics_.pooled_bytes += block.capacity_;
   if (!timer_) set_timer();
-  if (statistics_.pooled_bytes <= options_.max_bytes) return;
-  lock.unlock();
-  release(options_.max_bytes, Clock::time_point::min());
+  const bool is_too_full = statistics_.pooled_bytes > options_.max_bytes;
+  unlock_and_tell(lock, Activity::Kind::Release, block.requested_);
+  if (is_too_full) release(options_.max_bytes, Clock::time_point::min());
 }
 
 std::vector<MemoryPool::Idle>* MemoryPool::oldest() {
@@ -151,7 +175,7 @@ std::uint64_t MemoryPool::release(std::uint64_t keep_bytes, Clock::time_point cu
     source_->release(idle.handle);
     released += idle.capacity;
   }
-  if (released != 0) log_(LogComponent::Memory, LogLevel::Debug, "released ", released, " pooled bytes of ", name_);
+  if (released != 0) log_(LogComponent::Memory, LogLevel::Debug, "released ", released, " pooled bytes of ", label());
   return released;
 }
 
@@ -173,7 +197,7 @@ void MemoryPool::set_timer() noexcept {
         },
         Seconds{options_.retention} - (Clock::now() - blocks->front().since));
   } catch (const std::exception& error) {
-    log_(LogComponent::Memory, LogLevel::Warning, "pooled memory of ", name_, " cannot expire yet: ", error.what());
+    log_(LogComponent::Memory, LogLevel::Warning, "pooled memory of ", label(), " cannot expire yet: ", error.what());
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <dotcompute/instrument.hpp>
 #include <dotcompute/options.hpp>
 #include <dotcompute/statistics.hpp>
 
@@ -8,6 +9,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -18,6 +20,9 @@
 namespace dc::detail {
 
 class MemoryPool;
+
+/// The name of the host's memory, beside the ids of devices.
+inline constexpr std::string_view kHost = "host";
 
 /// Memory that goes back to its pool when it is dropped. No unfinished work may use it by then.
 class Block {
@@ -63,6 +68,9 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
     virtual void release(void* handle) noexcept = 0;
   };
 
+  /// Makes one, and adds it to its roster.
+  static std::shared_ptr<MemoryPool> create(std::unique_ptr<Source> source, std::string name,
+                                            const PoolOptions& options, Log log);
   MemoryPool(std::unique_ptr<Source> source, std::string name, const PoolOptions& options, Log log);
   MemoryPool(const MemoryPool&) = delete;
   MemoryPool& operator=(const MemoryPool&) = delete;
@@ -79,6 +87,7 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   bool keeps(std::size_t bytes) const;
   std::uint64_t trim(std::uint64_t keep_bytes = 0);
   PoolStatistics statistics();
+  const std::string& name() const { return name_; }
 
  private:
   friend class Block;
@@ -94,6 +103,10 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   /// Releases the oldest blocks while there are more than `keep_bytes`, or they came back before `cutoff`.
   std::uint64_t release(std::uint64_t keep_bytes, Clock::time_point cutoff) noexcept;
   void expire();
+  /// Releases `lock`, and tells the instruments that a block has come from the pool, or gone back.
+  void unlock_and_tell(std::unique_lock<std::mutex>& lock, Activity::Kind kind, std::size_t bytes) const;
+  /// For the log.
+  std::string_view label() const { return name_ == kHost ? "the host" : std::string_view{name_}; }
 
   /// These need `mutex_`.
   Block hand_out(void* handle, std::size_t capacity, std::size_t bytes);

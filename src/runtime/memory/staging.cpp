@@ -19,11 +19,13 @@ std::unique_ptr<PinnedMemory> PinnedMemory::make(const std::shared_ptr<Driver>& 
                                                  const std::string& owner) {
   const dc_pinning_extension* pinning = driver->library->pinning;
   if (pinning == nullptr) return nullptr;
+  Observation seen{[&] { return describe_allocation(kHost, "pinned", bytes); }};
   auto memory = std::make_unique<PinnedMemory>();
   memory->pages = allocate_host_pages(bytes, owner);
   dc_allocation* pin = nullptr;
   const dc_status status =
       driver->attempt([&] { return pinning->pin(driver->device(), memory->pages.get(), bytes, &pin); });
+  if (Activity* activity = seen.activity()) activity->has_failed = status != DC_OK;
   if (status == DC_UNSUPPORTED) return nullptr;
   if (status != DC_OK) driver->fail(status, text("pin ", bytes, " bytes of host memory for ", owner), bytes);
   memory->pin = {pin, Release{driver}};

@@ -102,7 +102,8 @@ std::uint64_t Storage::download(Placement& from, Range range, std::byte* to) {
   from.device->services->log(LogComponent::Transfer, LogLevel::Debug, "moving ", range.size(), " bytes of ",
                              description(), " from ", from.device->info.id, " to the host");
   from.own.uses.order(transfers, range, false);
-  const std::uint64_t sequence = transfers.submit_download(from.binding(range, DC_ACCESS_READ), to);
+  const std::uint64_t sequence = transfers.transfer(
+      "to_host", *this, range, [&] { return transfers.submit_download(from.binding(range, DC_ACCESS_READ), to); });
   from.own.uses.add(transfers, sequence, range, false);
   return sequence;
 }
@@ -147,7 +148,7 @@ std::uint64_t Storage::send(QueueState& queue, Placement& to, const Piece& piece
   const dc_binding there = to.binding(range, DC_ACCESS_WRITE);
   if (piece.source == Piece::Source::Zeros) {
     constexpr std::byte kZero[1] = {};
-    return queue.submit_fill(there, kZero);
+    return queue.transfer("fill", *this, range, [&] { return queue.submit_fill(there, kZero); });
   }
   Placement* from = piece.placement;
   const bool is_direct = from != nullptr && to.device->can_copy_from(*from->device);
@@ -157,9 +158,10 @@ std::uint64_t Storage::send(QueueState& queue, Placement& to, const Piece& piece
                            to.device->info.id);
   UseList& source = is_direct ? from->own.uses : host_.uses;
   source.order(queue, range, false);
-  const std::uint64_t sequence =
-      is_direct ? queue.submit_peer_copy(*from->device->driver(), from->binding(range, DC_ACCESS_READ), there)
-                : queue.submit_upload(host_data_ + range.begin, there);
+  const std::uint64_t sequence = queue.transfer(is_direct ? "peer" : "to_device", *this, range, [&] {
+    return is_direct ? queue.submit_peer_copy(*from->device->driver(), from->binding(range, DC_ACCESS_READ), there)
+                     : queue.submit_upload(host_data_ + range.begin, there);
+  });
   source.add(queue, sequence, range, false);
   return sequence;
 }

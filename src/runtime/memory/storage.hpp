@@ -13,6 +13,7 @@
 
 #include "runtime/driver.hpp"
 #include "runtime/fork_guard.hpp"
+#include "runtime/instruments/observation.hpp"
 #include "runtime/memory/host_memory.hpp"
 #include "runtime/memory/range_set.hpp"
 #include "runtime/memory/residents.hpp"
@@ -83,6 +84,9 @@ class Storage : public std::enable_shared_from_this<Storage> {
   void unlock() { mutex_.unlock(); }
   /// Grows by one at each lock, or by more if that finds a device lost. Nothing moves or uses the data without one.
   std::uint64_t visits() const { return visits_; }
+  /// These two are for instruments. A host range that is passed again and again keeps its identity.
+  std::string_view locked_name() const { return name_; }
+  std::uint64_t identity() const { return host_pool_ ? subject_ : reinterpret_cast<std::uintptr_t>(host_data_); }
   bool has_views() const { return !views_.empty(); }
   /// Empty, or why a live host view, or a ring kernel of another system than this, forbids the command.
   std::string view_conflict(Range range, Access access, const void* system = nullptr) const;
@@ -184,6 +188,7 @@ class Storage : public std::enable_shared_from_this<Storage> {
   const std::size_t size_;
   const std::shared_ptr<MemoryPool> host_pool_;  ///< Null if the host's memory is borrowed.
   const ForkGuard fork_guard_;
+  const std::uint64_t subject_ = new_subject();
   const DeviceState* unified_with_ = nullptr;
   Range lent_{0, 0};  ///< What goes back to the application at the end.
   std::uint64_t graph_ = 0;

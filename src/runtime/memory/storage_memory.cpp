@@ -139,6 +139,7 @@ void Storage::pin_for(DeviceState& device) {
 void Storage::unify_with(const std::shared_ptr<DeviceState>& device) {
   const std::shared_ptr<Driver> driver = device->driver();
   const dc_unified_extension* unified = driver->library->unified;
+  const Observation seen{[&] { return describe_allocation(driver->id, "unified", size_); }};
   void* host = nullptr;
   dc_allocation* allocation = nullptr;
   const dc_status status = driver->attempt([&] {

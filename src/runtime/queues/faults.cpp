@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bundle/bundle.hpp"
+#include "runtime/instruments/observation.hpp"
 #include "runtime/text.hpp"
 
 namespace dc::detail {
@@ -53,6 +54,7 @@ void Faults::read_unread(std::uint64_t done) {
   std::for_each(unread_.begin(), end, [&](const Unread& launch) {
     if (launch.record->claimed == 0) return;
     owed_.push_back({describe_fault(*launch.record, *launch.kernel, driver_.id), launch.sequence});
+    observe_incident(Activity::Kind::Failure, driver_.id, "trap", owed_.back().error.what());
     owes_report_.store(true, std::memory_order_release);
   });
   unread_.erase(unread_.begin(), end);

@@ -5,6 +5,7 @@
 
 #include "runtime/device_state.hpp"
 #include "runtime/findings.hpp"
+#include "runtime/instruments/observation.hpp"
 #include "runtime/printed_text.hpp"
 #include "runtime/services.hpp"
 
@@ -156,6 +157,8 @@ void Journals::keep_findings(const Journal& journal) {
   const std::vector<Finding> findings =
       read_findings(journal.header(), journal.kernel->signature.name, *journal.checks);
   if (findings.empty()) return;
+  observe_incident(Activity::Kind::Failure, driver_->id, "check",
+                   text("checked mode has findings in kernel '", journal.kernel->signature.name, "'"));
   if (const auto open = report_.lock(); open && open->add(findings)) return;
   const auto report = std::make_shared<CheckReport>(driver_->id);
   report->add(findings);

@@ -67,6 +67,12 @@ void spoil_outputs(std::span<const Operand> operands, const DeviceState& device,
   }
 }
 
+/// Does nothing for an empty operand.
+template <class Submit>
+std::uint64_t transfer_of(QueueState& queue, std::string_view direction, const Operand& operand, Submit submit) {
+  return operand.range.empty() ? queue.submitted() : queue.transfer(direction, *operand.storage, operand.range, submit);
+}
+
 }  // namespace
 
 void QueueState::check_not_stopped() const {
@@ -167,6 +173,12 @@ Event QueueState::launch_here(const BoundLaunch& launch) {
   const Index3 grid = launch.grid.size();
   const Index3 group = group_size(launch.grid, *device(), loaded.build.max_group_size, kernel.signature);
 
+  Observation seen{[&] {
+    const LaunchPiece whole{{0, 0, 0}, grid, {}};
+    const auto& [begin, end, operands] = launch.piece != nullptr ? *launch.piece : whole;
+    return describe_kernel(kernel.signature.name, launch.operands, {end.x - begin.x, end.y - begin.y, end.z - begin.z},
+                           &loaded.build);
+  }};
   std::unique_ptr<Journal> journal = journal_for(launch.module, kernel, loaded);
 
   std::array<dc_binding, kMaxBindings + 1> bindings;
@@ -186,7 +198,7 @@ Event QueueState::launch_here(const BoundLaunch& launch) {
       bindings[i].offset = launch.piece->whole[i].range.begin;
       bindings[i].length = launch.piece->whole[i].range.size();
     }
-    return submit_launch(native, bindings, launch.module, kernel, std::move(journal));
+    return measure(seen, [&] { return submit_launch(native, bindings, launch.module, kernel, std::move(journal)); });
   });
   Internals::mark_as_launch(event);
   return event;
@@ -198,7 +210,7 @@ Event QueueState::copy(Operand from, Operand to) {
     dc_binding bindings[2];
     return queue.run(
         operands, bindings, [](std::size_t) { return "copy"; },
-        [&] { return to.range.empty() ? queue.submitted() : queue.submit_copy(bindings[0], bindings[1]); });
+        [&] { return transfer_of(queue, "copy", to, [&] { return queue.submit_copy(bindings[0], bindings[1]); }); });
   });
 }
 
@@ -207,7 +219,7 @@ Event QueueState::fill(Operand to, std::span<const std::byte> element) {
     dc_binding binding;
     return queue.run(
         {&to, 1}, {&binding, 1}, [](std::size_t) { return "fill"; },
-        [&] { return to.range.empty() ? queue.submitted() : queue.submit_fill(binding, element); });
+        [&] { return transfer_of(queue, "fill", to, [&] { return queue.submit_fill(binding, element); }); });
   });
 }
 
@@ -217,7 +229,7 @@ Event QueueState::upload(const std::byte* from, Operand to) {
     dc_binding binding;
     return queue.run(
         {&to, 1}, {&binding, 1}, [](std::size_t) { return "upload"; },
-        [&] { return to.range.empty() ? queue.submitted() : queue.submit_upload(from, binding); });
+        [&] { return transfer_of(queue, "to_device", to, [&] { return queue.submit_upload(from, binding); }); });
   });
 }
 
@@ -228,7 +240,7 @@ Event QueueState::download(Operand from, std::byte* to) {
     dc_binding binding;
     return queue.run(
         {&from, 1}, {&binding, 1}, [](std::size_t) { return "download"; },
-        [&] { return from.range.empty() ? queue.submitted() : queue.submit_download(binding, to); });
+        [&] { return transfer_of(queue, "to_host", from, [&] { return queue.submit_download(binding, to); }); });
   });
 }
 
@@ -238,9 +250,10 @@ Event QueueState::call(const Routine& routine, std::span<const Operand> operands
         driver_->id);
   dc_binding bindings[kMostRoutineOperands];
   return with_recovery(*device(), operands, [&] {
+    Observation seen{[&] { return describe_kernel(name_of(routine), operands); }};
     return run(
         operands, bindings, [&](std::size_t) { return name_of(routine); },
-        [&] { return submit_routine(bound_routine(routine, bindings)); });
+        [&] { return measure(seen, [&] { return submit_routine(bound_routine(routine, bindings)); }); });
   });
 }
 
@@ -268,7 +281,10 @@ Event QueueState::prefetch(Operand what, bool to_host) {
     dc_binding binding;
     return queue.run(
         {&what, 1}, {&binding, 1}, [](std::size_t) { return "prefetch"; },
-        [&] { return is_unified ? queue.submit_prefetch(binding, to_host) : queue.submitted(); });
+        [&] {
+          if (!is_unified) return queue.submitted();
+          return transfer_of(queue, "prefetch", what, [&] { return queue.submit_prefetch(binding, to_host); });
+        });
   });
 }
 
@@ -289,8 +305,10 @@ Event QueueState::native(std::span<const Operand> operands, const std::function<
       }
     });
   };
-  Event event = with_recovery(*device(), operands,
-                              [&] { return run(operands, bindings, [](std::size_t) { return "native"; }, submit); });
+  Event event = with_recovery(*device(), operands, [&] {
+    Observation seen{[&] { return describe_kernel("native work", operands); }};
+    return run(operands, bindings, [](std::size_t) { return "native"; }, [&] { return measure(seen, submit); });
+  });
   if (failure) std::rethrow_exception(failure);
   return event;
 }

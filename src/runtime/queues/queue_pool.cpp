@@ -25,7 +25,8 @@ NativeQueue QueuePool::take(Priority priority) {
   });
   lock.lock();
   ++statistics_.created;
-  return {{handle, Release{driver_}}, priority, 0};
+  static std::atomic<std::uint64_t> queues = 0;
+  return {{handle, Release{driver_}}, priority, 0, ++queues};
 }
 
 void QueuePool::give_back(NativeQueue queue) noexcept {

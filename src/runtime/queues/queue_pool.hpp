@@ -17,6 +17,7 @@ struct NativeQueue {
   Owned<dc_queue> handle;
   Priority priority = Priority::Normal;
   std::uint64_t commands = 0;
+  std::uint64_t number = 0;  ///< As `Activity::queue`.
 };
 
 /// The idle native queues of one device, and its idle fault records.

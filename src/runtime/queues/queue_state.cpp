@@ -31,6 +31,7 @@ QueueState::QueueState(std::shared_ptr<DeviceState> device, Role role, const Que
       options_(options),
       pool_(this->device()->queue_pool()),
       journals_(services_, driver_),
+      timer_(*this, this->device()->clock),
       native_(pool_->take(options.priority)) {}
 
 QueueState::~QueueState() { close(); }
@@ -126,7 +127,15 @@ void QueueState::settle(std::uint64_t sequence) {
   const NativeUse use{*this};
   if (!use) return;
   std::uint64_t done = 0;
-  if (driver_->health->is_lost() || driver_->plugin.queue_wait(queue_, sequence, &done) != DC_OK) lose_device();
+  {
+    std::optional<Observation> seen;
+    if (is_observed_.load(std::memory_order_relaxed)) {
+      seen.emplace([&] { return Activity{.kind = Activity::Kind::Wait, .device = driver_->id, .queue = number_}; });
+    }
+    if (driver_->health->is_lost() || driver_->plugin.queue_wait(queue_, timer_.end_of(sequence), &done) != DC_OK) {
+      lose_device();
+    }
+  }
   advance(done);
   if (const std::unique_lock lock{mutex_, std::try_to_lock}) release_finished();
 }
@@ -225,6 +234,7 @@ void QueueState::release_retired() {
 void QueueState::advance(std::uint64_t done) {
   journals_.read(done);
   faults_.read(done);
+  timer_.read(done);
   std::uint64_t known = done_.load(std::memory_order_relaxed);
   while (known < done && !done_.compare_exchange_weak(known, done, std::memory_order_acq_rel)) {
   }

@@ -19,6 +19,7 @@
 
 #include "runtime/driver.hpp"
 #include "runtime/memory/pool.hpp"
+#include "runtime/queues/command_timer.hpp"
 #include "runtime/queues/faults.hpp"
 #include "runtime/queues/journals.hpp"
 #include "runtime/queues/queue_pool.hpp"
@@ -122,6 +123,27 @@ class QueueState final : public RecorderState {
                                    const std::shared_ptr<ModuleState>& module, const bundle::Kernel& kernel,
                                    const LoadedKernel& loaded);
   TimestampState submit_timestamp();
+  /// The caller keeps it until it is done.
+  Stamp submit_stamp();
+  /// Calls `submit`, which returns the number of its last command, and times that if an instrument has asked.
+  template <class Submit>
+  std::uint64_t measure(Observation& observation, Submit submit) {
+    if (observation.activity() == nullptr) [[likely]] {
+      return submit();
+    }
+    is_observed_.store(true, std::memory_order_relaxed);
+    return observation.wants_device_time() ? timer_.measure(observation, std::cref(submit), self_) : submit();
+  }
+  /// The same for a transfer of a buffer that is locked. `direction` is as `Activity::detail`.
+  template <class Submit>
+  std::uint64_t transfer(std::string_view direction, const Storage& storage, Range range, Submit submit) {
+    Observation seen{[&] { return describe_transfer(direction, storage, range); }};
+    return measure(seen, submit);
+  }
+  /// The next two are in queue_activities.cpp.
+  Activity describe_transfer(std::string_view direction, const Storage& storage, Range range) const;
+  Activity describe_kernel(std::string_view name, std::span<const Operand> operands, Index3 items = {0, 0, 0},
+                           const KernelBuild* build = nullptr) const;
   /// Makes one command of several. `steps` keeps the number of the latest in its argument, and that is returned. A
   /// failure after the first is an `InterruptedError`.
   std::uint64_t in_steps(const std::function<void(std::uint64_t&)>& steps);
@@ -134,7 +156,8 @@ class QueueState final : public RecorderState {
   const Log& log() const { return driver_->health->log; }
   Completions& completions();
   std::uint64_t submitted() const { return submitted_.load(std::memory_order_acquire); }
-  /// Asks nobody, so it may lag behind.
+  /// These two ask nobody, so they may lag behind.
+  std::uint64_t done() const { return done_.load(std::memory_order_acquire); }
   bool is_done(std::uint64_t sequence) const { return done() >= sequence; }
   /// This and `settle` throw `DeviceLostError` for a command that never will be done.
   bool poll(std::uint64_t sequence);
@@ -255,7 +278,6 @@ class QueueState final : public RecorderState {
   void check_not_stopped() const;
   void keep(Retired retired);
 
-  std::uint64_t done() const { return done_.load(std::memory_order_acquire); }
   /// Reads the journals and faults first, so that a launch which is known to be done has printed, and its findings are
   /// owed.
   void advance(std::uint64_t done);
@@ -296,8 +318,10 @@ class QueueState final : public RecorderState {
   std::weak_ptr<SideQueues> side_queues_;
   Journals journals_;
   Faults faults_{*pool_, *driver_};
+  CommandTimer timer_;
   NativeQueue native_;
   dc_queue* const queue_ = native_.handle.get();
+  const std::uint64_t number_ = native_.number;
   std::atomic<std::uint32_t> native_uses_ = 1;  ///< One is the queue's own, until `has_left_native_`.
   std::atomic<bool> has_left_native_ = false;
   std::atomic<bool> is_closed_ = false;
@@ -305,6 +329,7 @@ class QueueState final : public RecorderState {
   std::atomic<std::uint64_t> done_ = native_.commands;
   std::atomic<std::uint64_t> last_command_ = 0;  ///< Of the application's, as against transfers made for one.
   std::atomic<bool> loss_reported_ = false;
+  std::atomic<bool> is_observed_ = false;  ///< Instruments have heard of a command, and so hear of its waits.
   std::once_flag watched_;
   std::shared_ptr<Completions> completions_;
 

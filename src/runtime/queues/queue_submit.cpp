@@ -200,12 +200,17 @@ std::uint64_t QueueState::fill_by_doubling(const dc_binding& to, std::span<const
   });
 }
 
-TimestampState QueueState::submit_timestamp() {
+Stamp QueueState::submit_stamp() {
   dc_timestamp* made = nullptr;
   const std::uint64_t sequence =
       submit("read the clock", [&](std::uint64_t next) { return driver_->plugin.timestamp(queue_, next, &made); });
-  TimestampState timestamp{handle(), sequence, {made, Release{driver_}}};
-  retire(sequence, timestamp.handle);
+  return {sequence, {made, Release{driver_}}, {}};
+}
+
+TimestampState QueueState::submit_timestamp() {
+  Stamp stamp = submit_stamp();
+  TimestampState timestamp{handle(), stamp.sequence, std::move(stamp.handle)};
+  retire(timestamp.sequence, timestamp.handle);
   return timestamp;
 }
 

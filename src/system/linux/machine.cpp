@@ -5,6 +5,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <filesystem>
 #include <fstream>
 #include <string_view>
 
@@ -50,6 +52,21 @@ int x86_level() {
 int usable_processors() {
   cpu_set_t allowed;
   return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+std::optional<double> processor_celsius(const std::string& sensors) {
+  constexpr std::string_view kChips[] = {"coretemp", "k10temp", "zenpower", "cpu_thermal"};
+  std::optional<double> hottest;
+  std::error_code error;
+  for (std::filesystem::directory_iterator chip{sensors, error}, end; !error && chip != end; chip.increment(error)) {
+    std::string name;
+    std::ifstream{chip->path() / "name"} >> name;
+    long thousandths = 0;
+    if (std::ranges::count(kChips, name) == 0 || !(std::ifstream{chip->path() / "temp1_input"} >> thousandths))
+      continue;
+    hottest = std::max(hottest, std::optional{static_cast<double>(thousandths) / 1000});
+  }
+  return hottest;
 }
 
 std::uint64_t free_memory_bytes() {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 #include <string>
 
@@ -32,6 +33,8 @@ int close_descriptors_above(int last, posix_spawn_file_actions_t& actions) {
   posix_spawn_file_actions_addclosefrom_np(&actions, last + 1);
   return 0;
 }
+
+const char* program_name() { return program_invocation_short_name; }
 
 bool is_main_thread() { return gettid() == getpid(); }
 

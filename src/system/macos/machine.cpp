@@ -48,6 +48,9 @@ int x86_level() {
 
 int usable_processors() { return std::max(number_of("hw.activecpu"), 1); }
 
+/// macOS has no public call for it.
+std::optional<double> processor_celsius(const std::string& /*sensors*/) { return std::nullopt; }
+
 std::uint64_t free_memory_bytes() {
   vm_statistics64_data_t pages{};
   mach_msg_type_number_t count = HOST_VM_INFO64_COUNT;

@@ -25,6 +25,8 @@ int close_descriptors_above(int /*last*/, posix_spawn_file_actions_t& /*actions*
   return POSIX_SPAWN_CLOEXEC_DEFAULT;
 }
 
+const char* program_name() { return getprogname(); }
+
 bool is_main_thread() { return pthread_main_np() == 1; }
 
 void name_this_thread(const char* name) { pthread_setname_np(name); }

@@ -17,6 +17,8 @@ struct VectorTarget {
   llvm::TargetMachine& machine;
   unsigned width;  ///< Work-items that run together. A power of two.
   LaneOrder order;
+  /// If set, it gets the user's place of each access that always becomes a gather or a scatter, once.
+  std::vector<std::string>* gathers = nullptr;
 
   LaneLayout layout() const { return {width, order}; }
 };

@@ -91,7 +91,8 @@ class KernelBuilder {
     const bool streams = !items_meet && attributes.vector_width == 0 && only_streams(kernel);
     const unsigned register_bits = streams ? std::min(isa_.register_bits, 256U) : isa_.register_bits;
     set_attributes(kernel, register_bits);
-    VectorTarget target{isa_, machine_, 1, follows_groups(kernel) ? LaneOrder::Rows : LaneOrder::Grid};
+    std::vector<std::string> gathers;
+    VectorTarget target{isa_, machine_, 1, follows_groups(kernel) ? LaneOrder::Rows : LaneOrder::Grid, &gathers};
     std::string remark;
     if (!StringRef{lowering_.request.target}.ends_with(kScalarSuffix) && !attributes.serial &&
         attributes.vector_width != 1) {
@@ -119,7 +120,8 @@ class KernelBuilder {
     lower_vector_divisions(entry);
     lower_math(entry, isa_, bundle.fast_math);
     if (!isa_.has_mask_registers) widen_masks(entry);
-    return {name, entry.getName().str(), target.width, remark};
+    return {
+        .kernel = name, .symbol = entry.getName().str(), .width = target.width, .remark = remark, .gathers = gathers};
   }
 
  private:

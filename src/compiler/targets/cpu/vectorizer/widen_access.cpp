@@ -3,6 +3,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Target/TargetMachine.h>
 
+#include "compiler/passes/user_lines.hpp"
 #include "compiler/targets/cpu/vectorizer/progression.hpp"
 
 namespace dc::compiler {
@@ -19,6 +20,7 @@ class AccessWidener {
         builder_(lanes.builder),
         costs_(lanes.target.machine.getTargetTransformInfo(*builder_.GetInsertBlock()->getParent())),
         width_(lanes.target.width),
+        access_(access),
         store_(dyn_cast<StoreInst>(&access)),
         address_(getLoadStorePointerOperand(&access)),
         element_(getLoadStoreType(&access)),
@@ -46,6 +48,7 @@ class AccessWidener {
   /// Where the machine has no gather or scatter, LLVM writes out each lane. That is the quickest code without a mask,
   /// but with one, or on a path that is rarely taken, a loop runs as fast and compiles ten times faster.
   Value* anywhere(bool usual) {
+    if (usual) note_gather();
     Value* addresses = lanes_.wide(address_);
     const bool native = store_ == nullptr ? costs_.isLegalMaskedGather(vector_, alignment_)
                                           : costs_.isLegalMaskedScatter(vector_, alignment_);
@@ -58,6 +61,13 @@ class AccessWidener {
     }
     if (store_ == nullptr) return builder_.CreateMaskedGather(vector_, addresses, alignment_, lanes_.mask);
     return builder_.CreateMaskedScatter(lanes_.wide(store_->getValueOperand()), addresses, alignment_, lanes_.mask);
+  }
+
+  void note_gather() const {
+    std::vector<std::string>* gathers = lanes_.target.gathers;
+    if (gathers == nullptr) return;
+    std::string place = user_location(*access_.getModule(), access_.getDebugLoc());
+    if (!place.empty() && !is_contained(*gathers, place)) gathers->push_back(std::move(place));
   }
 
   Value* in_a_loop(function_ref<Value*(Value*)> address_of) {
@@ -127,6 +137,7 @@ class AccessWidener {
   IRBuilder<>& builder_;
   TargetTransformInfo costs_;
   unsigned width_;
+  Instruction& access_;
   StoreInst* store_;
   Value* address_;
   Type* element_;

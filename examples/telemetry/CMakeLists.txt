@@ -1,0 +1,16 @@
+if(NOT TARGET dotcompute::prometheus)
+  message(STATUS "There is no bridge to Prometheus, so the example telemetry is left out")
+  return()
+endif()
+dotcompute_find_opentelemetry_sdk(sdk exporters_zipkin)
+add_executable(telemetry main.cpp)
+target_link_libraries(telemetry PRIVATE dotcompute::prometheus CLI11::CLI11)
+dotcompute_add_kernels(telemetry kernels.cpp)
+
+if(opentelemetry-cpp_FOUND)
+  target_sources(telemetry PRIVATE tracing.cpp)
+  target_compile_definitions(telemetry PRIVATE WITH_TRACING)
+  target_link_libraries(telemetry PRIVATE dotcompute::opentelemetry opentelemetry-cpp::trace
+                                          opentelemetry-cpp::zipkin_trace_exporter)
+  set_target_properties(telemetry PROPERTIES CAN_TRACE ON)
+endif()

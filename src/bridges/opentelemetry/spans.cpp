@@ -1,0 +1,99 @@
+#include "bridges/opentelemetry/spans.hpp"
+
+#include <opentelemetry/trace/context.h>
+#include <opentelemetry/trace/tracer.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "telemetry/labels.hpp"
+
+namespace dc::detail::otel {
+namespace {
+
+using Kind = Activity::Kind;
+using SpanPointer = Shared<api::trace::Span>;
+
+bool gets_span(Kind kind) {
+  using enum Activity::Kind;
+  return std::ranges::count(
+             std::initializer_list<Kind>{Launch, Transfer, Scope, Graph, Pipeline, Stage, Compile, Failure}, kind) != 0;
+}
+
+auto attributes_of(const Activity& activity) {
+  std::vector<std::pair<api::nostd::string_view, api::common::AttributeValue>> all;
+  all.emplace_back("dotcompute.kind", view_of(to_string(activity.kind)));
+  if (!activity.device.empty()) all.emplace_back("dotcompute.device", view_of(activity.device));
+  if (!activity.detail.empty()) all.emplace_back("dotcompute.detail", view_of(activity.detail));
+  for (const auto& [key, number] : {std::pair{"dotcompute.queue", activity.queue},
+                                    {"dotcompute.items", activity.items},
+                                    {"dotcompute.bytes", activity.bytes}}) {
+    if (number != 0) all.emplace_back(key, static_cast<std::int64_t>(number));
+  }
+  return all;
+}
+
+void note_device_time(api::trace::Span& span, std::chrono::nanoseconds time) {
+  span.SetAttribute("dotcompute.device_time_ns", static_cast<std::int64_t>(time.count()));
+}
+
+}  // namespace
+
+api::trace::SpanContext Spans::parent_of(const Activity& activity, const api::trace::SpanContext& callers) {
+  const std::lock_guard lock{mutex_};
+  const auto parent = open_.find(activity.parent);
+  if (parent == open_.end()) return callers;
+  const bool is_newer = callers.IsValid() && callers.span_id() != parent->second.callers.span_id();
+  return is_newer ? callers : parent->second.for_parts;
+}
+
+Instrument::Interest Spans::started(const Activity& activity, std::any& note) {
+  if (!gets_span(activity.kind) && activity.kind != Kind::Step) return Interest::None;
+  const api::trace::SpanContext callers = api::trace::GetSpan(api::context::RuntimeContext::GetCurrent())->GetContext();
+  Open own{parent_of(activity, callers), callers};
+  if (gets_span(activity.kind) && ender.reserve()) {
+    api::trace::StartSpanOptions options;
+    options.parent = own.for_parts;
+    SpanPointer span = tracer_->StartSpan(telemetry::title_of(activity.kind, activity.name, activity.detail),
+                                          attributes_of(activity), options);
+    own.for_parts = span->GetContext();
+    if (span->IsRecording()) {
+      note = std::move(span);
+    } else {
+      ender.cancel_reservation();
+    }
+  }
+  const std::lock_guard lock{mutex_};
+  open_.emplace(activity.id, std::move(own));
+  return note.has_value() ? Interest::DeviceTime : Interest::End;
+}
+
+void Spans::ended(const Activity& activity, std::any& note) {
+  {
+    const std::lock_guard lock{mutex_};
+    open_.erase(activity.id);
+  }
+  auto* span = std::any_cast<SpanPointer>(&note);
+  if (span == nullptr) return;
+  if (activity.has_failed || activity.kind == Kind::Failure) {
+    (*span)->SetStatus(api::trace::StatusCode::kError, view_of(activity.message));
+  }
+  if (activity.device_time) note_device_time(**span, *activity.device_time);
+  const bool will_complete = activity.can_be_timed && activity.kind != Kind::Graph;
+  if (!will_complete) ender.end(std::move(*span), Activity::Clock::now());
+}
+
+void Spans::completed(const Activity& activity, std::any& note) {
+  auto& span = std::any_cast<SpanPointer&>(note);
+  Activity::Clock::time_point end = activity.began + activity.host_time;
+  if (activity.device_time) {
+    note_device_time(*span, *activity.device_time);
+    const auto ago =
+        std::chrono::round<std::chrono::system_clock::duration>(Activity::Clock::now() - activity.device_began);
+    span->AddEvent("started on the device", api::common::SystemTimestamp{std::chrono::system_clock::now() - ago});
+    end = std::max(end, activity.device_began + *activity.device_time);
+  }
+  ender.end(std::move(span), end);
+}
+
+}  // namespace dc::detail::otel

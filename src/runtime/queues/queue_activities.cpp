@@ -1,0 +1,51 @@
+/// What instruments are told of a queue's commands.
+#include <algorithm>
+
+#include "runtime/memory/storage.hpp"
+#include "runtime/queues/queue_state.hpp"
+
+namespace dc::detail {
+namespace {
+
+/// An operand that lies within another adds nothing.
+std::uint64_t bytes_of(std::span<const Operand> operands) {
+  std::uint64_t bytes = 0;
+  for (const Operand& own : operands) {
+    const auto covers = [&](const Operand& other) {
+      if (other.storage != own.storage || other.range.begin > own.range.begin || other.range.end < own.range.end) {
+        return false;
+      }
+      return other.range.size() > own.range.size() || &other < &own;
+    };
+    if (std::ranges::none_of(operands, covers)) bytes += own.range.size();
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Activity QueueState::describe_transfer(std::string_view direction, const Storage& storage, Range range) const {
+  return {.kind = Activity::Kind::Transfer,
+          .name = storage.locked_name(),
+          .device = driver_->id,
+          .detail = direction,
+          .queue = number_,
+          .subject = storage.identity(),
+          .offset = range.begin,
+          .bytes = range.size(),
+          .can_be_timed = true};
+}
+
+Activity QueueState::describe_kernel(std::string_view name, std::span<const Operand> operands, Index3 items,
+                                     const KernelBuild* build) const {
+  return {.kind = Activity::Kind::Launch,
+          .name = name,
+          .device = driver_->id,
+          .queue = number_,
+          .items = static_cast<std::uint64_t>(items.x * items.y * items.z),
+          .bytes = bytes_of(operands),
+          .build = build,
+          .can_be_timed = true};
+}
+
+}  // namespace dc::detail
