@@ -57,6 +57,7 @@ else()
 endif()
 
 add_subdirectory(algorithms)
+add_subdirectory(telemetry)
 if(TARGET example_pagerank)
   add_subdirectory(ring)
 endif()

@@ -15,6 +15,7 @@ struct Unit {
   const char* suffix;
   double per_base;  ///< How many of it make a second, or a whole.
 };
+inline constexpr Unit kNanoseconds{" ns", 1e9};
 inline constexpr Unit kMicroseconds{" us", 1e6};
 inline constexpr Unit kMilliseconds{" ms", 1e3};
 inline constexpr Unit kPercent{" %", 100};

@@ -4,6 +4,7 @@ import functools
 import os
 import subprocess
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
@@ -31,6 +32,16 @@ def bundle():
     path = Path(SCRATCH.name) / "kernels.dcb"
     subprocess.run([BIN / "dotcompute", "compile", KERNELS, "--target", "native", "-o", path], check=True)
     return path
+
+
+def wait_until(look):
+    """Returns what `look` gives, once that is true. The limit only turns a hang into a failure."""
+    limit = time.monotonic() + 120
+    while not (found := look()):
+        if time.monotonic() > limit:
+            raise TimeoutError("the condition never came true")
+        time.sleep(0.05)
+    return found
 
 
 class ProgramTest(unittest.TestCase):

@@ -1,4 +1,4 @@
-foreach(suite Installed BuildTree Mistakes ExamplePlugin)
+foreach(suite Installed BuildTree Bridges Mistakes ExamplePlugin)
   add_test(NAME package.${suite}
            COMMAND "${DOTCOMPUTE_TEST_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/test_package.py" "${CMAKE_COMMAND}"
                    "${PROJECT_BINARY_DIR}" "${CMAKE_CXX_COMPILER}" ${suite})

@@ -125,6 +125,28 @@ class BuildTree(ConsumerTest):
         self.assertEqual(self.result(), "123")
 
 
+class Bridges(ConsumerTest):
+    def test_a_component_comes_with_its_dependency_and_the_core_links_none(self):
+        prefix = self.folder / "my prefix"
+        self.command(CMAKE, "--install", BUILD, "--prefix", prefix)
+        self.assertNotRegex(self.command("ldd", prefix / "lib/libdotcompute.so"), "prometheus|opentelemetry|civetweb")
+
+        self.edit("CMakeLists.txt", "0.1 REQUIRED", "0.1 REQUIRED COMPONENTS statsd")
+        flags = ["-S", self.source, "-B", self.binary, "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}"]
+        self.assertIn("no component 'statsd'", self.command(CMAKE, *flags, succeeds=False))
+
+        bridges = [name for name in ["prometheus", "opentelemetry"] if (prefix / f"lib/libdotcompute-{name}.a").exists()]
+        uses = {"prometheus": "dc::PrometheusEndpoint a{{.port = 0}};", "opentelemetry": "dc::OpenTelemetryBridge b;"}
+        self.edit("CMakeLists.txt", "statsd", " ".join(bridges))
+        for name in bridges:
+            self.edit("CMakeLists.txt", "consumer PRIVATE dotcompute::", f"consumer PRIVATE dotcompute::{name} dotcompute::")
+            self.edit("main.cpp", "int main() {", f"#include <dotcompute/{name}.hpp>\nint main() {{ {uses[name]}")
+        cache = Path(BUILD, "CMakeCache.txt").read_text().splitlines()
+        self.command(CMAKE, *flags, *[f"-D{line}" for line in cache if line.startswith("opentelemetry-cpp_DIR")])
+        self.build()
+        self.assertEqual(self.result(), "15 25 35")
+
+
 class Mistakes(ConsumerTest):
     def test_they_are_compile_errors(self):
         self.configure("Ninja", BUILD)

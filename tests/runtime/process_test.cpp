@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "fixture.hpp"
+#include "support/process.hpp"
 
 namespace dc::test {
 namespace {
@@ -28,23 +29,6 @@ Outcome run_application(const std::string& device, const std::string& variables 
   for (int byte = std::fgetc(pipe); byte != EOF; byte = std::fgetc(pipe)) output += static_cast<char>(byte);
   const int status = pclose(pipe);
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, output};
-}
-
-/// Whether `check` returns true in a forked child. A child that hangs is ended by its alarm.
-template <class Check>
-bool holds_in_child(Check check) {
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(120);
-    try {
-      _exit(check() ? 0 : 1);
-    } catch (...) {
-      _exit(2);
-    }
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  return status == 0;
 }
 
 std::size_t open_files() { return std::distance(std::filesystem::directory_iterator{"/proc/self/fd"}, {}); }

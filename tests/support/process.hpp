@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,9 @@ namespace dc::test {
 
 /// Runs a program from `PATH`, with no shell between. Returns whether it exited with status 0.
 bool succeeds(std::vector<std::string> words);
+
+/// Whether `check` returns true in a forked child. A child that hangs is ended by its alarm.
+bool holds_in_child(const std::function<bool()>& check);
 
 /// A new, empty folder that goes with this object.
 class TemporaryFolder {

@@ -28,7 +28,7 @@ OpenTelemetryBridge::OpenTelemetryBridge(const OpenTelemetryOptions& options)
   state_->options = options;
   if (options.meter_provider) state_->meters.emplace(*options.meter_provider, options.metrics);
   if (!options.tracer_provider) return;
-  state_->spans = std::make_shared<detail::otel::Spans>(*options.tracer_provider, options.max_open_spans);
+  state_->spans = std::make_shared<detail::otel::Spans>(options);
   state_->attachment = attach(state_->spans);
 }
 

@@ -25,19 +25,25 @@ auto attributes_of(const Activity& activity) {
   all.emplace_back("dotcompute.kind", view_of(to_string(activity.kind)));
   if (!activity.device.empty()) all.emplace_back("dotcompute.device", view_of(activity.device));
   if (!activity.detail.empty()) all.emplace_back("dotcompute.detail", view_of(activity.detail));
-  for (const auto& [key, number] : {std::pair{"dotcompute.queue", activity.queue},
-                                    {"dotcompute.items", activity.items},
-                                    {"dotcompute.bytes", activity.bytes}}) {
-    if (number != 0) all.emplace_back(key, static_cast<std::int64_t>(number));
-  }
   return all;
 }
 
-void note_device_time(api::trace::Span& span, std::chrono::nanoseconds time) {
-  span.SetAttribute("dotcompute.device_time_ns", static_cast<std::int64_t>(time.count()));
-}
-
 }  // namespace
+
+void Spans::set_counts(api::trace::Span& span, const Activity& activity) const {
+  const std::uint64_t nanoseconds = activity.device_time.value_or(std::chrono::nanoseconds{}).count();
+  for (const auto& [key, count] : {std::pair{"dotcompute.queue", activity.queue},
+                                   {"dotcompute.items", activity.items},
+                                   {"dotcompute.bytes", activity.bytes},
+                                   {"dotcompute.device_time_ns", nanoseconds}}) {
+    if (count == 0) continue;
+    if (has_numbers_) {
+      span.SetAttribute(key, static_cast<std::int64_t>(count));
+    } else {
+      span.SetAttribute(key, view_of(std::to_string(count)));
+    }
+  }
+}
 
 api::trace::SpanContext Spans::parent_of(const Activity& activity, const api::trace::SpanContext& callers) {
   const std::lock_guard lock{mutex_};
@@ -78,16 +84,17 @@ void Spans::ended(const Activity& activity, std::any& note) {
   if (activity.has_failed || activity.kind == Kind::Failure) {
     (*span)->SetStatus(api::trace::StatusCode::kError, view_of(activity.message));
   }
-  if (activity.device_time) note_device_time(**span, *activity.device_time);
   const bool will_complete = activity.can_be_timed && activity.kind != Kind::Graph;
-  if (!will_complete) ender.end(std::move(*span), Activity::Clock::now());
+  if (will_complete) return;
+  set_counts(**span, activity);
+  ender.end(std::move(*span), Activity::Clock::now());
 }
 
 void Spans::completed(const Activity& activity, std::any& note) {
   auto& span = std::any_cast<SpanPointer&>(note);
   Activity::Clock::time_point end = activity.began + activity.host_time;
+  set_counts(*span, activity);
   if (activity.device_time) {
-    note_device_time(*span, *activity.device_time);
     const auto ago =
         std::chrono::round<std::chrono::system_clock::duration>(Activity::Clock::now() - activity.device_began);
     span->AddEvent("started on the device", api::common::SystemTimestamp{std::chrono::system_clock::now() - ago});

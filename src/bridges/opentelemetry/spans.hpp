@@ -1,8 +1,7 @@
 #pragma once
 
 #include <dotcompute/instrument.hpp>
-
-#include <opentelemetry/trace/tracer_provider.h>
+#include <dotcompute/opentelemetry.hpp>
 
 #include <mutex>
 #include <unordered_map>
@@ -14,8 +13,10 @@ namespace dc::detail::otel {
 /// A launch's span starts with its call, where the caller's span is known, and ends when the device has run it.
 class Spans final : public Instrument {
  public:
-  Spans(api::trace::TracerProvider& provider, std::size_t capacity)
-      : ender(capacity), tracer_(provider.GetTracer(kScopeName, DOTCOMPUTE_VERSION)) {}
+  explicit Spans(const OpenTelemetryOptions& options)
+      : ender(options.max_open_spans),
+        tracer_(options.tracer_provider->GetTracer(kScopeName, DOTCOMPUTE_VERSION)),
+        has_numbers_(options.numeric_attributes) {}
 
   Interest started(const Activity& activity, std::any& note) override;
   void ended(const Activity& activity, std::any& note) override;
@@ -31,8 +32,11 @@ class Spans final : public Instrument {
 
   /// The activity's parent, unless the application has made a span active inside that.
   api::trace::SpanContext parent_of(const Activity& activity, const api::trace::SpanContext& callers);
+  /// Those that the activity has.
+  void set_counts(api::trace::Span& span, const Activity& activity) const;
 
   const Shared<api::trace::Tracer> tracer_;
+  const bool has_numbers_;
   std::mutex mutex_;
   std::unordered_map<std::uint64_t, Open> open_;
 };

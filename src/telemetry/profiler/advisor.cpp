@@ -1,6 +1,7 @@
 #include "telemetry/profiler/advisor.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "runtime/text.hpp"
 #include "telemetry/profiler/words.hpp"
@@ -15,6 +16,7 @@ constexpr std::uint64_t kManyVersions = 3;
 constexpr std::uint64_t kManyHits = 20;
 constexpr std::uint64_t kManyLaunches = 100;
 constexpr std::size_t kMostOfAKind = 5;
+constexpr std::size_t kMostPlaces = 3;
 
 /// Users cannot change the code of these.
 constexpr std::string_view kLibraryKernels = "dc::library::";
@@ -36,8 +38,12 @@ void advise_on_code(const std::string& name, const std::string& device, const Co
                    time});
   }
   if (!build.gathers.empty()) {
+    const std::size_t shown = std::min(build.gathers.size(), kMostPlaces);
+    const std::string places =
+        listed(std::span{build.gathers}.first(shown)) +
+        (shown < build.gathers.size() ? text(" and ", build.gathers.size() - shown, " more") : "");
     all.push_back({Advice::Kind::Gathers, name,
-                   text(describe_kernel(name, device), " gathers or scatters at ", listed(build.gathers),
+                   text(describe_kernel(name, device), " gathers or scatters at ", places,
                         ": neighbouring items use elements that are not neighbours.", cost,
                         " If you can, let global_id.x run along memory, and keep fields in arrays of their own."),
                    time});

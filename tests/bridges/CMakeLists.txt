@@ -1,0 +1,15 @@
+# What needs no server. tests/cli has the tests against Prometheus and Jaeger themselves.
+function(dotcompute_add_bridge_test name)
+  dotcompute_add_test(${name}_test ${name}_test.cpp)
+  target_link_libraries(${name}_test PRIVATE dotcompute::${name} telemetry_test_kernels ${ARGN})
+  target_compile_options(${name}_test PRIVATE -O0)
+endfunction()
+
+if(TARGET dotcompute::prometheus)
+  find_package(prometheus-cpp CONFIG REQUIRED)
+  dotcompute_add_bridge_test(prometheus)
+endif()
+dotcompute_find_opentelemetry_sdk(sdk)
+if(opentelemetry-cpp_FOUND)
+  dotcompute_add_bridge_test(opentelemetry opentelemetry-cpp::trace opentelemetry-cpp::metrics)
+endif()
