@@ -1,5 +1,8 @@
 #include <unistd.h>
 
+#include <algorithm>
+#include <thread>
+
 #include "rows.hpp"
 #include "runtime/instruments/observation.hpp"
 #include "system/process.hpp"
@@ -64,6 +67,36 @@ void cost_of_instruments(const char* device) {
   row("counters alone", {Target::AtMostOverPeer, 200}, times[1]);
   row("metrics with a sample timed", {Target::AtMostOverPeer, 200}, times[2]);
   row("profiler", {}, times[3]);
+}
+
+void cost_in_threads() {
+  constexpr int kLaunches = 100'000;
+  const unsigned count = std::max(std::thread::hardware_concurrency() / 2, 2U);
+  std::vector<Adder> adders;
+  while (adders.size() < count) adders.emplace_back("cpu", 256);
+  const auto together = [&] {
+    return seconds_each(1,
+                        [&] {
+                          std::vector<std::jthread> threads(count);
+                          std::ranges::transform(adders, threads.begin(), [](Adder& own) {
+                            return std::jthread{[&own] {
+                              seconds_each(kLaunches, [&] { own.launch(); });
+                              own.queue.wait();
+                            }};
+                          });
+                        }) /
+           kLaunches;
+  };
+  const std::vector<double> times = medians(11, {together, [&] {
+                                                   const dc::Metrics metrics{{.timed = dc::TimedLaunches::None}};
+                                                   return together();
+                                                 }});
+  print({"Launch in " + std::to_string(count) + " threads at once, counters alone",
+         kNanoseconds,
+         {Target::AtMostOverPeer, 200},
+         times[1],
+         times[0],
+         "no instrument"});
 }
 
 void memory_growth(const char* device) {

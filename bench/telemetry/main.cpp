@@ -6,6 +6,7 @@ int main(int argc, char** argv) {
   const std::vector<Row> rows = {
       {"cpu_off", cost_when_off},
       {"cpu_cost", [] { cost_of_instruments("cpu"); }},
+      {"cpu_threads", cost_in_threads},
       {"cpu_memory", [] { memory_growth("cpu"); }},
       {"cuda_cost", [] { cost_of_instruments("cuda"); }},
       {"cuda_agreement", agreement_with_events},

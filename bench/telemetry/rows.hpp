@@ -33,6 +33,7 @@ struct Adder {
 
 void cost_when_off();
 void cost_of_instruments(const char* device);
+void cost_in_threads();
 void memory_growth(const char* device);
 void agreement_with_events();
 

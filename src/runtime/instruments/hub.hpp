@@ -2,40 +2,68 @@
 
 #include <dotcompute/instrument.hpp>
 
+#include <array>
 #include <atomic>
 #include <cstdint>
-#include <memory>
-#include <shared_mutex>
-#include <vector>
+#include <mutex>
+#include <span>
 
 namespace dc::detail {
 
-/// The instruments of the process.
-struct InstrumentHub {
+/// The instruments of the process. Threads that call them wait for nothing, and seldom share a cache line.
+class InstrumentHub {
+ public:
   static constexpr std::size_t kMost = 16;
 
   struct Attached {
-    std::uint64_t serial;
-    std::shared_ptr<Instrument> instrument;
+    std::uint64_t serial;  ///< No other has had it, not even in the parent of a fork.
+    Instrument& instrument;
+  };
+  using Place = std::atomic<const Attached*>;
+
+  /// While it lives, what it finds in a place stays.
+  class Visit {
+   public:
+    Visit(InstrumentHub& hub, std::uint32_t thread)
+        : hub_(hub), visits_(hub.gates_[thread % hub.gates_.size()].visits) {
+      ++visits_;
+    }
+    Visit(const Visit&) = delete;
+    Visit& operator=(const Visit&) = delete;
+    ~Visit() { visits_.fetch_sub(1, std::memory_order_release); }
+
+    /// Some may be empty.
+    std::span<const Place> places() const { return std::span{hub_.places_}.first(hub_.used_.load()); }
+    /// Null if it has left.
+    Instrument* find(std::size_t place, std::uint64_t serial) const {
+      const Attached* own = hub_.places_[place].load();
+      return own != nullptr && own->serial == serial ? &own->instrument : nullptr;
+    }
+
+   private:
+    const InstrumentHub& hub_;
+    std::atomic<std::uint32_t>& visits_;
   };
 
   /// All that an activity costs while there is none.
   static bool is_on() { return any_attached.load(std::memory_order_relaxed); }
 
-  /// Needs `mutex`. Null if it has left.
-  Instrument* find(std::uint64_t serial) const {
-    for (const Attached& each : attached) {
-      if (each.serial == serial) return each.instrument.get();
-    }
-    return nullptr;
-  }
+  /// Keeps the address until `remove`. Throws `ArgumentError` if there is no room.
+  void add(const Attached& attached);
+  /// Waits for the visits that may have found it.
+  void remove(const Attached& attached);
+
+ private:
+  struct alignas(64) Gate {
+    std::atomic<std::uint32_t> visits = 0;
+  };
 
   static inline std::atomic<bool> any_attached = false;
-  /// Counts on in the child of a fork, so that no activity of the parent's takes a new instrument for its own.
-  static inline std::atomic<std::uint64_t> serials = 0;
 
-  std::shared_mutex mutex;  ///< Shared while an instrument is called, so that none is after it has left.
-  std::vector<Attached> attached;
+  std::mutex mutex_;  ///< Over changes to the next two.
+  std::array<Place, kMost> places_{};
+  std::atomic<std::size_t> used_ = 0;  ///< The places from here on are empty.
+  std::array<Gate, 64> gates_;
 };
 
 }  // namespace dc::detail

@@ -1,13 +1,12 @@
 #include <dotcompute/error.hpp>
 #include <dotcompute/instrument.hpp>
 
-#include <mutex>
+#include <atomic>
 
 #include "runtime/instruments/hub.hpp"
 #include "runtime/instruments/observation.hpp"
 #include "runtime/instruments/roster.hpp"
 #include "runtime/internals.hpp"
-#include "runtime/text.hpp"
 
 namespace dc {
 
@@ -15,30 +14,30 @@ using detail::InstrumentHub;
 
 namespace {
 
-void detach(std::uint64_t serial) {
-  InstrumentHub& hub = detail::PerProcess<InstrumentHub>::get();
-  const std::lock_guard lock{hub.mutex};
-  std::erase_if(hub.attached, [&](const InstrumentHub::Attached& each) { return each.serial == serial; });
-  InstrumentHub::any_attached = !hub.attached.empty();
-}
+class Attachment {
+ public:
+  explicit Attachment(std::shared_ptr<Instrument> instrument) : instrument_(std::move(instrument)) {
+    detail::PerProcess<InstrumentHub>::get().add(attached_);
+  }
+  Attachment(const Attachment&) = delete;
+  Attachment& operator=(const Attachment&) = delete;
+  ~Attachment() {
+    if (InstrumentHub* hub = detail::PerProcess<InstrumentHub>::find()) hub->remove(attached_);
+  }
+
+ private:
+  static inline std::atomic<std::uint64_t> serials = 0;
+
+  const std::shared_ptr<Instrument> instrument_;
+  const InstrumentHub::Attached attached_{++serials, *instrument_};
+};
 
 }  // namespace
 
 Subscription attach(std::shared_ptr<Instrument> instrument) {
   if (!instrument) throw ArgumentError{"attach: the instrument is null"};
   catch_up();  // What ring kernels have done so far is not its business.
-  const std::uint64_t serial = ++InstrumentHub::serials;
-  // It owns the instrument too, which so does not go under the lock.
-  const std::shared_ptr<const void> attachment{instrument.get(), [serial, instrument](const void*) { detach(serial); }};
-  InstrumentHub& hub = detail::PerProcess<InstrumentHub>::get();
-  const std::lock_guard lock{hub.mutex};
-  if (hub.attached.size() == InstrumentHub::kMost) {
-    throw ArgumentError{detail::text("attach: there are ", InstrumentHub::kMost,
-                                     " instruments already, counting profilers and metrics; end one first")};
-  }
-  hub.attached.push_back({serial, std::move(instrument)});
-  InstrumentHub::any_attached = true;
-  return detail::Internals::make<Subscription>(attachment);
+  return detail::Internals::make<Subscription>(std::make_shared<Attachment>(std::move(instrument)));
 }
 
 void catch_up(CatchUp how) {

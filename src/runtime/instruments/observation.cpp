@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <exception>
-#include <mutex>
 
 #include "runtime/instruments/names.hpp"
 #include "runtime/per_process.hpp"
@@ -17,7 +16,12 @@ struct ObservedThread {
   std::uint64_t started = 0;
   std::uint64_t current = 0;  ///< The innermost activity.
 };
-constinit thread_local ObservedThread observed_thread;
+
+/// Inlined, its address would be looked up again after every call.
+[[gnu::noinline]] ObservedThread& this_thread() {
+  constinit thread_local ObservedThread thread;
+  return thread;
+}
 
 /// Threads count for themselves, and so share no cache line.
 void give_numbers(Activity& activity, ObservedThread& thread) {
@@ -47,12 +51,17 @@ ActivityTexts::ActivityTexts(Activity& activity)
   activity.message = message;
 }
 
+Completion::Completion(const Activity& ended, std::span<Listener> listeners) : activity(ended), texts_(activity) {
+  for (Listener& listener : listeners) {
+    if (listener.interest == Interest::DeviceTime) listeners_.push_back(std::move(listener));
+  }
+}
+
 Completion::~Completion() {
   activity.build = nullptr;
-  InstrumentHub& hub = PerProcess<InstrumentHub>::get();
-  const std::shared_lock lock{hub.mutex};
+  const InstrumentHub::Visit visit{PerProcess<InstrumentHub>::get(), activity.thread};
   for (Listener& listener : listeners_) {
-    if (Instrument* instrument = hub.find(listener.serial)) {
+    if (Instrument* instrument = visit.find(listener.place, listener.serial)) {
       call_instrument([&] { instrument->completed(activity, listener.note); });
     }
   }
@@ -60,68 +69,64 @@ Completion::~Completion() {
 
 void Observation::start(Names names) noexcept {
   Activity& activity = state_.activity;
-  ObservedThread& thread = observed_thread;
+  ObservedThread& thread = this_thread();
   give_numbers(activity, thread);
   call_instrument([&] {
-    if (names == Names::Copied || !is_plain_name(activity.name) || !activity.message.empty()) {
+    if (names == Names::Copied || !is_plain_name(activity.name) || !activity.message.empty()) [[unlikely]] {
       state_.texts = std::make_unique<ActivityTexts>(activity);
     }
-    InstrumentHub& hub = PerProcess<InstrumentHub>::get();
-    const std::shared_lock lock{hub.mutex};
-    for (const auto& [serial, instrument] : hub.attached) {
-      if (state_.count == state_.few.size() + state_.more.size()) state_.more.emplace_back();
-      Listener& listener = state_.listener(state_.count);
-      listener.serial = serial;
-      listener.interest = Interest::None;
-      listener.note.reset();
-      call_instrument([&] { listener.interest = instrument->started(activity, listener.note); });
+    const InstrumentHub::Visit visit{PerProcess<InstrumentHub>::get(), activity.thread};
+    const std::span<const InstrumentHub::Place> places = visit.places();
+    for (std::uint32_t place = 0; place < places.size(); ++place) {
+      const InstrumentHub::Attached* attached = places[place].load();
+      if (attached == nullptr) continue;
+      Listener& listener = *std::construct_at(&state_.listeners[state_.count++], attached->serial, place);
+      call_instrument([&] { listener.interest = attached->instrument.started(activity, listener.note); });
       if (!activity.can_be_timed) listener.interest = std::min(listener.interest, Interest::HostTime);
       state_.interest = std::max(state_.interest, listener.interest);
-      if (listener.interest != Interest::None) ++state_.count;
+      if (listener.interest == Interest::None) std::destroy_at(&state_.listeners[--state_.count]);
     }
   });
   if (state_.count == 0) return std::destroy_at(&state_);
   is_open_ = true;
-  state_.exceptions = std::uncaught_exceptions();
+  if (!is_command(activity)) state_.exceptions = std::uncaught_exceptions();
   thread.current = activity.id;
   if (state_.interest >= Interest::HostTime) activity.began = Activity::Clock::now();
 }
 
 void Observation::leave_thread() const noexcept {
-  if (is_open_ && observed_thread.current == state_.activity.id) observed_thread.current = state_.activity.parent;
+  ObservedThread& thread = this_thread();
+  if (is_open_ && thread.current == state_.activity.id) thread.current = state_.activity.parent;
 }
 
 std::unique_ptr<Completion> Observation::end() noexcept {
   Activity& activity = state_.activity;
   if (state_.interest >= Interest::HostTime) activity.host_time += Activity::Clock::now() - activity.began;
-  activity.has_failed = activity.has_failed || std::uncaught_exceptions() > state_.exceptions;
+  activity.has_failed |= is_command(activity) ? !state_.is_submitted : std::uncaught_exceptions() > state_.exceptions;
   leave_thread();
 
-  std::unique_ptr<Completion> completion;
-  call_instrument([&] {
-    const bool is_command = activity.kind == Activity::Kind::Launch || activity.kind == Activity::Kind::Transfer;
-    std::vector<Listener> waiting;
-    InstrumentHub& hub = PerProcess<InstrumentHub>::get();
-    const std::shared_lock lock{hub.mutex};
-    for (std::size_t i = 0; i < state_.count; ++i) {
-      Listener& listener = state_.listener(i);
-      Instrument* instrument = hub.find(listener.serial);
-      if (instrument == nullptr) continue;
-      call_instrument([&] { instrument->ended(activity, listener.note); });
-      if (is_command && listener.interest == Interest::DeviceTime) waiting.push_back(std::move(listener));
+  if (InstrumentHub* hub = PerProcess<InstrumentHub>::find()) {
+    const InstrumentHub::Visit visit{*hub, activity.thread};
+    for (Listener& listener : std::span{state_.listeners, state_.count}) {
+      Instrument* instrument = visit.find(listener.place, listener.serial);
+      if (instrument != nullptr) call_instrument([&] { instrument->ended(activity, listener.note); });
     }
-    if (!waiting.empty()) completion = std::make_unique<Completion>(activity, std::move(waiting));
-  });
+  }
+  std::unique_ptr<Completion> completion;
+  if (state_.interest == Interest::DeviceTime && is_command(activity)) {
+    call_instrument(
+        [&] { completion = std::make_unique<Completion>(activity, std::span{state_.listeners, state_.count}); });
+  }
   is_open_ = false;
   std::destroy_at(&state_);
   return completion;
 }
 
-WithinActivity::WithinActivity(std::uint64_t id) : before_(observed_thread.current) {
-  if (id != 0) observed_thread.current = id;
+WithinActivity::WithinActivity(std::uint64_t id) : before_(this_thread().current) {
+  if (id != 0) this_thread().current = id;
 }
 
-WithinActivity::~WithinActivity() { observed_thread.current = before_; }
+WithinActivity::~WithinActivity() { this_thread().current = before_; }
 
 std::uint64_t new_subject() {
   static std::atomic<std::uint64_t> subjects = std::uint64_t{1} << 63;

@@ -4,9 +4,9 @@
 #include <dotcompute/instrument.hpp>
 
 #include <any>
-#include <array>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,8 +16,11 @@ namespace dc::detail {
 
 /// An instrument that wants to hear more of an activity.
 struct Listener {
+  Listener(std::uint64_t own_serial, std::uint32_t own_place) : serial(own_serial), place(own_place) {}
+
   std::uint64_t serial;
-  Instrument::Interest interest;
+  std::uint32_t place;
+  Instrument::Interest interest = Instrument::Interest::None;
   std::any note;
 };
 
@@ -32,8 +35,8 @@ struct ActivityTexts {
 /// A command whose listeners wait for its time on the device. They hear of it when this goes.
 class Completion {
  public:
-  Completion(const Activity& ended, std::vector<Listener> listeners)
-      : activity(ended), texts_(activity), listeners_(std::move(listeners)) {}
+  /// Takes the notes of those listeners.
+  Completion(const Activity& ended, std::span<Listener> listeners);
   Completion(const Completion&) = delete;
   Completion& operator=(const Completion&) = delete;
   ~Completion();
@@ -46,7 +49,7 @@ class Completion {
 };
 
 /// One activity from its start until this goes, or ends. Meanwhile it is the parent of those that its thread starts. It
-/// has failed if an exception ends it. Nothing here throws.
+/// has failed if an exception ends it; a command, unless it is submitted. Nothing here throws.
 class Observation {
  public:
   /// Whether what the activity's texts refer to outlasts it. A `detail` always does.
@@ -74,7 +77,8 @@ class Observation {
   /// For one that goes on elsewhere: it stops being the parent of what this thread starts.
   void leave_thread() const noexcept;
 
-  /// The next two need it to be open.
+  /// The next three need it to be open.
+  void mark_submitted() { state_.is_submitted = true; }
   void discount(std::chrono::nanoseconds time) { state_.activity.host_time -= time; }
   /// Returns null unless a listener waits for the device's time.
   std::unique_ptr<Completion> end() noexcept;
@@ -83,16 +87,19 @@ class Observation {
   struct State {
     template <class Describe>
     explicit State(Describe& describe) : activity(describe()) {}
+    State(const State&) = delete;
+    State& operator=(const State&) = delete;
+    ~State() { std::destroy_n(listeners, count); }
 
     Activity activity;
     Instrument::Interest interest = Instrument::Interest::None;  ///< The highest.
+    bool is_submitted = false;
     int exceptions = 0;
     std::unique_ptr<ActivityTexts> texts;
     std::size_t count = 0;
-    std::array<Listener, 2> few{};  ///< The first listeners.
-    std::vector<Listener> more;
-
-    Listener& listener(std::size_t index) { return index < few.size() ? few[index] : more[index - few.size()]; }
+    union {
+      Listener listeners[InstrumentHub::kMost];  ///< Only `count` are made.
+    };
   };
 
   template <class Describe>
@@ -112,10 +119,15 @@ class Observation {
   };
 };
 
-/// Tells of something that takes no time.
+inline bool is_command(const Activity& activity) {
+  return activity.kind == Activity::Kind::Launch || activity.kind == Activity::Kind::Transfer;
+}
+
+/// Tells of something that takes no time, such as a command that has been submitted with others.
 template <class Describe>
 void observe(Describe describe) {
-  const Observation moment{describe};
+  Observation moment{describe};
+  if (moment.activity() != nullptr) moment.mark_submitted();
 }
 
 /// Tells of a `Failure` or a `Recovery`.

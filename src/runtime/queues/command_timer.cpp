@@ -32,10 +32,10 @@ std::uint64_t CommandTimer::measure(Observation& observation, const std::functio
   try {
     own.command = submit();
   } catch (...) {
-    observation.activity()->has_failed = true;
     keep(made, observation);
     throw;
   }
+  observation.mark_submitted();
   if (own.start.handle) take(own.end);
   // A transfer may take several commands. Between those of a launch, another thread has put one.
   own.is_exact = own.end.handle &&

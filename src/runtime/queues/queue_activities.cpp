@@ -10,6 +10,16 @@ namespace {
 /// An operand that lies within another adds nothing.
 std::uint64_t bytes_of(std::span<const Operand> operands) {
   std::uint64_t bytes = 0;
+  std::uint64_t buffers = 0;  // A bit for each, which few others have too.
+  std::uint64_t repeats = 0;
+  for (const Operand& own : operands) {
+    const std::uint64_t bit = std::uint64_t{1}
+                              << (reinterpret_cast<std::uintptr_t>(own.storage) * 0x9E3779B97F4A7C15 >> 58);
+    repeats |= buffers & bit;
+    buffers |= bit;
+    bytes += own.range.size();
+  }
+  if (repeats == 0) return bytes;
   for (const Operand& own : operands) {
     const auto covers = [&](const Operand& other) {
       if (other.storage != own.storage || other.range.begin > own.range.begin || other.range.end < own.range.end) {
@@ -17,7 +27,7 @@ std::uint64_t bytes_of(std::span<const Operand> operands) {
       }
       return other.range.size() > own.range.size() || &other < &own;
     };
-    if (std::ranges::none_of(operands, covers)) bytes += own.range.size();
+    if (std::ranges::any_of(operands, covers)) bytes -= own.range.size();
   }
   return bytes;
 }

@@ -132,7 +132,10 @@ class QueueState final : public RecorderState {
       return submit();
     }
     is_observed_.store(true, std::memory_order_relaxed);
-    return observation.wants_device_time() ? timer_.measure(observation, std::cref(submit), self_) : submit();
+    if (observation.wants_device_time()) return timer_.measure(observation, std::cref(submit), self_);
+    const std::uint64_t sequence = submit();
+    observation.mark_submitted();
+    return sequence;
   }
   /// The same for a transfer of a buffer that is locked. `direction` is as `Activity::detail`.
   template <class Submit>

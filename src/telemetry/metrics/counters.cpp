@@ -9,7 +9,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Places in `Series::counters` and `histograms`.
+/// Places in the `counters` and `histograms`.
 enum Counted : std::uint8_t { kCount, kAmount };
 enum CountedMessages : std::uint8_t { kProcessed, kDropped, kRejected, kTrapped, kSamples, kLatency };
 enum Recorded : std::uint8_t { kDuration, kThroughput };
@@ -32,7 +32,7 @@ Metric counter(std::string_view name, std::string_view unit, std::string_view de
                std::size_t place, double per_unit = 1) {
   Metric metric{name, unit, description};
   for (const Series* series : table.all()) {
-    metric.points.push_back({series->labels, static_cast<double>(series->counters[place].load()) / per_unit});
+    metric.points.push_back({series->labels, static_cast<double>(series->total(place)) / per_unit});
   }
   return metric;
 }
@@ -68,9 +68,9 @@ Instrument::Interest Counters::started(const Activity& activity, std::any& note)
     case Transfer:
     case Pipeline:
     case Allocation: return Interest::End;
-    case CacheHit: cache_.at(activity.detail, activity.message).add(kCount, 1); break;
-    case Failure: errors_.at(activity.detail, activity.device).add(kCount, 1); break;
-    case Recovery: recoveries_.at(activity.detail, activity.device).add(kCount, 1); break;
+    case CacheHit: cache_.at(activity.detail, activity.message).add(activity, kCount); break;
+    case Failure: errors_.at(activity.detail, activity.device).add(activity, kCount); break;
+    case Recovery: recoveries_.at(activity.detail, activity.device).add(activity, kCount); break;
     case Ring: count_ring(activity); break;
     default: break;
   }
@@ -81,17 +81,17 @@ void Counters::ended(const Activity& activity, std::any& note) {
   using enum Activity::Kind;
   if (activity.kind == Compile) return count_compile(activity);
   if (activity.kind == Pipeline) {
-    return pipelines_.at(activity.name, activity.has_failed ? "failed" : "succeeded").add(kCount, 1);
+    return pipelines_.at(activity.name, activity.has_failed ? "failed" : "succeeded").add(activity, kCount);
   }
   if (activity.has_failed) return;
   if (activity.kind == Allocation) {
     if (activity.detail != "pool" && activity.detail != "new") return;
-    return pools_.at(activity.device, activity.detail == "pool" ? "hit" : "miss").add(kCount, 1);
+    return pools_.at(activity.device, activity.detail == "pool" ? "hit" : "miss").add(activity, kCount);
   }
   const bool is_transfer = activity.kind == Transfer;
-  Series& series = is_transfer ? transfers_.at(activity.detail, activity.device) : *std::any_cast<Series*>(note);
-  series.add(kCount, 1);
-  series.add(kAmount, is_transfer ? activity.bytes : activity.items);
+  Series& series = is_transfer ? transfers_.at(activity.detail, activity.device) : **std::any_cast<Series*>(&note);
+  series.add(activity, kCount);
+  series.add(activity, kAmount, is_transfer ? activity.bytes : activity.items);
 }
 
 void Counters::completed(const Activity& activity, std::any& note) {
@@ -115,21 +115,21 @@ void Counters::record(Series& series, std::size_t histogram, double value) const
 }
 
 void Counters::count_compile(const Activity& activity) {
-  cache_.at(activity.detail, "miss").add(kCount, 1);
-  compiles_.at(activity.detail).add(kAmount, activity.host_time.count());
+  cache_.at(activity.detail, "miss").add(activity, kCount);
+  compiles_.at(activity.detail).add(activity, kAmount, activity.host_time.count());
   // What a driver refuses is a failed call of its device.
-  if (activity.has_failed && activity.detail != "driver") errors_.at("compile", "host").add(kCount, 1);
+  if (activity.has_failed && activity.detail != "driver") errors_.at("compile", "host").add(activity, kCount);
 }
 
 void Counters::count_ring(const Activity& activity) {
   const RingChange change{activity};
   Series& series = rings_.at(activity.name, activity.device);
-  series.add(kProcessed, change.of(&RingStatus::processed));
-  series.add(kDropped, change.of(&RingStatus::dropped));
-  series.add(kRejected, change.of(&RingStatus::rejected));
-  series.add(kTrapped, change.of(&RingStatus::errors));
-  series.add(kSamples, change.samples());
-  series.add(kLatency,
+  series.add(activity, kProcessed, change.of(&RingStatus::processed));
+  series.add(activity, kDropped, change.of(&RingStatus::dropped));
+  series.add(activity, kRejected, change.of(&RingStatus::rejected));
+  series.add(activity, kTrapped, change.of(&RingStatus::errors));
+  series.add(activity, kSamples, change.samples());
+  series.add(activity, kLatency,
              std::chrono::round<std::chrono::nanoseconds>(std::max(change.latency(), Milliseconds{})).count());
   const std::lock_guard lock{series.mutex};
   series.depths[activity.subject] = activity.ring->depth;

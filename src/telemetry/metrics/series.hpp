@@ -1,5 +1,6 @@
 #pragma once
 
+#include <dotcompute/instrument.hpp>
 #include <dotcompute/metrics.hpp>
 
 #include <array>
@@ -30,12 +31,18 @@ class Allowance {
 struct Series {
   explicit Series(Metric::Labels own) : labels(std::move(own)) {}
 
-  void add(std::size_t counter, std::uint64_t amount) {
-    counters[counter].fetch_add(amount, std::memory_order_relaxed);
+  void add(const Activity& activity, std::size_t counter, std::uint64_t amount = 1) {
+    stripes[activity.thread % stripes.size()].counters[counter].fetch_add(amount, std::memory_order_relaxed);
   }
+  std::uint64_t total(std::size_t counter) const;
 
+  /// Threads count apart.
+  struct alignas(64) Stripe {
+    std::array<std::atomic<std::uint64_t>, 6> counters{};
+  };
+
+  std::array<Stripe, 16> stripes;
   const Metric::Labels labels;
-  std::array<std::atomic<std::uint64_t>, 6> counters{};
   Allowance timings;
 
   std::mutex mutex;  ///< Over the members below.

@@ -1,7 +1,7 @@
 #include "telemetry/profiler/session.hpp"
 
-#include "runtime/fork_guard.hpp"
 #include "runtime/instruments/names.hpp"
+#include "runtime/instruments/observation.hpp"
 
 namespace dc::detail::telemetry {
 namespace {
@@ -10,8 +10,6 @@ bool is_region(Activity::Kind kind) {
   using enum Activity::Kind;
   return kind == Scope || kind == Graph || kind == Step || kind == Pipeline || kind == Stage;
 }
-
-bool is_command(Activity::Kind kind) { return kind == Activity::Kind::Launch || kind == Activity::Kind::Transfer; }
 
 }  // namespace
 
@@ -26,7 +24,7 @@ Session::Open Session::parent_of(const Activity& activity) const {
 }
 
 Instrument::Interest Session::started(const Activity& activity, std::any& note) {
-  if (!is_region(activity.kind) && !is_command(activity.kind)) return Interest::HostTime;
+  if (!is_region(activity.kind) && !is_command(activity)) return Interest::HostTime;
   const std::lock_guard lock{mutex_};
   Place& place = note.emplace<Place>(Place{parent_of(activity).region});
   if (is_region(activity.kind)) {
