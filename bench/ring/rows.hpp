@@ -10,7 +10,6 @@
 namespace bench {
 
 inline constexpr std::chrono::seconds kPatience{20};
-inline constexpr Unit kNanoseconds{" ns", 1e9};
 
 inline dc::Device find_device(const dc::Runtime& runtime, const std::string& spec) {
   try {
