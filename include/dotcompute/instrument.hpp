@@ -50,7 +50,7 @@ struct Activity {
   std::string_view detail{};  ///< One of a few words for each kind.
   std::string_view message{};
   std::uint64_t queue = 0;    ///< From 1. A queue may get the number of one that has gone.
-  std::uint64_t subject = 0;  ///< Tells buffers, sources and ring systems apart, whatever their names.
+  std::uint64_t subject = 0;  ///< Tells kernels, buffers, sources and ring systems apart; or 0.
   std::uint64_t items = 0;
   std::uint64_t offset = 0;
   std::uint64_t bytes = 0;

@@ -16,6 +16,7 @@
 #include "bundle/bundle.hpp"
 #include "bundle/digest.hpp"
 #include "runtime/driver.hpp"
+#include "runtime/instruments/observation.hpp"
 
 namespace dc::detail {
 
@@ -26,6 +27,7 @@ struct LoadedKernel {
   dc_kernel* handle;
   KernelBuild build;
   const bundle::Checks* checks;  ///< Null unless it is a checked build. It lasts as long as the module.
+  std::uint64_t subject = new_subject();
 };
 
 /// A launch of the whole grid, as yet without its bindings, scalars and fault record.

@@ -1,3 +1,4 @@
+#include <latch>
 #include <numeric>
 
 #include "fixture.hpp"
@@ -70,6 +71,26 @@ TEST_F(ExactMetrics, TimesNoLaunchOrASampleOrAll) {
   EXPECT_EQ(timed_launches(all), kLaunches);
   for (const Metrics& each : {none, sample, all})
     EXPECT_EQ(value_of(each, "dotcompute.kernel.launches", {}), kLaunches);
+}
+
+TEST_F(ExactMetrics, LoseNoCountOfMoreThreadsThanHaveTheirOwn) {
+  const Metrics metrics{{.timed = TimedLaunches::None}};
+  const Device cpu = runtime.device("cpu");
+  for (int round = 0; round < 2; ++round) {
+    std::latch all_launched{40};
+    std::vector<std::jthread> threads(40);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread{[&] {
+        const Queue own = cpu.queue();
+        for (int i = 0; i < 500; ++i) {
+          own.launch(kernels::nothing, Grid{3});
+          if (i == 0) all_launched.arrive_and_wait();
+        }
+      }};
+    }
+  }
+  EXPECT_EQ(value_of(metrics, "dotcompute.kernel.launches", {}), 40'000);
+  EXPECT_EQ(value_of(metrics, "dotcompute.kernel.items", {}), 120'000);
 }
 
 TEST_F(ExactMetrics, NamesBeyondTheBoundShareOneSeries) {

@@ -61,7 +61,7 @@ Batch::Batch(const std::vector<Step>& steps, std::uint32_t first, std::uint32_t 
     const LoadedKernel& loaded = command.module->load(command.index, device, device.driver().get(), stop);
     const Index3 group = group_size(command.grid, device, loaded.build.max_group_size, command.signature());
     entry.launch = describe_launch(loaded, command.signature(), command.grid.size(), group, command.shared_bytes);
-    entry.build = &loaded.build;
+    entry.code = &loaded;
     if (command.kernel().traps.empty()) continue;
     trapping_entries_.push_back(own);
     trapping_kernels_.push_back(&command.kernel());
@@ -114,7 +114,7 @@ void Batch::tell(QueueState& queue, const Changes& changes) {
     const std::span<const Operand> operands = changes.operands(command.operands, room_);
     observe([&] {
       Activity activity = queue.describe_kernel(command.module ? command.signature().name : std::string_view{},
-                                                operands, command.grid.size(), entry.build);
+                                                operands, command.grid.size(), entry.code);
       activity.can_be_timed = false;
       if (command.module) return activity;
       activity.kind = Activity::Kind::Transfer;

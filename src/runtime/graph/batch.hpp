@@ -46,7 +46,7 @@ class Batch {
     dc_launch launch;
     std::vector<dc_binding> bindings;
     bool is_stale;
-    const KernelBuild* build = nullptr;
+    const LoadedKernel* code = nullptr;
   };
   /// Tells the memory of an operand from any other, also from one that has the same address later.
   using Whereabouts = std::pair<std::uint64_t, std::size_t>;

@@ -8,6 +8,8 @@
 #include <mutex>
 #include <span>
 
+#include "runtime/instruments/observed_thread.hpp"
+
 namespace dc::detail {
 
 /// The instruments of the process. Threads that call them wait for nothing, and seldom share a cache line.
@@ -24,13 +26,11 @@ class InstrumentHub {
   /// While it lives, what it finds in a place stays.
   class Visit {
    public:
-    Visit(InstrumentHub& hub, std::uint32_t thread)
-        : hub_(hub), visits_(hub.gates_[thread % hub.gates_.size()].visits) {
-      ++visits_;
-    }
+    /// `slot` is the calling thread's.
+    Visit(InstrumentHub& hub, ThreadSlot slot) : hub_(hub), slot_(slot), visits_(hub.gates_[slot.index].visits) { ++visits_; }
     Visit(const Visit&) = delete;
     Visit& operator=(const Visit&) = delete;
-    ~Visit() { visits_.fetch_sub(1, std::memory_order_release); }
+    ~Visit() { slot_.add(visits_, -1); }
 
     /// Some may be empty.
     std::span<const Place> places() const { return std::span{hub_.places_}.first(hub_.used_.load()); }
@@ -42,7 +42,8 @@ class InstrumentHub {
 
    private:
     const InstrumentHub& hub_;
-    std::atomic<std::uint32_t>& visits_;
+    const ThreadSlot slot_;
+    std::atomic<std::uint64_t>& visits_;
   };
 
   /// All that an activity costs while there is none.
@@ -55,7 +56,7 @@ class InstrumentHub {
 
  private:
   struct alignas(64) Gate {
-    std::atomic<std::uint32_t> visits = 0;
+    std::atomic<std::uint64_t> visits = 0;
   };
 
   static inline std::atomic<bool> any_attached = false;
@@ -63,7 +64,7 @@ class InstrumentHub {
   std::mutex mutex_;  ///< Over changes to the next two.
   std::array<Place, kMost> places_{};
   std::atomic<std::size_t> used_ = 0;  ///< The places from here on are empty.
-  std::array<Gate, 64> gates_;
+  std::array<Gate, ThreadSlot::kCount> gates_;
 };
 
 }  // namespace dc::detail

@@ -11,26 +11,16 @@ namespace {
 
 using Interest = Instrument::Interest;
 
-struct ObservedThread {
-  std::uint32_t number = 0;
-  std::uint64_t started = 0;
-  std::uint64_t current = 0;  ///< The innermost activity.
-};
-
-/// Inlined, its address would be looked up again after every call.
-[[gnu::noinline]] ObservedThread& this_thread() {
-  constinit thread_local ObservedThread thread;
-  return thread;
-}
-
 /// Threads count for themselves, and so share no cache line.
 void give_numbers(Activity& activity, ObservedThread& thread) {
   constexpr int kCountBits = 40;
-  static std::atomic<std::uint32_t> threads = 0;
-  if (thread.number == 0) thread.number = ++threads;
   activity.thread = thread.number;
   activity.id = (std::uint64_t{thread.number} << kCountBits) + ++thread.started;
-  activity.parent = thread.current;
+  activity.parent = thread.innermost;
+}
+
+void leave(ObservedThread& thread, const Activity& activity) {
+  if (thread.innermost == activity.id) thread.innermost = activity.parent;
 }
 
 template <class Call>
@@ -59,7 +49,7 @@ Completion::Completion(const Activity& ended, std::span<Listener> listeners) : a
 
 Completion::~Completion() {
   activity.build = nullptr;
-  const InstrumentHub::Visit visit{PerProcess<InstrumentHub>::get(), activity.thread};
+  const InstrumentHub::Visit visit{PerProcess<InstrumentHub>::get(), ObservedThread::current().slot};
   for (Listener& listener : listeners_) {
     if (Instrument* instrument = visit.find(listener.place, listener.serial)) {
       call_instrument([&] { instrument->completed(activity, listener.note); });
@@ -69,13 +59,13 @@ Completion::~Completion() {
 
 void Observation::start(Names names) noexcept {
   Activity& activity = state_.activity;
-  ObservedThread& thread = this_thread();
+  ObservedThread& thread = ObservedThread::current();
   give_numbers(activity, thread);
   call_instrument([&] {
     if (names == Names::Copied || !is_plain_name(activity.name) || !activity.message.empty()) [[unlikely]] {
       state_.texts = std::make_unique<ActivityTexts>(activity);
     }
-    const InstrumentHub::Visit visit{PerProcess<InstrumentHub>::get(), activity.thread};
+    const InstrumentHub::Visit visit{PerProcess<InstrumentHub>::get(), thread.slot};
     const std::span<const InstrumentHub::Place> places = visit.places();
     for (std::uint32_t place = 0; place < places.size(); ++place) {
       const InstrumentHub::Attached* attached = places[place].load();
@@ -90,23 +80,23 @@ void Observation::start(Names names) noexcept {
   if (state_.count == 0) return std::destroy_at(&state_);
   is_open_ = true;
   if (!is_command(activity)) state_.exceptions = std::uncaught_exceptions();
-  thread.current = activity.id;
+  thread.innermost = activity.id;
   if (state_.interest >= Interest::HostTime) activity.began = Activity::Clock::now();
 }
 
 void Observation::leave_thread() const noexcept {
-  ObservedThread& thread = this_thread();
-  if (is_open_ && thread.current == state_.activity.id) thread.current = state_.activity.parent;
+  if (is_open_) leave(ObservedThread::current(), state_.activity);
 }
 
 std::unique_ptr<Completion> Observation::end() noexcept {
   Activity& activity = state_.activity;
   if (state_.interest >= Interest::HostTime) activity.host_time += Activity::Clock::now() - activity.began;
   activity.has_failed |= is_command(activity) ? !state_.is_submitted : std::uncaught_exceptions() > state_.exceptions;
-  leave_thread();
+  ObservedThread& thread = ObservedThread::current();
+  leave(thread, activity);
 
   if (InstrumentHub* hub = PerProcess<InstrumentHub>::find()) {
-    const InstrumentHub::Visit visit{*hub, activity.thread};
+    const InstrumentHub::Visit visit{*hub, thread.slot};
     for (Listener& listener : std::span{state_.listeners, state_.count}) {
       Instrument* instrument = visit.find(listener.place, listener.serial);
       if (instrument != nullptr) call_instrument([&] { instrument->ended(activity, listener.note); });
@@ -122,11 +112,11 @@ std::unique_ptr<Completion> Observation::end() noexcept {
   return completion;
 }
 
-WithinActivity::WithinActivity(std::uint64_t id) : before_(this_thread().current) {
-  if (id != 0) this_thread().current = id;
+WithinActivity::WithinActivity(std::uint64_t id) : before_(ObservedThread::current().innermost) {
+  if (id != 0) ObservedThread::current().innermost = id;
 }
 
-WithinActivity::~WithinActivity() { this_thread().current = before_; }
+WithinActivity::~WithinActivity() { ObservedThread::current().innermost = before_; }
 
 std::uint64_t new_subject() {
   static std::atomic<std::uint64_t> subjects = std::uint64_t{1} << 63;

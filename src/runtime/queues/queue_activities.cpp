@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "runtime/memory/storage.hpp"
+#include "runtime/module_state.hpp"
 #include "runtime/queues/queue_state.hpp"
 
 namespace dc::detail {
@@ -47,14 +48,15 @@ Activity QueueState::describe_transfer(std::string_view direction, const Storage
 }
 
 Activity QueueState::describe_kernel(std::string_view name, std::span<const Operand> operands, Index3 items,
-                                     const KernelBuild* build) const {
+                                     const LoadedKernel* code) const {
   return {.kind = Activity::Kind::Launch,
           .name = name,
           .device = driver_->id,
           .queue = number_,
+          .subject = code != nullptr ? code->subject : 0,
           .items = static_cast<std::uint64_t>(items.x * items.y * items.z),
           .bytes = bytes_of(operands),
-          .build = build,
+          .build = code != nullptr ? &code->build : nullptr,
           .can_be_timed = true};
 }
 

@@ -177,7 +177,7 @@ Event QueueState::launch_here(const BoundLaunch& launch) {
     const LaunchPiece whole{{0, 0, 0}, grid, {}};
     const auto& [begin, end, operands] = launch.piece != nullptr ? *launch.piece : whole;
     return describe_kernel(kernel.signature.name, launch.operands, {end.x - begin.x, end.y - begin.y, end.z - begin.z},
-                           &loaded.build);
+                           &loaded);
   }};
   std::unique_ptr<Journal> journal = journal_for(launch.module, kernel, loaded);
 

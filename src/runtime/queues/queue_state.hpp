@@ -146,7 +146,7 @@ class QueueState final : public RecorderState {
   /// The next two are in queue_activities.cpp.
   Activity describe_transfer(std::string_view direction, const Storage& storage, Range range) const;
   Activity describe_kernel(std::string_view name, std::span<const Operand> operands, Index3 items = {0, 0, 0},
-                           const KernelBuild* build = nullptr) const;
+                           const LoadedKernel* code = nullptr) const;
   /// Makes one command of several. `steps` keeps the number of the latest in its argument, and that is returned. A
   /// failure after the first is an `InterruptedError`.
   std::uint64_t in_steps(const std::function<void(std::uint64_t&)>& steps);

@@ -55,12 +55,23 @@ bool Counters::times(const Activity& activity, Series& series) const {
   return activity.kind == Activity::Kind::Graph ? series.timings.take(1, 1s) : series.timings.take(1000, 20ms);
 }
 
+Series& Counters::series_of_launch(const Activity& launch) {
+  std::atomic<const Shortcut*>& place = shortcuts_[launch.subject % shortcuts_.size()];
+  const Shortcut* known = place.load(std::memory_order_acquire);
+  if (known != nullptr && known->subject == launch.subject) return known->series;
+  Series& series = kernels_.at(launch.name, launch.device);
+  if (known != nullptr || launch.subject == 0) return series;
+  const std::lock_guard lock{mutex_};
+  if (place == nullptr) place = &made_shortcuts_.emplace_back(Shortcut{launch.subject, series});
+  return series;
+}
+
 Instrument::Interest Counters::started(const Activity& activity, std::any& note) {
   using enum Activity::Kind;
   switch (activity.kind) {
     case Launch:
     case Graph: {
-      Series& series = (activity.kind == Launch ? kernels_ : graphs_).at(activity.name, activity.device);
+      Series& series = activity.kind == Launch ? series_of_launch(activity) : graphs_.at(activity.name, activity.device);
       note = &series;
       return times(activity, series) ? Interest::DeviceTime : Interest::End;
     }
@@ -68,9 +79,9 @@ Instrument::Interest Counters::started(const Activity& activity, std::any& note)
     case Transfer:
     case Pipeline:
     case Allocation: return Interest::End;
-    case CacheHit: cache_.at(activity.detail, activity.message).add(activity, kCount); break;
-    case Failure: errors_.at(activity.detail, activity.device).add(activity, kCount); break;
-    case Recovery: recoveries_.at(activity.detail, activity.device).add(activity, kCount); break;
+    case CacheHit: cache_.at(activity.detail, activity.message).add(1); break;
+    case Failure: errors_.at(activity.detail, activity.device).add(1); break;
+    case Recovery: recoveries_.at(activity.detail, activity.device).add(1); break;
     case Ring: count_ring(activity); break;
     default: break;
   }
@@ -81,17 +92,16 @@ void Counters::ended(const Activity& activity, std::any& note) {
   using enum Activity::Kind;
   if (activity.kind == Compile) return count_compile(activity);
   if (activity.kind == Pipeline) {
-    return pipelines_.at(activity.name, activity.has_failed ? "failed" : "succeeded").add(activity, kCount);
+    return pipelines_.at(activity.name, activity.has_failed ? "failed" : "succeeded").add(1);
   }
   if (activity.has_failed) return;
   if (activity.kind == Allocation) {
     if (activity.detail != "pool" && activity.detail != "new") return;
-    return pools_.at(activity.device, activity.detail == "pool" ? "hit" : "miss").add(activity, kCount);
+    return pools_.at(activity.device, activity.detail == "pool" ? "hit" : "miss").add(1);
   }
   const bool is_transfer = activity.kind == Transfer;
   Series& series = is_transfer ? transfers_.at(activity.detail, activity.device) : **std::any_cast<Series*>(&note);
-  series.add(activity, kCount);
-  series.add(activity, kAmount, is_transfer ? activity.bytes : activity.items);
+  series.add(1, is_transfer ? activity.bytes : activity.items);
 }
 
 void Counters::completed(const Activity& activity, std::any& note) {
@@ -115,21 +125,17 @@ void Counters::record(Series& series, std::size_t histogram, double value) const
 }
 
 void Counters::count_compile(const Activity& activity) {
-  cache_.at(activity.detail, "miss").add(activity, kCount);
-  compiles_.at(activity.detail).add(activity, kAmount, activity.host_time.count());
+  cache_.at(activity.detail, "miss").add(1);
+  compiles_.at(activity.detail).add(1, activity.host_time.count());
   // What a driver refuses is a failed call of its device.
-  if (activity.has_failed && activity.detail != "driver") errors_.at("compile", "host").add(activity, kCount);
+  if (activity.has_failed && activity.detail != "driver") errors_.at("compile", "host").add(1);
 }
 
 void Counters::count_ring(const Activity& activity) {
   const RingChange change{activity};
   Series& series = rings_.at(activity.name, activity.device);
-  series.add(activity, kProcessed, change.of(&RingStatus::processed));
-  series.add(activity, kDropped, change.of(&RingStatus::dropped));
-  series.add(activity, kRejected, change.of(&RingStatus::rejected));
-  series.add(activity, kTrapped, change.of(&RingStatus::errors));
-  series.add(activity, kSamples, change.samples());
-  series.add(activity, kLatency,
+  series.add(change.of(&RingStatus::processed), change.of(&RingStatus::dropped), change.of(&RingStatus::rejected),
+             change.of(&RingStatus::errors), change.samples(),
              std::chrono::round<std::chrono::nanoseconds>(std::max(change.latency(), Milliseconds{})).count());
   const std::lock_guard lock{series.mutex};
   series.depths[activity.subject] = activity.ring->depth;

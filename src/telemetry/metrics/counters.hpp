@@ -21,6 +21,13 @@ class Counters final : public Instrument {
   std::vector<Metric> collect();
 
  private:
+  /// From a kernel's code on a device to its series, which spares a launch the comparing of names.
+  struct Shortcut {
+    std::uint64_t subject;
+    Series& series;
+  };
+
+  Series& series_of_launch(const Activity& launch);
   bool times(const Activity& activity, Series& series) const;
   void record(Series& series, std::size_t histogram, double value) const;
   void count_compile(const Activity& activity);
@@ -38,6 +45,10 @@ class Counters final : public Instrument {
   SeriesTable compiles_{"product", ""};
   SeriesTable errors_{"type", "device"};
   SeriesTable recoveries_{"type", "device"};
+
+  std::array<std::atomic<const Shortcut*>, 4096> shortcuts_{};  ///< Each is set once.
+  std::mutex mutex_;
+  std::deque<Shortcut> made_shortcuts_;
 };
 
 }  // namespace dc::detail::telemetry

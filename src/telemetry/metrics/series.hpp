@@ -1,6 +1,5 @@
 #pragma once
 
-#include <dotcompute/instrument.hpp>
 #include <dotcompute/metrics.hpp>
 
 #include <array>
@@ -15,6 +14,7 @@
 #include <vector>
 
 #include "runtime/append_only_map.hpp"
+#include "runtime/instruments/observed_thread.hpp"
 
 namespace dc::detail::telemetry {
 
@@ -31,8 +31,12 @@ class Allowance {
 struct Series {
   explicit Series(Metric::Labels own) : labels(std::move(own)) {}
 
-  void add(const Activity& activity, std::size_t counter, std::uint64_t amount = 1) {
-    stripes[activity.thread % stripes.size()].counters[counter].fetch_add(amount, std::memory_order_relaxed);
+  /// To the first counters, in order.
+  template <class... Amounts>
+  void add(Amounts... amounts) {
+    const ThreadSlot slot = ObservedThread::current().slot;
+    std::atomic<std::uint64_t>* counter = stripes[slot.index].counters.data();
+    (slot.add(*counter++, amounts), ...);
   }
   std::uint64_t total(std::size_t counter) const;
 
@@ -41,7 +45,7 @@ struct Series {
     std::array<std::atomic<std::uint64_t>, 6> counters{};
   };
 
-  std::array<Stripe, 16> stripes;
+  std::array<Stripe, ThreadSlot::kCount> stripes;
   const Metric::Labels labels;
   Allowance timings;
 
