@@ -41,6 +41,7 @@ struct Activity {
     Failure,
     Recovery,
     Ring,
+    Handoff,
   };
 
   Kind kind = Kind::Scope;
@@ -54,7 +55,8 @@ struct Activity {
   std::uint64_t items = 0;
   std::uint64_t offset = 0;
   std::uint64_t bytes = 0;
-  std::uint64_t bytes_in_use = 0;           ///< Of a memory's pool, after an allocation or a release.
+  const void* host = nullptr;               ///< Where a transfer reads or writes the host's memory. Only to compare.
+  std::uint64_t bytes_in_use = 0;           ///< Of a memory's pools, after an allocation or a release.
   const KernelBuild* build = nullptr;       ///< Null in `completed`.
   const RingStatus* ring = nullptr;         ///< As it is now,
   const RingStatus* ring_before = nullptr;  ///< and at its last report.
@@ -74,10 +76,10 @@ struct Activity {
 };
 
 constexpr std::string_view to_string(Activity::Kind kind) {
-  constexpr std::string_view kNames[] = {"launch",     "transfer", "wait",    "scope",    "graph",
-                                         "step",       "pipeline", "stage",   "compile",  "cache_hit",
-                                         "allocation", "release",  "failure", "recovery", "ring"};
-  return kNames[static_cast<int>(kind)];
+  constexpr std::string_view kNames[] = {"launch",   "transfer", "wait",    "scope",     "graph",      "step",
+                                         "pipeline", "stage",    "compile", "cache_hit", "allocation", "release",
+                                         "failure",  "recovery", "ring",    "handoff"};
+  return kind <= Activity::Kind::Handoff ? kNames[static_cast<int>(kind)] : "unknown";
 }
 
 /// Its members are called by any threads at once, from inside the library, into which they must not call back. What
@@ -100,7 +102,7 @@ class DC_API Instrument {
 
   /// In the thread that asks for the work.
   virtual Interest started(const Activity& activity, std::any& note) = 0;
-  /// The host's part is over. Only a scope, a pipeline or a stage may end in another thread than it started in.
+  /// The host's part is over. Only a scope, a pipeline, a stage or a handoff may end in another thread.
   virtual void ended(const Activity& /*activity*/, std::any& /*note*/) {}
   /// Once after `ended`, for a launch or a transfer that can be timed, if the instrument has asked for that.
   virtual void completed(const Activity& /*activity*/, std::any& /*note*/) {}
@@ -125,7 +127,7 @@ class DC_API ProfileScope {
   ~ProfileScope();
 
  private:
-  std::unique_ptr<detail::Observation> observation_;
+  std::shared_ptr<detail::Observation> observation_;
 };
 
 }  // namespace dc

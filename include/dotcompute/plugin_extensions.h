@@ -150,6 +150,10 @@ typedef struct dc_sensors {
   double utilization; /* From 0 to 1, over the last moments. */
   double celsius;
   double watts;
+  /* In place of a utilisation, for each reader to make its own: how long the device has been watched, and for how much
+   * of that it was busy. Neither falls. */
+  double watched_seconds;
+  double busy_seconds;
 } dc_sensors;
 
 /* For monitoring. It must not wait for the device's work. */
@@ -157,6 +161,14 @@ typedef struct dc_sensors {
 typedef struct dc_sensors_extension {
   dc_status (*read)(dc_device* device, dc_sensors* sensors);
 } dc_sensors_extension;
+
+/* For a device on which two timestamps around a command may have the work of other queues between them. */
+#define DC_EXTENSION_TIMING "timing-1"
+typedef struct dc_timing_extension {
+  /* Called as a command is, but is none. The queue's next command sets the two as it starts and as it ends, unless this
+   * is called again first. They may be released at any time. */
+  dc_status (*time_next)(dc_queue* queue, dc_timestamp** start, dc_timestamp** end);
+} dc_timing_extension;
 
 /* The next two give work to a vendor's library, which `supports` may open. The runtime does not call them if
  * dc_device_options forbid such libraries, and uses its own kernels for what `supports` refuses. That sees the

@@ -94,7 +94,7 @@ struct DeviceHealth {
 /// A device at one moment. What it cannot tell is absent.
 struct DeviceReading {
   /// From 0 to 1. Of a GPU, the share of the last moments in which a kernel of any process ran. Of the CPU, the share
-  /// of its processors' time that this process has used since the last reading.
+  /// of its processors' time that this process has used since this reader's last reading.
   std::optional<double> utilization;
   std::optional<double> celsius;
   std::optional<double> watts;

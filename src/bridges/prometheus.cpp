@@ -5,6 +5,7 @@
 #include <prometheus/collectable.h>
 #include <prometheus/exposer.h>
 #include <prometheus/metric_family.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <limits>
@@ -77,12 +78,16 @@ std::string listening_place(const PrometheusOptions& options) {
 }  // namespace
 
 struct PrometheusEndpoint::State {
+  const pid_t process = getpid();
   std::shared_ptr<prometheus::Collectable> collectable;
   std::optional<prometheus::Exposer> server;
   std::uint16_t port = 0;
 };
 
-PrometheusEndpoint::PrometheusEndpoint(const PrometheusOptions& options) : state_(std::make_shared<State>()) {
+PrometheusEndpoint::PrometheusEndpoint(const PrometheusOptions& options)
+    : state_(new State, [](State* state) {
+        if (state->process == getpid()) delete state;  // The child of a fork would wait for threads that it lacks.
+      }) {
   const std::string place = listening_place(options);
   state_->collectable = prometheus_collectable(Metrics{options.metrics});
   try {

@@ -47,11 +47,11 @@ class ProfileFolder {
 
   const std::string& path() const { return path_; }
 
-  /// Without their extensions, in the order in which the processes started.
-  std::vector<std::string> profiles() const {
+  /// Such files without their extensions, in the order in which the processes started.
+  std::vector<std::string> having(std::string_view extension) const {
     std::vector<std::string> stems;
     for (const fs::directory_entry& file : fs::directory_iterator{path_}) {
-      if (file.path().extension() == ".report") stems.push_back(fs::path{file}.replace_extension());
+      if (file.path().extension() == extension) stems.push_back(fs::path{file}.replace_extension());
     }
     std::ranges::sort(stems);
     return stems;
@@ -62,12 +62,14 @@ class ProfileFolder {
 };
 
 bool is_final(const std::string& stem) { return fs::exists(stem + ".ended"); }
+std::string process_of(const std::string& stem) { return stem.substr(stem.rfind('-') + 1); }
 
 std::string joined_tables(const std::vector<std::string>& stems) {
   std::string all;
   for (const std::string& stem : stems) {
     const bool has_ended = is_final(stem);
-    all += text(all.empty() ? "" : "\n", read_file(stem + ".report"),
+    all += text(all.empty() ? "" : "\n", stems.size() > 1 ? text("Process ", process_of(stem), "\n") : "",
+                read_file(stem + ".report"),
                 has_ended ? "" : "\nThis process did not reach its exit, so its last moments are missing.\n");
   }
   return all;
@@ -78,7 +80,9 @@ std::string joined_json(const std::vector<std::string>& stems, int status) {
   all[WIFEXITED(status) ? "exit_status" : "signal"] = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
   for (const std::string& stem : stems) {
     const bool has_ended = is_final(stem);
-    all["profiles"].emplace_back(Json::parse(read_file(stem + ".report")))["is_complete"] = has_ended;
+    Json& own = all["profiles"].emplace_back(Json::parse(read_file(stem + ".report")));
+    own["process"] = std::stoll(process_of(stem));
+    own["is_complete"] = has_ended;
   }
   return all.dump(2) + '\n';
 }
@@ -134,12 +138,13 @@ void profile(const ProfileCommand& command) {
   const int status = run_child(command.program, {text(ProfileRequest::kVariable, "=", request.value()), needs_output});
 
   const std::string failure = failure_of(command.program.front(), status);
-  const std::vector<std::string> stems = folder.profiles();
+  const std::vector<std::string> stems = folder.having(".report");
   if (stems.empty()) {
-    throw std::runtime_error{text(failure, failure.empty() ? "" : ", and ", "there is no profile: no process of '",
-                                  command.program.front(),
-                                  "' allocated, compiled or launched anything through libdotcompute",
-                                  WIFSIGNALED(status) ? " in time to report it" : "")};
+    throw std::runtime_error{
+        text(failure, failure.empty() ? "" : ", and ", "there is no profile: no process of '", command.program.front(),
+             folder.having(".started").empty()
+                 ? "' allocated, compiled or launched anything through libdotcompute"
+                 : "' that used libdotcompute reached its exit, or lived long enough to write one")};
   }
   const std::string figures = command.json ? joined_json(stems, status) : joined_tables(stems);
   if (report) {

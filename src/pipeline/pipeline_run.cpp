@@ -147,7 +147,10 @@ std::unique_ptr<Deadline> PipelineRun::begin_attempt(std::size_t stage) {
   tell(EventKind::StageStarted, definition(stage).name, "");
   const StageMetrics& metrics = result_.stages[stage];
   attempts_[stage]
-      .emplace([&] { return Activity{Activity::Kind::Stage, metrics.name, metrics.device}; })
+      .emplace([&] {
+        return Activity{Activity::Kind::Stage, metrics.name, metrics.device,
+                        definition(stage).is_recorded ? "recorded" : ""};
+      })
       .leave_thread();
   return std::make_unique<Deadline>(stop_.get_token(), definition(stage).timeout);
 }

@@ -10,6 +10,24 @@
 #include "runtime/text.hpp"
 
 namespace dc::detail {
+namespace {
+
+/// Of the steps that these nodes have on the device. Nothing if there is none, or one has other nodes too.
+std::optional<std::chrono::nanoseconds> device_time_of(NodeRange nodes, const GraphPlan& plan,
+                                                       const GraphProfile& profile) {
+  const auto is_own = [&](NodeId node) { return node >= nodes.first && node < nodes.end; };
+  std::optional<std::chrono::nanoseconds> sum;
+  for (const GraphProfile::Step& step : profile.steps) {
+    if (std::ranges::none_of(step.nodes, is_own)) continue;
+    if (!std::ranges::all_of(step.nodes, is_own)) return std::nullopt;
+    const GraphNode::Kind kind = plan.nodes[step.nodes.front()].kind;
+    if (kind == GraphNode::Kind::Host || kind == GraphNode::Kind::Empty) continue;
+    sum = sum.value_or(std::chrono::nanoseconds{}) + std::chrono::round<std::chrono::nanoseconds>(step.time);
+  }
+  return sum;
+}
+
+}  // namespace
 
 void PipelineRun::run_recorded_stages(std::size_t task) {
   const std::vector<std::size_t>& stages = layout_->tasks[task].stages;
@@ -152,7 +170,7 @@ void PipelineRun::run_graph(std::span<const Recorded> stages, Draft& draft, std:
   }
   for (std::size_t i = 0; i < stages.size(); ++i) {
     if (Activity* activity = attempts_[stages[i].stage]->activity()) {
-      activity->device_time = std::chrono::round<std::chrono::nanoseconds>(busy[i]);
+      activity->device_time = device_time_of(places[i], plan, profile);
     }
   }
   deadline.check(definition(blamed).name);

@@ -42,6 +42,25 @@ class System::Pause {
   const bool holds_;
 };
 
+/// Lets `catch_up` reach the system without owning it.
+class System::Link final : public Reporter {
+ public:
+  explicit Link(System& system) : system_(&system) {}
+
+  void catch_up(CatchUp how) noexcept override {
+    const std::lock_guard lock{mutex_};
+    if (system_ != nullptr) system_->catch_up(how);
+  }
+  void cut() {
+    const std::lock_guard lock{mutex_};
+    system_ = nullptr;
+  }
+
+ private:
+  std::mutex mutex_;
+  System* system_;
+};
+
 std::shared_ptr<System> System::create(std::shared_ptr<DeviceState> device, RingSystemOptions options) {
   if (!(options.stall_time.count() > 0) || !(options.park_after.count() >= 0)) {
     throw ArgumentError{"RingSystem: stall_time must be positive, and park_after cannot be negative"};
@@ -57,7 +76,7 @@ std::shared_ptr<System> System::create(std::shared_ptr<DeviceState> device, Ring
 }
 
 System::System(std::shared_ptr<DeviceState> device, RingSystemOptions options)
-    : device_(std::move(device)), options_(std::move(options)) {}
+    : device_(std::move(device)), options_(std::move(options)), link_(std::make_shared<Link>(*this)) {}
 
 System::Lock System::locked() {
   fork_guard_.check();
@@ -105,7 +124,7 @@ Machine& System::start() {
   machine_ = machine;
   for (Actor& actor : topology_.actors) actor.buffers.clear();  // The machine has them, until they are terminated.
   started_.store(machine.get(), std::memory_order_release);
-  Roster<Reporter>::add(weak_from_this());
+  Roster<Reporter>::add(link_);
   watch_later();
   return *machine;
 }
@@ -241,6 +260,7 @@ void System::stop() {
 }
 
 void System::end() noexcept {
+  link_->cut();
   try {
     terminate();
   } catch (const std::exception& error) {
@@ -291,12 +311,14 @@ void System::tell_instruments() {
   told_ = std::move(kernels);
 }
 
-void System::catch_up(CatchUp /*how*/) noexcept {
+void System::catch_up(CatchUp how) noexcept {
   try {
     const auto lock = locked();
     if (is_terminated()) return;
     machine_->check_not_failed();
-    survey();
+    // A census would stop such kernels, and the watchdog has a recent one.
+    const bool is_in_the_way = machine_->style == Style::Dispatched && !machine_->control.settled();
+    if (how == CatchUp::Wait || !is_in_the_way) survey();
     tell_instruments();
   } catch (const std::exception& error) {
     device_->services->log(LogComponent::Kernel, LogLevel::Debug, "ring kernels cannot report: ", error.what());

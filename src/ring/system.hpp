@@ -19,7 +19,7 @@
 namespace dc::detail::ring {
 
 /// What a `RingSystem` refers to: its life from the first launch to its end.
-class System final : public std::enable_shared_from_this<System>, public Reporter {
+class System : public std::enable_shared_from_this<System> {
  public:
   /// Returns the application's handle, whose last copy terminates the system.
   static std::shared_ptr<System> create(std::shared_ptr<DeviceState> device, RingSystemOptions options);
@@ -54,17 +54,18 @@ class System final : public std::enable_shared_from_this<System>, public Reporte
   void terminate();
 
   RingSystemStatus status();
-  void catch_up(CatchUp how) noexcept override;
   QueueStatus receiver_status(std::size_t index);
   void read_states(std::size_t actor, const MessageType& type, void* states);
 
  private:
   using Lock = std::unique_lock<std::mutex>;
   class Pause;
+  class Link;
 
   Lock locked();
   Machine& start_first();
   void end() noexcept;
+  void catch_up(CatchUp how) noexcept;
   void watch_later();
   void watch();
   /// These two need `reporting_`.
@@ -86,6 +87,7 @@ class System final : public std::enable_shared_from_this<System>, public Reporte
   const std::shared_ptr<DeviceState> device_;
   const RingSystemOptions options_;
   const ForkGuard fork_guard_;
+  const std::shared_ptr<Link> link_;
   std::atomic<Machine*> started_ = nullptr;
   std::atomic<bool> is_terminated_ = false;
   std::recursive_mutex reporting_;  ///< Held while the application hears of a report. Taken before `mutex_`.

@@ -4,6 +4,7 @@
 
 #include "runtime/device_state.hpp"
 #include "runtime/future_state.hpp"
+#include "runtime/instruments/observation.hpp"
 #include "runtime/internals.hpp"
 #include "runtime/runtime_state.hpp"
 
@@ -23,8 +24,9 @@ auto in_turn(detail::Services& services, const std::stop_token& stop, Work work)
   const auto on_stop = std::make_shared<std::stop_callback<std::function<void()>>>(
       stop, [state] { state->fail(std::make_exception_ptr(CancelledError{"the compile was cancelled"})); });
   const std::shared_ptr<const void> place = services.compile_count;
-  auto task = [state, on_stop, place, work = std::move(work)] {
+  auto task = [state, on_stop, place, work = std::move(work), handoff = detail::Handoff{}] {
     if (state->wait_for({})) return;
+    const detail::WithinActivity within = handoff.resume();
     try {
       state->complete([result = std::make_shared<const Result>(work())] { return result; });
     } catch (...) {

@@ -11,13 +11,7 @@ namespace dc {
 
 const DeviceInfo& Device::info() const { return state_->info; }
 
-std::uint64_t Device::available_memory() const {
-  const std::shared_ptr<detail::Driver> driver = state_->driver();
-  std::uint64_t bytes = 0;
-  driver->call("tell how much memory is free",
-               [&] { return driver->plugin.memory_available(driver->device(), &bytes); });
-  return bytes;
-}
+std::uint64_t Device::available_memory() const { return state_->sensors().available_memory(); }
 
 Queue Device::queue() const { return queue({}); }
 

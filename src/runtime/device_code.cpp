@@ -7,6 +7,7 @@
 #include "runtime/cache/products.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/foreign_code.hpp"
+#include "runtime/instruments/observation.hpp"
 #include "runtime/services.hpp"
 
 namespace dc::detail {
@@ -140,6 +141,9 @@ LoadedKernel DeviceCode::load_image(const Wanted& wanted, const bundle::Image& i
 
 LoadedKernel DeviceCode::load_code(const Wanted& wanted, const bundle::Image& image, bool is_ready,
                                    std::string_view code) {
+  const Observation seen{[&] {
+    return Activity{.kind = Activity::Kind::Compile, .name = module_.name(), .device = driver_->id, .detail = "load"};
+  }};
   dc_module* handle = nullptr;
   const dc_status status = driver_->attempt(
       [&] { return driver_->plugin.module_load(driver_->device(), code.data(), code.size(), &handle); });

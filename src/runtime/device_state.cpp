@@ -109,9 +109,10 @@ const DeviceState::Opened& DeviceState::open() {
   const auto driver = std::make_shared<Driver>(library, index_, info.id, options, health);
   background::outlast_exit_handlers();
   opened_ = {driver, MemoryPool::create(std::make_unique<DeviceSource>(driver), info.id, options.pool, services->log),
-             std::make_shared<QueuePool>(driver, options.pooled_queues)};
+             std::make_shared<QueuePool>(driver, options.pooled_queues),
+             std::make_shared<Sensors>(driver, info.memory_bytes)};
   is_open_.store(true, std::memory_order_release);
-  Roster<DeviceState>::add(weak_from_this());
+  Roster<Sensors>::add(opened_->sensors);
   return *opened_;
 }
 

@@ -18,6 +18,7 @@
 #include "runtime/memory/workspace.hpp"
 #include "runtime/queues/device_clock.hpp"
 #include "runtime/queues/dropped_queues.hpp"
+#include "runtime/sensors.hpp"
 
 namespace dc::detail {
 
@@ -34,9 +35,10 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   /// Throws `ArgumentError` if `Options::targets` leaves the device nothing that it can run.
   void check_targets() const;
 
-  /// These two open the device.
+  /// These three open the device.
   const std::shared_ptr<Driver>& driver() { return open().driver; }
   const std::shared_ptr<QueuePool>& queue_pool() { return open().queues; }
+  Sensors& sensors() { return *open().sensors; }
   /// The queue is closed when the last copy of the result goes.
   std::shared_ptr<QueueState> new_queue(QueueOptions options = {});
   /// For moving data off the device without waiting behind a user's later work. Shared while anything holds it.
@@ -84,6 +86,7 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
     std::shared_ptr<Driver> driver;
     std::shared_ptr<MemoryPool> memory;
     std::shared_ptr<QueuePool> queues;
+    std::shared_ptr<Sensors> sensors;
   };
   struct Peer {
     std::weak_ptr<DeviceState> device;

@@ -2,10 +2,7 @@
 #include <dotcompute/device.hpp>
 #include <dotcompute/error.hpp>
 
-#include <algorithm>
 #include <atomic>
-#include <cmath>
-#include <limits>
 #include <mutex>
 #include <optional>
 
@@ -71,41 +68,22 @@ class DeviceWatch : public std::enable_shared_from_this<DeviceWatch> {
   detail::background::Ticket next_;
 };
 
-std::optional<MemoryPressure> pressure_if_known(const Device& device) {
-  try {
-    return device.pressure();
-  } catch (const Error& error) {
-    detail::Internals::state(device).services->log(LogComponent::Memory, LogLevel::Debug,
-                                                   "the pressure is not known: ", error.what());
-    return std::nullopt;
-  }
-}
-
-dc_sensors read_sensors(detail::DeviceState& device) {
-  constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
-  constexpr dc_sensors kNone{kUnknown, kUnknown, kUnknown};
-  const dc_sensors_extension* extension = device.library->sensors;
-  if (extension == nullptr || device.health->is_lost()) return kNone;
-  dc_sensors sensors = kNone;
-  return extension->read(device.driver()->device(), &sensors) == DC_OK ? sensors : kNone;
+DeviceReading read_with_pool(detail::DeviceState& device, detail::UtilizationWindow& window) {
+  DeviceReading reading = device.sensors().read(window);
+  reading.pool = device.pool_statistics();
+  return reading;
 }
 
 }  // namespace
 
-MemoryPressure Device::pressure() const {
-  constexpr std::uint64_t kPercentages[] = {60, 75, 85, 95};
-  const std::uint64_t total = info().memory_bytes;
-  const std::uint64_t used = total - std::min(total, available_memory());
-  const auto reached = [&](std::uint64_t percentage) { return used != 0 && used * 100 >= total * percentage; };
-  return {static_cast<PressureLevel>(std::ranges::count_if(kPercentages, reached)), used, total};
-}
+MemoryPressure Device::pressure() const { return state_->sensors().pressure(); }
 
 Subscription Device::on_pressure(std::function<void(const MemoryPressure&)> callback) const {
   if (!callback) throw ArgumentError{"on_pressure: the callback is empty"};
   state_->driver();
   return DeviceWatch::start(
       kPressureInterval, [device = *this, callback = std::move(callback), told = PressureLevel::Normal]() mutable {
-        const std::optional<MemoryPressure> now = pressure_if_known(device);
+        const std::optional<MemoryPressure> now = device.state_->sensors().pressure_if_known();
         if (!now) return device.health().state != Health::Lost;
         if (std::exchange(told, now->level) == now->level) return true;
         const detail::Log& log = device.state_->services->log;
@@ -115,12 +93,7 @@ Subscription Device::on_pressure(std::function<void(const MemoryPressure&)> call
       });
 }
 
-DeviceReading Device::reading() const {
-  const auto if_known = [](double value) { return std::isfinite(value) ? std::optional{value} : std::nullopt; };
-  const dc_sensors sensors = read_sensors(*state_);
-  return {if_known(sensors.utilization), if_known(sensors.celsius), if_known(sensors.watts),
-          pressure_if_known(*this),      pool_statistics(),         health()};
-}
+DeviceReading Device::reading() const { return read_with_pool(*state_, state_->sensors().shared_window); }
 
 Subscription Device::monitor(Timeout period, std::function<void(const DeviceReading&)> callback) const {
   if (!callback) throw ArgumentError{"monitor: the callback is empty"};
@@ -129,8 +102,9 @@ Subscription Device::monitor(Timeout period, std::function<void(const DeviceRead
         detail::text("monitor: the period is ", Milliseconds{period}.count(), " ms, but it must be at least 1 ms")};
   }
   state_->driver();
-  return DeviceWatch::start(detail::bounded(period), [device = *this, callback = std::move(callback)] {
-    detail::call_back(device.state_->services->log, [&] { callback(device.reading()); });
+  const auto window = std::make_shared<detail::UtilizationWindow>();
+  return DeviceWatch::start(detail::bounded(period), [device = state_, window, callback = std::move(callback)] {
+    detail::call_back(device->services->log, [&] { callback(read_with_pool(*device, *window)); });
     return true;
   });
 }

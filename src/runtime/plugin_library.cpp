@@ -93,6 +93,7 @@ PluginLibrary::PluginLibrary(const std::string& path)
       resident(extension<dc_resident_extension>(table, DC_EXTENSION_RESIDENT, path)),
       run_inline(extension<dc_inline_extension>(table, DC_EXTENSION_INLINE, path)),
       sensors(extension<dc_sensors_extension>(table, DC_EXTENSION_SENSORS, path)),
+      timing(extension<dc_timing_extension>(table, DC_EXTENSION_TIMING, path)),
       gemm(extension<dc_gemm_extension>(table, DC_EXTENSION_GEMM, path)),
       fft(extension<dc_fft_extension>(table, DC_EXTENSION_FFT, path)) {}
 

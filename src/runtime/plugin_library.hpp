@@ -38,6 +38,7 @@ class PluginLibrary {
   const dc_resident_extension* const resident;
   const dc_inline_extension* const run_inline;
   const dc_sensors_extension* const sensors;
+  const dc_timing_extension* const timing;
   const dc_gemm_extension* const gemm;
   const dc_fft_extension* const fft;
 };

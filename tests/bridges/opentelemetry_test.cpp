@@ -65,6 +65,9 @@ class PlainReader final : public sdk::metrics::MetricReader {
 
 class OpenTelemetry : public OnDiscrete {
  protected:
+  /// Loading code would be a span too.
+  OpenTelemetry() { runtime.kernel(kernels::nothing).build(queue.device()); }
+
   /// It exports each span as it ends.
   template <class... Rest>
   std::shared_ptr<otel::trace::TracerProvider> new_provider(Rest&&... rest) {
@@ -98,7 +101,7 @@ class OpenTelemetry : public OnDiscrete {
 };
 
 TEST_F(OpenTelemetry, ALaunchIsAChildOfItsCallersSpanThoughItRunsLater) {
-  const OpenTelemetryBridge bridge{{.tracer_provider = provider, .numeric_attributes = true}};
+  const OpenTelemetryBridge bridge{{.tracer_provider = provider, .text_only = false}};
   auto values = runtime.buffer(std::vector<float>(4000)).named("values");
   in_span("first", [&] { queue.launch(kernels::increase, Grid{4000}, values); });
   in_span("second", [&] {
@@ -121,7 +124,7 @@ TEST_F(OpenTelemetry, ALaunchIsAChildOfItsCallersSpanThoughItRunsLater) {
 }
 
 TEST_F(OpenTelemetry, FollowsAPipelineIntoItsThreadsAndMarksWhatFails) {
-  const OpenTelemetryBridge bridge{{.tracer_provider = provider}};
+  const OpenTelemetryBridge bridge{{.tracer_provider = provider, .text_only = false}};
   Pipeline pipeline{runtime, {.name = "line", .device = "discrete:0"}};
   pipeline.add_kernel("recorded", kernels::nothing, Grid{1});
   pipeline
@@ -138,6 +141,20 @@ TEST_F(OpenTelemetry, FollowsAPipelineIntoItsThreadsAndMarksWhatFails) {
   for (const auto& span : spans) {
     const bool has_failed = span->GetName() == "pipeline line" || span->GetName() == "stage host";
     EXPECT_EQ(span->GetStatus() == otel::trace::StatusCode::kError, has_failed) << span->GetName();
+  }
+}
+
+TEST_F(OpenTelemetry, FollowsACompileIntoTheBackgroundAndByDefaultSendsOnlyText) {
+  const OpenTelemetryBridge bridge{{.tracer_provider = provider}};
+  in_span("request", [&] { EXPECT_THROW(runtime.compile_async("no C++", {.name = "a.cpp"}).get(), CompilationError); });
+  bridge.flush();
+  EXPECT_THAT(paths(), ::testing::UnorderedElementsAre("request", "request > compile a.cpp"));
+  for (const auto& span : spans) {
+    EXPECT_EQ(span->GetStatus(), otel::trace::StatusCode::kUnset);
+    EXPECT_EQ(span->GetAttributes().contains("error"), span->GetName() != "request");
+    for (const auto& [key, value] : span->GetAttributes()) {
+      EXPECT_TRUE(otel::nostd::holds_alternative<std::string>(value)) << key;
+    }
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include <fstream>
 
+#include "support/process.hpp"
 #include "telemetry/fixture.hpp"
 
 namespace dc::test {
@@ -45,6 +46,14 @@ TEST_F(Prometheus, ListensOnLoopbackAloneAndRefusesAPortThatIsTaken) {
   EXPECT_THAT(listening, ElementsAre(HasSubstr(std::string{"0100007F"} + place)));
   EXPECT_THAT([&] { PrometheusEndpoint{{.port = endpoint.port()}}; },
               refuses<Error>("cannot listen on 127.0.0.1:" + std::to_string(endpoint.port())));
+}
+
+TEST_F(Prometheus, TheChildOfAForkCanDropTheEndpoint) {
+  std::optional<PrometheusEndpoint> endpoint{PrometheusOptions{.port = 0}};
+  EXPECT_TRUE(holds_in_child([&] {
+    endpoint.reset();
+    return true;
+  }));
 }
 
 TEST_F(Prometheus, TakesNothingButAnAddressForOne) {

@@ -29,7 +29,9 @@ class ServerTest(ProgramTest):
         return process
 
     def start_server(self, *words):
-        self.server = self.start(*words, stdout=self.enterContext(Path("server.log").open("w")), stderr=subprocess.STDOUT)
+        self.server = self.start(
+            *words, stdout=self.enterContext(Path("server.log").open("w")), stderr=subprocess.STDOUT
+        )
 
     def ask(self, place, path, is_enough, **query):
         """The "data" of the server's JSON, once that is enough."""

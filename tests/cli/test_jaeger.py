@@ -32,12 +32,16 @@ class Jaeger(ServerTest):
         def named(data, name):
             return [span for span in data[0]["spans"] if span["operationName"] == name]
 
-        data = self.ask(query, f"/api/traces/{trace_id}", lambda data: named(data, "request") and len(named(data, "saxpy")) >= 25)
+        data = self.ask(
+            query, f"/api/traces/{trace_id}", lambda data: named(data, "request") and len(named(data, "saxpy")) >= 25
+        )
         [request] = named(data, "request")
         self.assertEqual(len(named(data, "saxpy")), 25)
         self.assertIn("telemetry-example", [each["serviceName"] for each in data[0]["processes"].values()])
         for span in named(data, "saxpy"):
-            self.assertEqual([(each["refType"], each["spanID"]) for each in span["references"]], [("CHILD_OF", request["spanID"])])
+            self.assertEqual(
+                [(each["refType"], each["spanID"]) for each in span["references"]], [("CHILD_OF", request["spanID"])]
+            )
             tags = {each["key"]: each["value"] for each in span["tags"]}
             self.assertEqual((tags["dotcompute.device"], int(tags["dotcompute.items"])), ("cpu:0", 2**18))
             self.assertTrue(0 < int(tags["dotcompute.device_time_ns"]) <= 1000 * (span["duration"] + 1))

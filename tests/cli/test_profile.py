@@ -53,18 +53,24 @@ class Profile(ProgramTest):
                 total = sum(each.end - each.start for slices in own for each in slices)
                 self.assertAlmostEqual(float(total) / 1000, kernel["device_time"]["total_ms"], places=5)
                 self.assertGreaterEqual(len(trace.arrows), 50)
-                self.assertEqual({each.name for each in trace.apart}, {"crossing", "pipeline line", "stage one", "stage two"})
+                self.assertEqual(
+                    {each.name for each in trace.apart}, {"crossing", "pipeline line", "stage one", "stage two"}
+                )
                 self.assertIn('to_device a "buffer"\n', [each.name for slices in queues for each in slices])
                 self.assertEqual(trace.counters[f"ring kernel echo on {device}:0"][-1]["processed"], 1)
 
     def test_a_full_timeline_says_so_and_the_tables_have_all(self):
         result = self.profile(PROGRAM, "tiny", flags=["--trace", "t.json", "--trace-capacity", "50"], says="first 50")
         self.assertRegex(result.stderr.decode(), r"\nnothing +cpu:0 +2000 ")
-        self.assertEqual(sum(map(len, Trace(Path("t.json").read_bytes()).tracks.values())), 100)
+        tracks = Trace(Path("t.json").read_bytes()).tracks
+        slices = {name: len(each) for (_, name), each in tracks.items()}
+        self.assertEqual(slices, {"thread 1": 50, "cpu:0 queue 1": 49})  # The first is the loading of the code.
 
     def test_every_process_has_its_own_profile_on_one_timeline(self):
         script = ["sh", "-c", '"$0" fork launch && "$0" launch launch', PROGRAM]
-        self.assertEqual(list(map(launches, self.profiles(*script, flags=["--trace", "t.json"]))), [10, 4, 20])
+        profiles = self.profiles(*script, flags=["--trace", "t.json"])
+        self.assertEqual(list(map(launches, profiles)), [10, 4, 20])
+        self.assertEqual(len({each["process"] for each in profiles}), 3)
         tracks = Trace(Path("t.json").read_bytes()).tracks
         times = sorted((each[0].start, each[-1].end) for (_, name), each in tracks.items() if name.startswith("thread"))
         self.assertEqual(len(times), 3)
@@ -80,13 +86,20 @@ class Profile(ProgramTest):
         environment = {**os.environ, "TMPDIR": "scratch"}
         with subprocess.Popen(words, env=environment, stdin=-1, stdout=-1, stderr=-1, text=True) as command:
             self.assertEqual(command.stdout.readline(), "waiting\n")
-            wait_until(lambda: any(each.read_text().count('"cat":"launch"') == 20 for each in Path().glob("*/*/*.trace")))
+            wait_until(
+                lambda: any(each.read_text().count('"cat":"launch"') == 20 for each in Path().glob("*/*/*.trace"))
+            )
             command.send_signal(signal.SIGTERM)
             errors = command.stderr.read()
         self.assertEqual(command.returncode, 1)
         self.assertRegex(errors, r"(?s)\nincrease +\S+ +10 .*last moments are missing.*ended by signal 15")
         self.assertGreaterEqual(len(Trace(Path("t.json").read_bytes()).arrows), 10)
         self.assertEqual(os.listdir("scratch"), [])
+
+    def test_one_that_vanishes_at_once_is_not_said_to_have_done_nothing(self):
+        words = [BIN / "dotcompute", "profile", "--", PROGRAM, "launch", "vanish"]
+        errors = subprocess.run(words, capture_output=True, text=True, check=False).stderr
+        self.assertRegex(errors, "last moments are missing|lived long enough")
 
     def test_what_cannot_work_is_refused_and_no_file_is_lost(self):
         Path("t.json").write_text("kept")

@@ -135,11 +135,15 @@ class Bridges(ConsumerTest):
         flags = ["-S", self.source, "-B", self.binary, "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}"]
         self.assertIn("no component 'statsd'", self.command(CMAKE, *flags, succeeds=False))
 
-        bridges = [name for name in ["prometheus", "opentelemetry"] if (prefix / f"lib/libdotcompute-{name}.a").exists()]
+        bridges = [
+            name for name in ["prometheus", "opentelemetry"] if (prefix / f"lib/libdotcompute-{name}.a").exists()
+        ]
         uses = {"prometheus": "dc::PrometheusEndpoint a{{.port = 0}};", "opentelemetry": "dc::OpenTelemetryBridge b;"}
         self.edit("CMakeLists.txt", "statsd", " ".join(bridges))
         for name in bridges:
-            self.edit("CMakeLists.txt", "consumer PRIVATE dotcompute::", f"consumer PRIVATE dotcompute::{name} dotcompute::")
+            self.edit(
+                "CMakeLists.txt", "consumer PRIVATE dotcompute::", f"consumer PRIVATE dotcompute::{name} dotcompute::"
+            )
             self.edit("main.cpp", "int main() {", f"#include <dotcompute/{name}.hpp>\nint main() {{ {uses[name]}")
         cache = Path(BUILD, "CMakeCache.txt").read_text().splitlines()
         self.command(CMAKE, *flags, *[f"-D{line}" for line in cache if line.startswith("opentelemetry-cpp_DIR")])

@@ -41,6 +41,14 @@ TEST_F(Advising, FindsABufferThatBouncesButNotOneThatIsOnlyReadOrFed) {
                 download(queue, values.slice(512, 512), output).wait();
               }),
               IsEmpty());
+  const auto download_and_upload = [&](const std::vector<float>& from) {
+    return bouncing([&] {
+      download(queue, values.slice(0, 512), output).wait();
+      upload(queue, from, values.slice(0, 512));
+    });
+  };
+  EXPECT_THAT(download_and_upload(input), IsEmpty());
+  EXPECT_THAT(download_and_upload(output), is_one_saying("'weights'", "6 times"));
 }
 
 TEST_F(Advising, FindsAHostRangeThatIsPassedAgainAndAgain) {

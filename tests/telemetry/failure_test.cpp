@@ -53,6 +53,12 @@ TEST_F(WatchedFailure, ATrapIsCountedAndStillReportedByTheNextWait) {
   EXPECT_THROW(launch.wait(), KernelError);
 }
 
+TEST_F(WatchedFailure, TheHostsLackOfMemoryIsCounted) {
+  const Metrics metrics;
+  EXPECT_THROW(runtime.buffer<char>(Index{1} << 60).write(), OutOfMemoryError);
+  EXPECT_GE(value_of(metrics, "dotcompute.errors", {{"type", "memory"}, {"device", "host"}}), 1);
+}
+
 TEST(WatchedLoss, EndsTheSessionWithoutTimesAndLeavesNothingBehind) {
   const std::uint64_t objects = discrete_counters().objects;
   {

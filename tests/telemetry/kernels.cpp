@@ -17,4 +17,8 @@ DC_KERNEL void look_up(dc::Context ctx, dc::Span<const int> places, dc::Span<con
 
 DC_KERNEL void insist(dc::Context ctx, int limit) { assert(ctx.global_id.x < limit); }
 
+DC_KERNEL void churn(dc::Context ctx, dc::Span<float> values, int rounds) {
+  for (int i = 0; i < rounds; ++i) values[ctx.global_id.x] = dc::sqrt(values[ctx.global_id.x] + 1);
+}
+
 DC_KERNEL void echo(dc::Message<int> in, dc::Outbox<int> out) { out.send(*in); }

@@ -121,6 +121,28 @@ TEST_F(ExactMetrics, MemoryFollowsTheBuffersOfAllRuntimes) {
   EXPECT_FALSE(point_of(metrics.collect(), "dotcompute.device.utilization", own)) << "it has no sensors";
 }
 
+TEST(CollectedMetrics, NeverKeepADeviceWhoseLastHandleGoes) {
+  const Metrics metrics{{.timed = TimedLaunches::None}};
+  std::atomic<int> readings = 0;
+  const WithDiscrete counting{{.intercept = [&](std::string_view call) {
+    if (call != "memory_available") return DC_OK;
+    ++readings;
+    std::this_thread::sleep_for(std::chrono::microseconds{200});
+    return DC_OK;
+  }}};
+  const std::jthread scraper{[&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) metrics.collect();
+  }};
+  const std::uint64_t queues = discrete_counters().queues;
+  for (int round = 0; round < 20; ++round) {
+    std::optional<Queue> queue = Runtime{options()}.device("discrete:0").queue();
+    queue->launch(kernels::nothing, Grid{1});
+    ASSERT_TRUE(eventually([&, before = readings.load()] { return readings > before; }));
+    queue.reset();
+    ASSERT_LE(discrete_counters().queues, queues) << "the drop has left the work to another thread";
+  }
+}
+
 TEST(CacheMetrics, OutliveTheirRuntime) {
   const Metrics metrics;
   {

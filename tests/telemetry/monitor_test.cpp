@@ -40,6 +40,21 @@ TEST_P(Monitoring, UtilizationRisesWithWorkAndFallsWithout) {
   EXPECT_LE(latest, 1);
 }
 
+TEST(CpuUtilization, CoversEachReadersOwnStretch) {
+  const Device cpu = Runtime{options()}.device("cpu");
+  const Metrics metrics;
+  const auto utilization = [&] { return value_of(metrics, "dotcompute.device.utilization", {{"device", "cpu:0"}}); };
+  cpu.reading();
+  std::this_thread::sleep_for(20ms);
+  utilization();
+  const auto start = std::chrono::steady_clock::now();
+  for (const std::clock_t before = std::clock(); std::clock() - before < CLOCKS_PER_SEC / 10;) cpu.reading();
+  std::this_thread::sleep_for(20ms);
+  const double found = utilization();
+  const std::chrono::duration<double> passed = std::chrono::steady_clock::now() - start;
+  EXPECT_GT(found * passed.count() * cpu.info().compute_units, 0.05) << "seconds, of the 0.1 that were used";
+}
+
 using Monitor = OnDiscrete;
 
 TEST_F(Monitor, GoesOnPastAThrowAndALossAndEndsWithItsSubscription) {

@@ -55,6 +55,7 @@ void act(const std::string& word) {
   if (word == "everything") return do_everything();
   if (word == "global") return launch(global_queue.emplace(new_queue()), 10);
   if (word == "exit") std::exit(3);
+  if (word == "vanish") _exit(0);
   if (word == "tiny") {
     const dc::Queue queue = new_queue();
     for (int i = 0; i < 2000; ++i) queue.launch(kernels::nothing, dc::Grid{1});

@@ -158,6 +158,39 @@ TEST_F(ExactProfile, CountsAllocationsAndThoseThatThePoolServes) {
   EXPECT_EQ(memory.peak_bytes, 4096 + (1 << 20));
 }
 
+TEST_F(ExactProfile, ThePeakOfAMemoryIsThatOfAllRuntimesTogether) {
+  const Profiler profiler;
+  const auto own = queue.buffer<char>(1 << 20, uninitialized);
+  Runtime{options()}.device("discrete:0").queue().buffer<char>(1 << 20, uninitialized);
+  EXPECT_EQ(profiler.stop().memories.at(0).peak_bytes, 2 << 20);
+}
+
+TEST_F(ExactProfile, HasTheLoadingOfCodeButNotItsOwnWait) {
+  const Profiler profiler;
+  for (int i = 0; i < 2; ++i) queue.launch(kernels::nothing, Grid{1});
+  const Profile profile = profiler.stop();
+  EXPECT_THAT(profile.compiles,
+              ::testing::Contains(AllOf(Field(&CompileProfile::product, "load"), Field(&CompileProfile::compiles, 1))));
+  EXPECT_FALSE(profile.waits);
+}
+
+TEST(ProfileOfTheCpu, ChargesAKernelNothingOfAnotherQueuesWork) {
+  const Device cpu = Runtime{options()}.device("cpu");
+  const Queue light = cpu.queue();
+  const Queue heavy = cpu.queue();
+  auto values = heavy.buffer<float>(1 << 14);
+  const Profiler profiler;
+  for (int i = 0; i < 50; ++i) {
+    heavy.launch(kernels::churn, Grid{values.size()}, values, 2000);
+    light.launch(kernels::nothing, Grid{1});
+  }
+  const Event last = light.mark();
+  ASSERT_TRUE(eventually([&] { return last.ready(); }));  // A wait would run the queue in this thread.
+  const Profile profile = profiler.stop();
+  EXPECT_LT(known(row_named(profile.kernels, "nothing").device_time).p50,
+            known(row_named(profile.kernels, "churn").device_time).p50 / 2);
+}
+
 TEST(ProfileOfCompiles, TellsCompilesFromHitsAndFailures) {
   const TemporaryFolder folder;
   const Options own = options_with([&](Options& each) { each.cache.directory = folder.path(); });

@@ -37,6 +37,7 @@ TEST_F(ExactRegions, AScopeGetsTheDevicesTimeOfWorkThatRunsAfterIt) {
 
 TEST_F(ExactRegions, ScopesMayEndOutOfOrderOrInAnotherThreadOrByAnException) {
   const Profiler profiler;
+  const ProfileScope outer{"outer"};
   auto first = std::make_unique<ProfileScope>("first");
   auto second = std::make_unique<ProfileScope>("second");
   first.reset();
@@ -45,9 +46,47 @@ TEST_F(ExactRegions, ScopesMayEndOutOfOrderOrInAnotherThreadOrByAnException) {
     const ProfileScope third{"third"};
     throw std::runtime_error{"enough"};
   });
+  for (int i = 0; i < 100; ++i) first = std::make_unique<ProfileScope>("chain");  // Each begins before the last ends.
+  first.reset();
+  queue.launch(kernels::nothing, Grid{1});
   const Profile profile = profiler.stop();
-  EXPECT_THAT(outline_of(profile), ElementsAre("scope first x1: 0", " scope second x1: 0", "scope third x1: 0"));
-  EXPECT_EQ(profile.regions[2].failures, 1);
+  EXPECT_THAT(outline_of(profile),
+              ::testing::IsSupersetOf({"scope outer x0: 1", " scope first x1: 0", "  scope second x1: 0",
+                                       " scope third x1: 0", " scope chain x1: 0"}));
+  EXPECT_EQ(row_named(profile.regions, "third").failures, 1);
+}
+
+TEST_F(ExactRegions, AGraphThatRunsInTheBackgroundLiesInItsCallersScope) {
+  const Graph graph{queue.device(), {.name = "later"}};
+  graph.launch(kernels::nothing, Grid{1});
+  const Profiler profiler;
+  (ProfileScope{"request"}, queue.run_async(graph)).get();
+  EXPECT_THAT(outline_of(profiler.stop()),
+              ElementsAre("scope request x1: 1", " graph later x1: 1", "  step nothing (node 0) x1: 1"));
+}
+
+TEST_F(ExactRegions, AFullTimelineStillTakesTheScopesAroundWhatItHas) {
+  const Profiler profiler{"", {.timeline_capacity = 10}};
+  {
+    const ProfileScope around{"around"};
+    for (int i = 0; i < 20; ++i) queue.launch(kernels::nothing, Grid{1});
+    const ProfileScope late{"belated"};
+  }
+  EXPECT_THAT(profiler.stop().to_trace(), AllOf(HasSubstr("around"), Not(HasSubstr("belated"))));
+}
+
+TEST_F(ExactRegions, ARecordedStageHasOnlyTheDevicesTimeThatIsItsOwn) {
+  const Port<Buffer<float>> values{"values"};
+  Pipeline pipeline{runtime, {.device = "discrete:0"}};
+  pipeline.inputs(values);
+  pipeline.add_kernel("one", kernels::increase, values, values);
+  pipeline.add_kernel("two", kernels::increase, values, values).after("one");
+  pipeline.add_kernel("alone", kernels::nothing, Grid{300}).after("two");
+  const Profiler profiler;
+  pipeline.run(Values{}.set(values, queue.buffer<float>(64))).check();
+  const Profile profile = profiler.stop();
+  for (const char* fused : {"one", "two"}) EXPECT_FALSE(row_named(profile.regions, fused).device_time) << fused;
+  EXPECT_NEAR(known(row_named(profile.regions, "alone").device_time).count(), 0.3, 1e-6);
 }
 
 TEST_F(ExactRegions, NamesBeyondTheTablesRoomAreCountedTogether) {

@@ -2,12 +2,14 @@
 
 #include <dotcompute/plugin.h>
 
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "cpu/memory.hpp"
@@ -20,6 +22,12 @@ class Queue;
 /// What the kernel's code takes. It borrows the two pointers.
 dc_cpu_launch describe_launch(const dc_launch& launch, void* const* bindings, const void* scalars);
 using Clock = std::chrono::steady_clock;
+
+/// When a command has run.
+struct Interval {
+  std::atomic<bool> has_started = false;
+  Clock::time_point start, end;
+};
 
 /// One piece of a queue's work, in chunks that any threads can run at once. It is set again and again, and keeps its
 /// storage, so that a steady stream of launches allocates nothing.
@@ -40,7 +48,15 @@ class Command {
   /// So many chunks are too little work to be worth sharing, unless they prove slow.
   std::int64_t small_batch() const;
   void run(std::int64_t first, std::int64_t count) const;
+  /// Only the first call counts.
+  void note_start() const {
+    if (interval && !interval->has_started.exchange(true, std::memory_order_relaxed)) interval->start = Clock::now();
+  }
+  void note_end() {
+    if (interval) std::exchange(interval, nullptr)->end = Clock::now();
+  }
 
+  std::shared_ptr<Interval> interval;  ///< Null unless it is timed.
   std::shared_ptr<Queue> followed;
   std::uint64_t followed_sequence = 0;
   std::unique_ptr<Command> next;

@@ -30,7 +30,7 @@ struct dc_queue {
 };
 
 struct dc_timestamp {
-  dc::cpu::Clock::time_point time;
+  std::shared_ptr<dc::cpu::Clock::time_point> time;
 };
 
 namespace dc::cpu {
@@ -117,18 +117,28 @@ void follow(dc_queue* queue, std::uint64_t sequence, dc_queue* other, std::uint6
 }
 
 void timestamp(dc_queue* queue, std::uint64_t sequence, dc_timestamp** timestamp) {
-  auto made = std::make_unique<dc_timestamp>();
-  queue->queue->submit(sequence, [&](Command& command) { command.set_timestamp(&made->time); });
+  auto made = std::make_unique<dc_timestamp>(dc_timestamp{std::make_shared<Clock::time_point>()});
+  queue->queue->submit(sequence, [&](Command& command) { command.set_timestamp(made->time.get()); });
   *timestamp = made.release();
 }
 
+void time_next(dc_queue* queue, dc_timestamp** start, dc_timestamp** end) {
+  const std::shared_ptr<Interval> interval = queue->queue->time_next();
+  auto first = std::make_unique<dc_timestamp>(dc_timestamp{{interval, &interval->start}});
+  *end = new dc_timestamp{{interval, &interval->end}};
+  *start = first.release();
+}
+
+const dc_timing_extension kTiming = {.time_next = guarded<time_next>};
+
 void timestamp_elapsed(dc_device* /*device*/, dc_timestamp* from, dc_timestamp* to, double* milliseconds) {
-  *milliseconds = std::chrono::duration<double, std::milli>{to->time - from->time}.count();
+  *milliseconds = std::chrono::duration<double, std::milli>{*to->time - *from->time}.count();
 }
 
 void run_native(dc_queue* queue, std::uint64_t sequence, void (*enqueue)(void*, void*), void* user) {
   queue->queue->wait(sequence - 1);
   queue->queue->submit(sequence, [&](Command& command) {
+    command.note_start();
     enqueue(nullptr, user);
     command.set_nothing();
   });
@@ -181,6 +191,7 @@ const dc_plugin kPlugin = {
       if (std::string_view{name} == DC_EXTENSION_GEMM) return &kGemm;
       if (std::string_view{name} == DC_EXTENSION_INLINE) return &kInline;
       if (std::string_view{name} == DC_EXTENSION_SENSORS) return &kSensors;
+      if (std::string_view{name} == DC_EXTENSION_TIMING) return &kTiming;
       return std::string_view{name} == DC_EXTENSION_NATIVE ? &kNative : nullptr;
     },
     .start = guarded<start>,

@@ -76,6 +76,7 @@ bool Queue::step(std::uint64_t last, int worker) {
   if (done() >= last || !shares_.enter()) return false;
   if (done() < last) {
     const Command& command = *first_;
+    command.note_start();
     if (command.followed) {
       command.followed->wait(command.followed_sequence);  // Every thread that meets it goes to help the other queue.
       shares_.close();
@@ -84,6 +85,7 @@ bool Queue::step(std::uint64_t last, int worker) {
     }
   }
   if (shares_.leave()) {
+    first_->note_end();
     Lock lock{mutex_};
     finish_first(lock);
   }

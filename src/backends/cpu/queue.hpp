@@ -29,9 +29,12 @@ class Queue : public std::enable_shared_from_this<Queue> {
   template <class Set>
   void submit(std::uint64_t sequence, Set set) {
     std::unique_ptr<Command> command = blank_command(sequence);
+    command->interval = std::move(next_interval_);
     set(*command);
     push(sequence, std::move(command));
   }
+  /// Called as `submit` is.
+  std::shared_ptr<Interval> time_next() { return next_interval_ = std::make_shared<Interval>(); }
 
   std::uint64_t done() const { return done_.load(); }
   void wait(std::uint64_t sequence);
@@ -67,6 +70,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
 
   Shares shares_{thread_count()};  ///< Of the first command.
   Line::Place place_;
+  std::shared_ptr<Interval> next_interval_;
 
   std::mutex sleep_mutex_;
   std::condition_variable progress_;

@@ -4,10 +4,10 @@
 
 namespace dc::cpu {
 
-/// The first call in a process begins the time that the first reading covers.
+/// The first call in a process begins the time that readings cover.
 void start_sensors();
 
-/// The utilisation is this process's since the last reading, or that reading's if it was less than 10 ms ago.
+/// The device counts as busy for this process's time on all processors, over their number.
 void read_sensors(dc_sensors& sensors);
 
 }  // namespace dc::cpu

@@ -37,12 +37,18 @@ void Spans::set_counts(api::trace::Span& span, const Activity& activity) const {
                                    {"dotcompute.bytes", activity.bytes},
                                    {"dotcompute.device_time_ns", nanoseconds}}) {
     if (count == 0) continue;
-    if (has_numbers_) {
-      span.SetAttribute(key, static_cast<std::int64_t>(count));
-    } else {
+    if (is_text_only_) {
       span.SetAttribute(key, view_of(std::to_string(count)));
+    } else {
+      span.SetAttribute(key, static_cast<std::int64_t>(count));
     }
   }
+}
+
+void Spans::set_failed(api::trace::Span& span, std::string_view message) const {
+  if (!is_text_only_) return span.SetStatus(api::trace::StatusCode::kError, view_of(message));
+  span.SetAttribute("error", view_of("true"));
+  if (!message.empty()) span.SetAttribute("error.message", view_of(message));
 }
 
 api::trace::SpanContext Spans::parent_of(const Activity& activity, const api::trace::SpanContext& callers) {
@@ -54,7 +60,7 @@ api::trace::SpanContext Spans::parent_of(const Activity& activity, const api::tr
 }
 
 Instrument::Interest Spans::started(const Activity& activity, std::any& note) {
-  if (!gets_span(activity.kind) && activity.kind != Kind::Step) return Interest::None;
+  if (!gets_span(activity.kind) && activity.kind != Kind::Step && activity.kind != Kind::Handoff) return Interest::None;
   const api::trace::SpanContext callers = api::trace::GetSpan(api::context::RuntimeContext::GetCurrent())->GetContext();
   Open own{parent_of(activity, callers), callers};
   if (gets_span(activity.kind) && ender.reserve()) {
@@ -81,9 +87,7 @@ void Spans::ended(const Activity& activity, std::any& note) {
   }
   auto* span = std::any_cast<SpanPointer>(&note);
   if (span == nullptr) return;
-  if (activity.has_failed || activity.kind == Kind::Failure) {
-    (*span)->SetStatus(api::trace::StatusCode::kError, view_of(activity.message));
-  }
+  if (activity.has_failed || activity.kind == Kind::Failure) set_failed(**span, activity.message);
   const bool will_complete = activity.can_be_timed && activity.kind != Kind::Graph;
   if (will_complete) return;
   set_counts(**span, activity);

@@ -16,7 +16,7 @@ class Spans final : public Instrument {
   explicit Spans(const OpenTelemetryOptions& options)
       : ender(options.max_open_spans),
         tracer_(options.tracer_provider->GetTracer(kScopeName, DOTCOMPUTE_VERSION)),
-        has_numbers_(options.numeric_attributes) {}
+        is_text_only_(options.text_only) {}
 
   Interest started(const Activity& activity, std::any& note) override;
   void ended(const Activity& activity, std::any& note) override;
@@ -34,9 +34,10 @@ class Spans final : public Instrument {
   api::trace::SpanContext parent_of(const Activity& activity, const api::trace::SpanContext& callers);
   /// Those that the activity has.
   void set_counts(api::trace::Span& span, const Activity& activity) const;
+  void set_failed(api::trace::Span& span, std::string_view message) const;
 
   const Shared<api::trace::Tracer> tracer_;
-  const bool has_numbers_;
+  const bool is_text_only_;
   std::mutex mutex_;
   std::unordered_map<std::uint64_t, Open> open_;
 };

@@ -6,6 +6,7 @@
 #include "runtime/future_state.hpp"
 #include "runtime/graph/graph_state.hpp"
 #include "runtime/graph/replay.hpp"
+#include "runtime/instruments/observation.hpp"
 #include "runtime/internals.hpp"
 #include "runtime/queues/queue_state.hpp"
 #include "runtime/text.hpp"
@@ -69,7 +70,8 @@ Future<void> Queue::run_async(const Graph& graph) const { return run_async(graph
 
 Future<void> Queue::run_async(const Graph& graph, const RunOptions& options) const {
   const auto state = std::make_shared<detail::FutureState>(GraphState::of(graph).device()->health->log);
-  detail::background::post([state, queue = *this, graph, options] {
+  detail::background::post([state, queue = *this, graph, options, handoff = detail::Handoff{}] {
+    const detail::WithinActivity within = handoff.resume();
     try {
       queue.run(graph, options).wait();
       state->complete([] { return std::shared_ptr<const void>{}; });

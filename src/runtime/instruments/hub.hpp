@@ -27,7 +27,9 @@ class InstrumentHub {
   class Visit {
    public:
     /// `slot` is the calling thread's.
-    Visit(InstrumentHub& hub, ThreadSlot slot) : hub_(hub), slot_(slot), visits_(hub.gates_[slot.index].visits) { ++visits_; }
+    Visit(InstrumentHub& hub, ThreadSlot slot) : hub_(hub), slot_(slot), visits_(hub.gates_[slot.index].visits) {
+      ++visits_;
+    }
     Visit(const Visit&) = delete;
     Visit& operator=(const Visit&) = delete;
     ~Visit() { slot_.add(visits_, -1); }

@@ -41,13 +41,16 @@ Subscription attach(std::shared_ptr<Instrument> instrument) {
 }
 
 void catch_up(CatchUp how) {
-  for (const auto& reporter : detail::Roster<detail::Reporter>::all()) reporter->catch_up(how);
+  detail::Roster<detail::Reporter>::for_each([&](detail::Reporter& reporter) { reporter.catch_up(how); });
 }
 
 ProfileScope::ProfileScope(std::string_view name) {
   if (!InstrumentHub::is_on()) return;
-  observation_ = std::make_unique<detail::Observation>([&] { return Activity{Activity::Kind::Scope, name}; },
+  observation_ = std::make_shared<detail::Observation>([&] { return Activity{Activity::Kind::Scope, name}; },
                                                        detail::Observation::Names::Copied);
+  if (const Activity* activity = observation_->activity()) {
+    detail::ObservedThread::current().add_scope({activity->id, activity->parent, observation_});
+  }
 }
 
 ProfileScope::~ProfileScope() = default;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <utility>
 
 #include "runtime/instruments/names.hpp"
 #include "runtime/per_process.hpp"
@@ -16,10 +17,12 @@ void give_numbers(Activity& activity, ObservedThread& thread) {
   constexpr int kCountBits = 40;
   activity.thread = thread.number;
   activity.id = (std::uint64_t{thread.number} << kCountBits) + ++thread.started;
+  thread.leave_ended_scopes();
   activity.parent = thread.innermost;
 }
 
 void leave(ObservedThread& thread, const Activity& activity) {
+  thread.leave_ended_scopes();
   if (thread.innermost == activity.id) thread.innermost = activity.parent;
 }
 
@@ -112,11 +115,22 @@ std::unique_ptr<Completion> Observation::end() noexcept {
   return completion;
 }
 
-WithinActivity::WithinActivity(std::uint64_t id) : before_(ObservedThread::current().innermost) {
-  if (id != 0) ObservedThread::current().innermost = id;
+WithinActivity::WithinActivity(std::uint64_t id) {
+  if (id != 0) before_ = std::exchange(ObservedThread::current().innermost, id);
 }
 
-WithinActivity::~WithinActivity() { ObservedThread::current().innermost = before_; }
+WithinActivity::~WithinActivity() {
+  if (!before_) return;
+  ObservedThread& thread = ObservedThread::current();
+  thread.leave_ended_scopes();
+  thread.innermost = *before_;
+}
+
+Handoff::Handoff() {
+  if (!InstrumentHub::is_on()) return;
+  observation_ = std::make_shared<Observation>([] { return Activity{Activity::Kind::Handoff}; });
+  observation_->leave_thread();
+}
 
 std::uint64_t new_subject() {
   static std::atomic<std::uint64_t> subjects = std::uint64_t{1} << 63;

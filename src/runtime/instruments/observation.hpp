@@ -6,6 +6,7 @@
 #include <any>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -150,7 +151,18 @@ class WithinActivity {
   ~WithinActivity();
 
  private:
-  std::uint64_t before_;
+  std::optional<std::uint64_t> before_;
+};
+
+/// Goes with a task, so that what another thread does in it counts as a part of what this thread is doing.
+class Handoff {
+ public:
+  Handoff();
+
+  WithinActivity resume() const { return WithinActivity{observation_ ? observation_->id() : 0}; }
+
+ private:
+  std::shared_ptr<Observation> observation_;
 };
 
 /// A new number for `Activity::subject`, which is no address.

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <vector>
 
 namespace dc::detail {
 
@@ -26,12 +28,29 @@ struct ThreadSlot {
 
 /// What instruments need to know of a thread.
 struct ObservedThread {
+  /// A user's scope, which may end out of order or in another thread.
+  struct Scope {
+    std::uint64_t id;
+    std::uint64_t parent;
+    std::weak_ptr<const void> life;
+  };
+
   static ObservedThread& current();
+
+  void add_scope(Scope scope) const;
+  /// Before `innermost` is used.
+  void leave_ended_scopes() {
+    while (scopes != nullptr && !scopes->empty() && scopes->back().id == innermost && scopes->back().life.expired()) {
+      innermost = scopes->back().parent;
+      scopes->pop_back();
+    }
+  }
 
   std::uint32_t number = 0;  ///< As `Activity::thread`.
   ThreadSlot slot;
-  std::uint64_t started = 0;    ///< Activities.
-  std::uint64_t innermost = 0;  ///< Of those that have not ended.
+  std::uint64_t started = 0;             ///< Activities.
+  std::uint64_t innermost = 0;           ///< Of those that have not ended.
+  std::vector<Scope>* scopes = nullptr;  ///< That it may come back to, outermost first. Null once it is exiting.
 };
 
 }  // namespace dc::detail

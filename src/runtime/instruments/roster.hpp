@@ -10,7 +10,8 @@
 
 namespace dc::detail {
 
-/// The objects of one type that live in this process, for those who report on all runtimes.
+/// The objects of one type that live in this process, for those who report on all runtimes. A visitor may
+/// be left as a member's last owner, so none may own a `DeviceState`.
 template <class Member>
 class Roster {
  public:
@@ -24,15 +25,16 @@ class Roster {
     self.members_.push_back(std::move(member));
   }
 
-  static std::vector<std::shared_ptr<Member>> all() {
+  /// Keeps each only while it is visited.
+  template <class Visit>
+  static void for_each(Visit visit) {
     Roster& self = PerProcess<Roster>::get();
-    std::vector<std::shared_ptr<Member>> living;
-    const std::lock_guard lock{self.mutex_};
-    living.reserve(self.members_.size());
-    for (const auto& weak : self.members_) {
-      if (auto member = weak.lock()) living.push_back(std::move(member));
+    std::unique_lock lock{self.mutex_};
+    const std::vector<std::weak_ptr<Member>> members = self.members_;
+    lock.unlock();
+    for (const auto& weak : members) {
+      if (const auto member = weak.lock()) visit(*member);
     }
-    return living;
   }
 
  private:

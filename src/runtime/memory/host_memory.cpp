@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "runtime/instruments/observation.hpp"
 #include "runtime/text.hpp"
 #include "system/machine.hpp"
 
@@ -39,9 +40,10 @@ HostMemory try_allocate(std::size_t bytes) {
 
 [[noreturn]] void refuse(std::size_t bytes, const std::string& owner) {
   const std::uint64_t available = system::free_memory_bytes();
-  throw HostFullError{
-      text("cannot allocate ", bytes, " bytes of host memory for ", owner, "; ", available, " bytes are available"),
-      bytes, available};
+  const std::string message =
+      text("cannot allocate ", bytes, " bytes of host memory for ", owner, "; ", available, " bytes are available");
+  observe_incident(Activity::Kind::Failure, kHost, "memory", message);
+  throw HostFullError{message, bytes, available};
 }
 
 class HostSource final : public MemoryPool::Source {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <system_error>
 
 #include "runtime/instruments/observation.hpp"
@@ -17,6 +18,16 @@ std::size_t class_of(std::size_t bytes) { return std::bit_width((std::max<std::s
 std::size_t capacity_for(std::size_t bytes) {
   const std::size_t step = std::max(kSmallest, (kSmallest << class_of(bytes)) / 16);
   return (bytes + step - 1) / step * step;
+}
+
+std::atomic<std::uint64_t>& bytes_in_use_of(const std::string& name) {
+  struct Totals {
+    std::mutex mutex;
+    std::map<std::string, std::atomic<std::uint64_t>> by_name;
+  };
+  Totals& totals = PerProcess<Totals>::get();
+  const std::lock_guard lock{totals.mutex};
+  return totals.by_name[name];
 }
 
 }  // namespace
@@ -45,6 +56,7 @@ MemoryPool::MemoryPool(std::unique_ptr<Source> source, std::string name, const P
       name_(std::move(name)),
       options_(options),
       log_(std::move(log)),
+      in_use_(bytes_in_use_of(name_)),
       classes_(options.enabled ? options.size_classes : 0) {}
 
 MemoryPool::~MemoryPool() {
@@ -67,13 +79,14 @@ Block MemoryPool::hand_out(void* handle, std::size_t capacity, std::size_t bytes
   block.requested_ = bytes;
   ++statistics_.active_blocks;
   statistics_.active_bytes += capacity;
+  in_use_ += capacity;
   statistics_.requested_bytes += bytes;
   statistics_.peak_active_bytes = std::max(statistics_.peak_active_bytes, statistics_.active_bytes);
   return block;
 }
 
 void MemoryPool::unlock_and_tell(std::unique_lock<std::mutex>& lock, Activity::Kind kind, std::size_t bytes) const {
-  const std::uint64_t in_use = statistics_.active_bytes;
+  const std::uint64_t in_use = in_use_;
   lock.unlock();
   observe([&] {
     return Activity{.kind = kind, .device = name_, .detail = "pool", .bytes = bytes, .bytes_in_use = in_use};
@@ -112,7 +125,7 @@ Block MemoryPool::allocate(std::size_t bytes) {
   ++statistics_.misses;
   Block block = hand_out(handle, capacity, bytes);
   block.is_fresh_ = true;
-  if (Activity* activity = seen.activity()) activity->bytes_in_use = statistics_.active_bytes;
+  if (Activity* activity = seen.activity()) activity->bytes_in_use = in_use_;
   return block;
 }
 
@@ -134,6 +147,7 @@ void MemoryPool::give_back(Block& block) noexcept {
   std::unique_lock lock{mutex_};
   --statistics_.active_blocks;
   statistics_.active_bytes -= block.capacity_;
+  in_use_ -= block.capacity_;
   statistics_.requested_bytes -= block.requested_;
   bool is_kept = keeps(block.capacity_);
   try {

@@ -4,6 +4,7 @@
 #include <dotcompute/options.hpp>
 #include <dotcompute/statistics.hpp>
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -119,6 +120,7 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   const PoolOptions options_;
   const Log log_;
   const ForkGuard fork_guard_;
+  std::atomic<std::uint64_t>& in_use_;  ///< Active bytes of all pools of this name.
 
   std::mutex mutex_;
   std::vector<std::vector<Idle>> classes_;  ///< Each oldest first.

@@ -103,7 +103,7 @@ std::uint64_t Storage::download(Placement& from, Range range, std::byte* to) {
                              description(), " from ", from.device->info.id, " to the host");
   from.own.uses.order(transfers, range, false);
   const std::uint64_t sequence = transfers.transfer(
-      "to_host", *this, range, [&] { return transfers.submit_download(from.binding(range, DC_ACCESS_READ), to); });
+      "to_host", *this, range, to, [&] { return transfers.submit_download(from.binding(range, DC_ACCESS_READ), to); });
   from.own.uses.add(transfers, sequence, range, false);
   return sequence;
 }
@@ -148,7 +148,7 @@ std::uint64_t Storage::send(QueueState& queue, Placement& to, const Piece& piece
   const dc_binding there = to.binding(range, DC_ACCESS_WRITE);
   if (piece.source == Piece::Source::Zeros) {
     constexpr std::byte kZero[1] = {};
-    return queue.transfer("fill", *this, range, [&] { return queue.submit_fill(there, kZero); });
+    return queue.transfer("fill", *this, range, nullptr, [&] { return queue.submit_fill(there, kZero); });
   }
   Placement* from = piece.placement;
   const bool is_direct = from != nullptr && to.device->can_copy_from(*from->device);
@@ -158,9 +158,10 @@ std::uint64_t Storage::send(QueueState& queue, Placement& to, const Piece& piece
                            to.device->info.id);
   UseList& source = is_direct ? from->own.uses : host_.uses;
   source.order(queue, range, false);
-  const std::uint64_t sequence = queue.transfer(is_direct ? "peer" : "to_device", *this, range, [&] {
+  const std::byte* host = is_direct ? nullptr : host_data_ + range.begin;
+  const std::uint64_t sequence = queue.transfer(is_direct ? "peer" : "to_device", *this, range, host, [&] {
     return is_direct ? queue.submit_peer_copy(*from->device->driver(), from->binding(range, DC_ACCESS_READ), there)
-                     : queue.submit_upload(host_data_ + range.begin, there);
+                     : queue.submit_upload(host, there);
   });
   source.add(queue, sequence, range, false);
   return sequence;

@@ -9,6 +9,8 @@ namespace {
 
 /// A queue that nobody asks about is polled after this many timed commands.
 constexpr std::size_t kTimedBacklog = 128;
+/// A timestamp that takes longer has waited for room in the queue, as the command would have.
+constexpr std::chrono::nanoseconds kLongestStamp = std::chrono::microseconds{50};
 
 }  // namespace
 
@@ -16,19 +18,32 @@ std::uint64_t CommandTimer::measure(Observation& observation, const std::functio
                                     const std::weak_ptr<QueueState>& self) {
   std::list<Unread> made(1);
   Unread& own = made.front();
-  const auto take = [&](Stamp& into) {
+  const auto unmeasured = [&](auto call) {
     const auto before = Activity::Clock::now();
-    into = stamp();
-    observation.discount(Activity::Clock::now() - before);
-    into.submitted = before;
+    try {
+      call();
+    } catch (const std::exception& error) {
+      queue_.log()(LogComponent::Device, LogLevel::Debug, "a command is not timed: ", error.what());
+    }
+    observation.discount(std::min<std::chrono::nanoseconds>(Activity::Clock::now() - before, kLongestStamp));
+    return before;
   };
+  const bool times_itself = queue_.driver().library->timing != nullptr;
   std::unique_lock lock{timing_};
   if (!is_listed_) {
     Roster<Reporter>::add(std::shared_ptr<Reporter>{self.lock(), this});
     clock_->expect(self);
     is_listed_ = true;
   }
-  take(own.start);
+  std::uint64_t timed = 0;
+  const auto called = unmeasured([&] {
+    if (times_itself) {
+      timed = queue_.time_next(own.start, own.end);
+    } else {
+      own.start = queue_.submit_stamp();
+    }
+  });
+  own.start.submitted = called;
   try {
     own.command = submit();
   } catch (...) {
@@ -36,23 +51,16 @@ std::uint64_t CommandTimer::measure(Observation& observation, const std::functio
     throw;
   }
   observation.mark_submitted();
-  if (own.start.handle) take(own.end);
+  if (!times_itself && own.start.handle) unmeasured([&] { own.end = queue_.submit_stamp(); });
   // A transfer may take several commands. Between those of a launch, another thread has put one.
-  own.is_exact = own.end.handle &&
-                 (observation.activity()->kind != Activity::Kind::Launch || own.end.sequence == own.start.sequence + 2);
+  const bool is_alone =
+      observation.activity()->kind != Activity::Kind::Launch || own.end.sequence == own.start.sequence + 2;
+  own.is_exact = own.end.handle && (times_itself ? own.command == timed : is_alone);
   const std::uint64_t command = own.command;
   const bool is_long = keep(made, observation) % kTimedBacklog == 0;
   lock.unlock();
   if (is_long) queue_.try_poll(command);
   return command;
-}
-
-Stamp CommandTimer::stamp() noexcept {
-  try {
-    return queue_.submit_stamp();
-  } catch (const std::exception&) {
-    return {};
-  }
 }
 
 std::size_t CommandTimer::keep(std::list<Unread>& made, Observation& observation) noexcept {
@@ -86,7 +94,7 @@ void CommandTimer::catch_up(CatchUp how) noexcept {
   std::unique_lock lock{mutex_};
   const std::uint64_t last = unread_.empty() ? 0 : unread_.back().last();
   lock.unlock();
-  if (how == CatchUp::Wait) queue_.try_settle(last);
+  if (how == CatchUp::Wait) queue_.try_settle(last, QueueState::Waiter::Instrument);
   const bool is_over = queue_.try_poll(last);  // Or lost.
   read(is_over ? last : queue_.done());
 }

@@ -44,7 +44,6 @@ class CommandTimer final : public Reporter {
   };
 
   bool has_unread() const { return has_unread_.load(std::memory_order_acquire); }
-  Stamp stamp() noexcept;
   /// Returns how many wait.
   std::size_t keep(std::list<Unread>& made, Observation& observation) noexcept;
   std::uint64_t find_end(std::uint64_t sequence);

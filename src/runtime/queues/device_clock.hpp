@@ -13,9 +13,9 @@ namespace dc::detail {
 
 class QueueState;
 
-/// A command that reads the device's clock.
+/// A reading of the device's clock.
 struct Stamp {
-  std::uint64_t sequence = 0;
+  std::uint64_t sequence = 0;  ///< 0 if it is a part of another command.
   Owned<dc_timestamp> handle;  ///< Null if the device did not take it.
   Activity::Clock::time_point submitted;
 };

@@ -35,7 +35,8 @@ std::uint64_t bytes_of(std::span<const Operand> operands) {
 
 }  // namespace
 
-Activity QueueState::describe_transfer(std::string_view direction, const Storage& storage, Range range) const {
+Activity QueueState::describe_transfer(std::string_view direction, const Storage& storage, Range range,
+                                       const void* host) const {
   return {.kind = Activity::Kind::Transfer,
           .name = storage.locked_name(),
           .device = driver_->id,
@@ -44,6 +45,7 @@ Activity QueueState::describe_transfer(std::string_view direction, const Storage
           .subject = storage.identity(),
           .offset = range.begin,
           .bytes = range.size(),
+          .host = host,
           .can_be_timed = true};
 }
 

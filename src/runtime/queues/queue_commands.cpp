@@ -69,8 +69,10 @@ void spoil_outputs(std::span<const Operand> operands, const DeviceState& device,
 
 /// Does nothing for an empty operand.
 template <class Submit>
-std::uint64_t transfer_of(QueueState& queue, std::string_view direction, const Operand& operand, Submit submit) {
-  return operand.range.empty() ? queue.submitted() : queue.transfer(direction, *operand.storage, operand.range, submit);
+std::uint64_t transfer_of(QueueState& queue, std::string_view direction, const Operand& operand, Submit submit,
+                          const void* host = nullptr) {
+  return operand.range.empty() ? queue.submitted()
+                               : queue.transfer(direction, *operand.storage, operand.range, host, submit);
 }
 
 }  // namespace
@@ -229,7 +231,7 @@ Event QueueState::upload(const std::byte* from, Operand to) {
     dc_binding binding;
     return queue.run(
         {&to, 1}, {&binding, 1}, [](std::size_t) { return "upload"; },
-        [&] { return transfer_of(queue, "to_device", to, [&] { return queue.submit_upload(from, binding); }); });
+        [&] { return transfer_of(queue, "to_device", to, [&] { return queue.submit_upload(from, binding); }, from); });
   });
 }
 
@@ -240,7 +242,7 @@ Event QueueState::download(Operand from, std::byte* to) {
     dc_binding binding;
     return queue.run(
         {&from, 1}, {&binding, 1}, [](std::size_t) { return "download"; },
-        [&] { return transfer_of(queue, "to_host", from, [&] { return queue.submit_download(binding, to); }); });
+        [&] { return transfer_of(queue, "to_host", from, [&] { return queue.submit_download(binding, to); }, to); });
   });
 }
 

@@ -121,7 +121,7 @@ bool QueueState::poll(std::uint64_t sequence) {
   return is_done(sequence);
 }
 
-void QueueState::settle(std::uint64_t sequence) {
+void QueueState::settle(std::uint64_t sequence, Waiter waiter) {
   driver_->fork_guard.check();
   if (is_done(sequence)) return;
   const NativeUse use{*this};
@@ -129,7 +129,7 @@ void QueueState::settle(std::uint64_t sequence) {
   std::uint64_t done = 0;
   {
     std::optional<Observation> seen;
-    if (is_observed_.load(std::memory_order_relaxed)) {
+    if (is_observed_.load(std::memory_order_relaxed) && waiter == Waiter::Application) {
       seen.emplace([&] { return Activity{.kind = Activity::Kind::Wait, .device = driver_->id, .queue = number_}; });
     }
     if (driver_->health->is_lost() || driver_->plugin.queue_wait(queue_, timer_.end_of(sequence), &done) != DC_OK) {
@@ -164,9 +164,9 @@ bool QueueState::try_poll(std::uint64_t sequence) noexcept {
   }
 }
 
-void QueueState::try_settle(std::uint64_t sequence) noexcept {
+void QueueState::try_settle(std::uint64_t sequence, Waiter waiter) noexcept {
   try {
-    settle(sequence);
+    settle(sequence, waiter);
   } catch (const std::exception& error) {
     services_->log(LogComponent::Device, LogLevel::Debug, "while waiting to release memory: ", error.what());
   }

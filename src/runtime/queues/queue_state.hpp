@@ -70,6 +70,9 @@ class QueueState final : public RecorderState {
     Outcome,  ///< Of a launch. It always hears of its own trap.
   };
 
+  /// Instruments do not hear of the waits that they cause.
+  enum class Waiter : std::uint8_t { Application, Instrument };
+
   /// Returns the first handle.
   static std::shared_ptr<QueueState> create(std::shared_ptr<DeviceState> device, Role role,
                                             const QueueOptions& options);
@@ -125,6 +128,8 @@ class QueueState final : public RecorderState {
   TimestampState submit_timestamp();
   /// The caller keeps it until it is done.
   Stamp submit_stamp();
+  /// Needs the plugin's timing extension. Returns the number of the command that will set the two, or 0 if it fails.
+  std::uint64_t time_next(Stamp& start, Stamp& end);
   /// Calls `submit`, which returns the number of its last command, and times that if an instrument has asked.
   template <class Submit>
   std::uint64_t measure(Observation& observation, Submit submit) {
@@ -137,14 +142,15 @@ class QueueState final : public RecorderState {
     observation.mark_submitted();
     return sequence;
   }
-  /// The same for a transfer of a buffer that is locked. `direction` is as `Activity::detail`.
+  /// The same for a transfer of a buffer that is locked. `direction` is as `Activity::detail`, and `host` as there.
   template <class Submit>
-  std::uint64_t transfer(std::string_view direction, const Storage& storage, Range range, Submit submit) {
-    Observation seen{[&] { return describe_transfer(direction, storage, range); }};
+  std::uint64_t transfer(std::string_view direction, const Storage& storage, Range range, const void* host,
+                         Submit submit) {
+    Observation seen{[&] { return describe_transfer(direction, storage, range, host); }};
     return measure(seen, submit);
   }
   /// The next two are in queue_activities.cpp.
-  Activity describe_transfer(std::string_view direction, const Storage& storage, Range range) const;
+  Activity describe_transfer(std::string_view direction, const Storage& storage, Range range, const void* host) const;
   Activity describe_kernel(std::string_view name, std::span<const Operand> operands, Index3 items = {0, 0, 0},
                            const LoadedKernel* code = nullptr) const;
   /// Makes one command of several. `steps` keeps the number of the latest in its argument, and that is returned. A
@@ -165,10 +171,10 @@ class QueueState final : public RecorderState {
   /// This and `settle` throw `DeviceLostError` for a command that never will be done.
   bool poll(std::uint64_t sequence);
   /// Waits, and leaves a trap for `report_trap`.
-  void settle(std::uint64_t sequence);
+  void settle(std::uint64_t sequence, Waiter waiter = Waiter::Application);
   /// For clean-up: a device that is lost counts as done with everything.
   bool try_poll(std::uint64_t sequence) noexcept;
-  void try_settle(std::uint64_t sequence) noexcept;
+  void try_settle(std::uint64_t sequence, Waiter waiter = Waiter::Application) noexcept;
   /// Of a lost device: why, and which kernels this queue had not finished.
   std::string describe_loss();
   /// The command that stands for all work so far. On a queue whose work has passed from a lost device to the fallback,

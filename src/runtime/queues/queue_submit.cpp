@@ -207,6 +207,17 @@ Stamp QueueState::submit_stamp() {
   return {sequence, {made, Release{driver_}}, {}};
 }
 
+std::uint64_t QueueState::time_next(Stamp& start, Stamp& end) {
+  driver_->fork_guard.check();
+  dc_timestamp* made[2] = {};
+  const std::lock_guard lock{mutex_};
+  if (driver_->attempt([&] { return driver_->library->timing->time_next(queue_, &made[0], &made[1]); }) != DC_OK)
+    return 0;
+  start.handle = {made[0], Release{driver_}};
+  end.handle = {made[1], Release{driver_}};
+  return submitted() + 1;
+}
+
 TimestampState QueueState::submit_timestamp() {
   Stamp stamp = submit_stamp();
   TimestampState timestamp{handle(), stamp.sequence, std::move(stamp.handle)};

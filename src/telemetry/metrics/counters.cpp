@@ -71,7 +71,8 @@ Instrument::Interest Counters::started(const Activity& activity, std::any& note)
   switch (activity.kind) {
     case Launch:
     case Graph: {
-      Series& series = activity.kind == Launch ? series_of_launch(activity) : graphs_.at(activity.name, activity.device);
+      Series& series =
+          activity.kind == Launch ? series_of_launch(activity) : graphs_.at(activity.name, activity.device);
       note = &series;
       return times(activity, series) ? Interest::DeviceTime : Interest::End;
     }
@@ -125,8 +126,9 @@ void Counters::record(Series& series, std::size_t histogram, double value) const
 }
 
 void Counters::count_compile(const Activity& activity) {
-  cache_.at(activity.detail, "miss").add(1);
   compiles_.at(activity.detail).add(1, activity.host_time.count());
+  if (activity.detail == "load") return;
+  cache_.at(activity.detail, "miss").add(1);
   // What a driver refuses is a failed call of its device.
   if (activity.has_failed && activity.detail != "driver") errors_.at("compile", "host").add(1);
 }

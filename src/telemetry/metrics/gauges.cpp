@@ -1,14 +1,11 @@
 #include "telemetry/metrics/gauges.hpp"
 
-#include <dotcompute/device.hpp>
-
 #include <map>
 #include <optional>
 
 #include "runtime/background.hpp"
-#include "runtime/device_state.hpp"
 #include "runtime/instruments/roster.hpp"
-#include "runtime/internals.hpp"
+#include "runtime/memory/pool.hpp"
 
 namespace dc::detail::telemetry {
 namespace {
@@ -24,27 +21,15 @@ Metric gauge(std::string_view name, std::string_view unit, std::string_view desc
   return metric;
 }
 
-/// Of a device that several runtimes have open, the least healthy speaks for all.
-std::map<std::string, DeviceReading> read_devices() {
-  std::map<std::string, DeviceReading> readings;
-  if (background::is_exiting()) return readings;
-  for (const std::shared_ptr<DeviceState>& device : Roster<DeviceState>::all()) {
-    const auto known = readings.find(device->info.id);
-    if (known != readings.end() && known->second.health.state >= device->health->snapshot().state) continue;
-    readings[device->info.id] = Internals::make<Device>(device).reading();
-  }
-  return readings;
-}
-
 std::map<std::string, PoolStatistics> read_pools() {
   std::map<std::string, PoolStatistics> totals;
-  for (const std::shared_ptr<MemoryPool>& pool : Roster<MemoryPool>::all()) {
-    const PoolStatistics own = pool->statistics();
+  Roster<MemoryPool>::for_each([&](MemoryPool& pool) {
+    const PoolStatistics own = pool.statistics();
     // A device that works in the host's memory has never used its own pool.
-    if (own.misses == 0 && pool->name() != kHost) continue;
-    totals[pool->name()].active_bytes += own.active_bytes;
-    totals[pool->name()].pooled_bytes += own.pooled_bytes;
-  }
+    if (own.misses == 0 && pool.name() != kHost) return;
+    totals[pool.name()].active_bytes += own.active_bytes;
+    totals[pool.name()].pooled_bytes += own.pooled_bytes;
+  });
   return totals;
 }
 
@@ -57,8 +42,19 @@ auto of_memory(Member MemoryPressure::* member) {
 
 }  // namespace
 
-/// In this order, since reading a device gets back the memory that its finished work has held.
-Readings take_readings() { return {read_devices(), read_pools()}; }
+Readings GaugeReader::read() {
+  Readings readings{{}, read_pools()};
+  if (background::is_exiting()) return readings;
+  const std::lock_guard lock{mutex_};
+  Roster<Sensors>::for_each([&](const Sensors& sensors) {
+    // Of a device that several runtimes have open, the least healthy speaks for all.
+    const Driver& driver = *sensors.driver;
+    const auto known = readings.devices.find(driver.id);
+    if (known != readings.devices.end() && known->second.health.state >= driver.health->snapshot().state) return;
+    readings.devices[driver.id] = sensors.read(windows_[driver.id]);
+  });
+  return readings;
+}
 
 void add_gauges(std::vector<Metric>& all, const Readings& readings) {
   const auto& [devices, pools] = readings;
@@ -69,7 +65,7 @@ void add_gauges(std::vector<Metric>& all, const Readings& readings) {
        gauge("dotcompute.device.utilization", "1", "How busy a device is", devices, &DeviceReading::utilization),
        gauge("dotcompute.device.temperature", "Cel", "How hot it is", devices, &DeviceReading::celsius),
        gauge("dotcompute.device.power", "W", "What it draws", devices, &DeviceReading::watts),
-       gauge("dotcompute.device.memory.used", "By", "Its memory that any process uses", devices,
+       gauge("dotcompute.device.memory.used", "By", "Its memory that is in use", devices,
              of_memory(&MemoryPressure::used_bytes)),
        gauge("dotcompute.device.memory.limit", "By", "All its memory", devices,
              of_memory(&MemoryPressure::total_bytes)),

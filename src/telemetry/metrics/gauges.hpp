@@ -4,8 +4,11 @@
 #include <dotcompute/statistics.hpp>
 
 #include <map>
+#include <mutex>
 #include <string>
 #include <vector>
+
+#include "runtime/sensors.hpp"
 
 namespace dc::detail::telemetry {
 
@@ -15,7 +18,15 @@ struct Readings {
   std::map<std::string, PoolStatistics> pools;
 };
 
-Readings take_readings();
+class GaugeReader {
+ public:
+  Readings read();
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, UtilizationWindow> windows_;
+};
+
 void add_gauges(std::vector<Metric>& all, const Readings& readings);
 
 }  // namespace dc::detail::telemetry

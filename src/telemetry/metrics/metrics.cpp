@@ -1,6 +1,7 @@
 #include <dotcompute/error.hpp>
 #include <dotcompute/metrics.hpp>
 
+#include "runtime/background.hpp"
 #include "runtime/fork_guard.hpp"
 #include "telemetry/metrics/counters.hpp"
 #include "telemetry/metrics/gauges.hpp"
@@ -10,6 +11,7 @@ namespace dc {
 struct Metrics::State {
   const detail::ForkGuard fork_guard;
   std::shared_ptr<detail::telemetry::Counters> counters;
+  detail::telemetry::GaugeReader gauges;
   Subscription attachment;
 };
 
@@ -27,9 +29,9 @@ std::vector<Metric> Metrics::list() {
 
 std::vector<Metric> Metrics::collect() const {
   state_->fork_guard.check();
-  catch_up(CatchUp::Poll);
+  if (!detail::background::is_exiting()) catch_up(CatchUp::Poll);
   std::vector<Metric> all = state_->counters->collect();
-  detail::telemetry::add_gauges(all, detail::telemetry::take_readings());
+  detail::telemetry::add_gauges(all, state_->gauges.read());
   return all;
 }
 

@@ -83,10 +83,14 @@ void Advisor::add_transfer(const Activity& transfer, std::string_view kernel) {
   buffer.bytes += transfer.bytes;
   buffer.largest = std::max(buffer.largest, transfer.bytes);
   buffer.host_time += transfer.host_time;
+  // Results that go to one place while new data comes from another are a stream.
+  const std::uintptr_t origin = reinterpret_cast<std::uintptr_t>(transfer.host) - transfer.offset;
+  const bool is_known = !buffer.on_host.empty() && origin == buffer.origin;
   if (is_to_host) {
-    const Range before = buffer.on_host.empty() ? range : buffer.on_host;
+    const Range before = is_known ? buffer.on_host : range;
+    buffer.origin = origin;
     buffer.on_host = {std::min(before.begin, range.begin), std::max(before.end, range.end)};
-  } else if (!buffer.on_host.empty() && buffer.on_host.overlaps(range)) {
+  } else if (is_known && buffer.on_host.overlaps(range)) {
     ++buffer.round_trips;
     buffer.on_host = {0, 0};
     buffer.device = transfer.device;

@@ -30,7 +30,8 @@ class Advisor {
     std::string name;
     std::string device;
     std::string kernel;
-    Range on_host{0, 0};  ///< Spans what has come to the host since the last round trip.
+    Range on_host{0, 0};        ///< Spans what has come to the host since the last round trip,
+    std::uintptr_t origin = 0;  ///< and where that would put the buffer's first byte.
     std::uint64_t round_trips = 0;
     std::uint64_t bytes = 0;
     std::uint64_t largest = 0;

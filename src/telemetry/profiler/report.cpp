@@ -165,7 +165,7 @@ std::string dc::Profile::report() const {
   if (!advice.empty()) out += "\nAdvice\n";
   for (const Advice& each : advice) out += wrapped(printable(each.message));
   if (timeline && timeline->left_out != 0 && !timeline->entries.empty()) {
-    out += text("\nThe timeline holds the first ", timeline->entries.size(), " activities, and leaves out ",
+    out += text("\nThe timeline holds the first ", timeline->capacity, " activities, and leaves out ",
                 timeline->left_out, ".\n");
   }
   return out;

@@ -24,8 +24,13 @@ Session::Open Session::parent_of(const Activity& activity) const {
 }
 
 Instrument::Interest Session::started(const Activity& activity, std::any& note) {
-  if (!is_region(activity.kind) && !is_command(activity)) return Interest::HostTime;
+  const bool is_handoff = activity.kind == Activity::Kind::Handoff;
+  if (!is_region(activity.kind) && !is_command(activity) && !is_handoff) return Interest::HostTime;
   const std::lock_guard lock{mutex_};
+  if (is_handoff) {
+    open_[activity.id] = {parent_of(activity).region};
+    return Interest::End;
+  }
   Place& place = note.emplace<Place>(Place{parent_of(activity).region});
   if (is_region(activity.kind)) {
     place.region = &tables_.region(activity, place.region);
@@ -41,7 +46,8 @@ Instrument::Interest Session::started(const Activity& activity, std::any& note) 
 void Session::ended(const Activity& activity, std::any& note) {
   const std::lock_guard lock{mutex_};
   open_.erase(activity.id);
-  Timeline::Entry* entry = timeline_.add(activity);
+  if (activity.kind == Activity::Kind::Handoff) return;
+  Timeline::Entry* entry = timeline_.add(activity, is_region(activity.kind));
   auto* place = std::any_cast<Place>(&note);
   if (place == nullptr) {
     tables_.add(activity);

@@ -4,8 +4,11 @@
 
 namespace dc::detail::telemetry {
 
-Timeline::Entry* TimelineWriter::add(const Activity& activity) {
-  if (timeline_.entries.size() >= capacity_) {
+Timeline::Entry* TimelineWriter::add(const Activity& activity, bool is_region) {
+  const auto now = Activity::Clock::now();
+  if (timeline_.entries.size() < timeline_.capacity) {
+    last_room_ = now;
+  } else if (!is_region || activity.began > last_room_) {
     ++timeline_.left_out;
     return nullptr;
   }
@@ -13,7 +16,7 @@ Timeline::Entry* TimelineWriter::add(const Activity& activity) {
   return &timeline_.entries.emplace_back(Timeline::Entry{
       .kind = activity.kind,
       .has_failed = activity.has_failed,
-      .is_apart = activity.kind == Activity::Kind::Pipeline || activity.device_time.has_value(),
+      .is_apart = activity.kind == Activity::Kind::Pipeline || activity.detail == "recorded",
       .name = place_of(activity.name),
       .device = place_of(activity.device),
       .detail = place_of(activity.detail),
@@ -23,7 +26,7 @@ Timeline::Entry* TimelineWriter::add(const Activity& activity) {
       .bytes = ring != nullptr ? ring->depth : activity.bytes,
       .bytes_in_use = activity.bytes_in_use,
       .began = activity.began,
-      .ended = Activity::Clock::now(),
+      .ended = now,
   });
 }
 

@@ -33,25 +33,28 @@ struct Timeline {
   Activity::Clock::time_point origin;
   std::deque<Entry> entries;
   std::vector<std::string> texts;
+  std::size_t capacity = 0;
   std::uint64_t left_out = 0;
 };
 
 /// Adds to a timeline. For one thread at a time.
 class TimelineWriter {
  public:
-  TimelineWriter(std::size_t capacity, Activity::Clock::time_point origin) : capacity_(capacity) {
+  TimelineWriter(std::size_t capacity, Activity::Clock::time_point origin) {
+    timeline_.capacity = capacity;
     timeline_.origin = origin;
   }
 
-  /// Of one that has just ended. The entry never moves, and is null if there is no room.
-  Timeline::Entry* add(const Activity& activity);
+  /// Of one that has just ended. The entry never moves, and is null if there is no room. There always is
+  /// for a region that began while there was, since its parts are in.
+  Timeline::Entry* add(const Activity& activity, bool is_region);
   const Timeline& timeline() const { return timeline_; }
 
  private:
   std::uint32_t place_of(std::string_view text);
 
-  const std::size_t capacity_;
   Timeline timeline_;
+  Activity::Clock::time_point last_room_{};  ///< When the latest entry within the capacity ended.
   std::map<std::string, std::uint32_t, std::less<>> places_;
 };
 

@@ -19,7 +19,7 @@ class NvtxRanges final : public Instrument {
   Interest started(const Activity& activity, std::any& note) override {
     using enum Activity::Kind;
     const Activity::Kind kind = activity.kind;
-    if (kind == Ring || kind == CacheHit || activity.detail == "pool") return Interest::None;
+    if (kind == Ring || kind == CacheHit || kind == Handoff || activity.detail == "pool") return Interest::None;
     // Not while the library is being loaded, since this loads the tool.
     std::call_once(created_, [&] { domain_ = nvtxDomainCreateA("DotCompute"); });
     const std::string title = title_of(kind, activity.name, activity.detail);

@@ -13,8 +13,8 @@
 
 namespace dc::detail::telemetry {
 
-/// A process that does anything keeps NAME.report, and NAME.trace if asked, up to date in the folder, and makes
-/// NAME.ended once they are final. The names sort as the processes started.
+/// A process that does anything makes NAME.started in the folder, keeps NAME.report, and NAME.trace if asked, up to
+/// date, and makes NAME.ended once they are final. The names sort as the processes started, and end in "-" and the id.
 struct ProfileRequest {
   static constexpr const char* kVariable = "DOTCOMPUTE_PROFILE_REQUEST";
   static constexpr int kVersion = 1;

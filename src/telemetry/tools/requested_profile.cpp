@@ -2,10 +2,11 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
 #include <fstream>
+#include <optional>
 
 #include "runtime/background.hpp"
 #include "runtime/per_process.hpp"
@@ -29,41 +30,64 @@ class RequestedSession final : public Session, public std::enable_shared_from_th
 
   void ended(const Activity& activity, std::any& note) override {
     Session::ended(activity, note);
-    if (!is_used_.load(std::memory_order_relaxed) && !is_used_.exchange(true)) write_after({});
+    if (!is_used_.load(std::memory_order_relaxed) && !is_used_.exchange(true)) {
+      const std::ofstream sign{stem_ + ".started"};
+      write_after({});
+    }
   }
 
   void finish() {
     const std::lock_guard lock{writing_};
     has_finished_ = true;
+    next_trace_ = {};
     if (is_used_ && write()) replace(".ended", "");
   }
 
   Subscription attachment;
 
  private:
-  /// Each time is followed by fifty times as long a rest.
+  /// Each writing of a file is followed by so many times as long a rest.
+  static constexpr int kRest = 50;
+
   void write_after(Clock::duration last_time) {
     const auto again = [self = shared_from_this()] {
       if (background::is_exiting()) return;
-      const Clock::time_point start = Clock::now();
       catch_up();
       const std::lock_guard lock{self->writing_};
       if (self->has_finished_) return;
       try {
-        if (self->write()) return self->write_after(Clock::now() - start);
+        if (const auto taken = self->write()) return self->write_after(*taken);
       } catch (const std::exception&) {
         return;  // The end of the program may find more memory.
       }
       // A program that outlives the command goes on at full speed.
       if (access(self->request_.folder.c_str(), F_OK) != 0) self->attachment.reset();
     };
-    background::post(again, std::max<Clock::duration>(50 * last_time, std::chrono::milliseconds{100}));
+    using namespace std::chrono_literals;
+    const auto least = std::clamp<Clock::duration>(Clock::now() - made_, 5ms, 100ms);  // Many crashes come early.
+    background::post(again, std::max(kRest * last_time, least));
   }
 
-  bool write() {
+  /// Returns how long the report has taken, or nothing if it fails.
+  std::optional<Clock::duration> write() {
+    const Clock::time_point start = Clock::now();
     const Profile now = profile();
-    return replace(".report", request_.is_json ? now.to_json() : now.report()) &&
-           (request_.timeline_capacity == 0 || replace(".trace", now.to_trace()));
+    if (!replace(".report", request_.is_json ? now.to_json() : now.report())) return std::nullopt;
+    const Clock::time_point reported = Clock::now();
+    return request_.timeline_capacity == 0 || write_trace(now) ? std::optional{reported - start} : std::nullopt;
+  }
+
+  /// It takes far longer than the report, and so keeps its own pace.
+  bool write_trace(const Profile& now) {
+    const Clock::time_point start = Clock::now();
+    const auto& entries = now.timeline->entries;
+    const std::size_t facts =
+        entries.size() + std::ranges::count_if(entries, [](const auto& each) { return each.device_time.has_value(); });
+    if (start < next_trace_ || (facts == traced_facts_ && !has_finished_)) return true;
+    const bool is_written = replace(".trace", now.to_trace());
+    traced_facts_ = facts;
+    next_trace_ = Clock::now() + kRest * (Clock::now() - start);
+    return is_written;
   }
 
   bool replace(std::string_view extension, std::string_view contents) const {
@@ -76,8 +100,11 @@ class RequestedSession final : public Session, public std::enable_shared_from_th
 
   const ProfileRequest request_;
   const std::string stem_;
+  const Clock::time_point made_ = Clock::now();
   std::atomic<bool> is_used_ = false;
-  std::mutex writing_;
+  std::mutex writing_;  ///< Over the members below.
+  Clock::time_point next_trace_{};
+  std::size_t traced_facts_ = 0;
   bool has_finished_ = false;
 };
 
