@@ -52,7 +52,7 @@ class Usage(ProgramTest):
 
     def test_wrong_usage_has_status_2(self):
         self.dotcompute(status=2, says="no command")
-        self.dotcompute("launch", status=2, says=["'launch'", "devices, compile, run, cache or selftest"])
+        self.dotcompute("launch", status=2, says=["'launch'", "devices, compile, run, profile, cache or selftest"])
         self.dotcompute("devices", "--jsn", status=2, says=["--jsn", "dotcompute devices --help"])
         self.dotcompute("compile", status=2, says="FILE is required")
         self.dotcompute("run", "k.cpp", status=2, says="--grid is required")
