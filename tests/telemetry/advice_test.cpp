@@ -6,7 +6,7 @@ namespace {
 using Advising = OnDiscrete;
 
 template <class Work>
-std::vector<std::string> advice_on(Advice::Kind kind, Work work) {
+std::vector<std::string> advice_on(Advice::Kind kind, const Work& work) {
   const Profiler profiler;
   work();
   std::vector<std::string> messages;

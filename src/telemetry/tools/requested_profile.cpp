@@ -93,7 +93,7 @@ class RequestedSession final : public Session, public std::enable_shared_from_th
   bool replace(std::string_view extension, std::string_view contents) const {
     const std::string draft = stem_ + ".draft";
     std::ofstream file{draft, std::ios::binary};
-    file.write(contents.data(), std::ssize(contents));
+    file << contents;
     file.close();
     return file && std::rename(draft.c_str(), text(stem_, extension).c_str()) == 0;
   }
