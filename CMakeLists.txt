@@ -62,6 +62,7 @@ endif()
 if(DOTCOMPUTE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(scripts)
 endif()
 
 include(cmake/JoinSources.cmake)

@@ -22,6 +22,7 @@ TIDY = "clang-tidy-19"
 CLANG = "clang-19"
 ROOT = Path.cwd()
 BUILD = ROOT / "build"
+SCOPE = f"--load={BUILD / 'tidy' / 'tidy_scope.so'}"
 KERNEL_FLAGS = ["-std=c++20", f"-I{ROOT / 'include'}", f"-I{ROOT / 'tests'}"]
 
 
@@ -97,13 +98,19 @@ def check(unit: Unit, version: str, cache: Path) -> str:
         index = max(bisect.bisect_left(starts, int(place[1])) - 1, 0)
         return f"{unit.sources[index]}:{int(place[1]) - starts[index]}"
 
-    result = run(TIDY, "--quiet", str(file), "--", *flags)
+    result = run(TIDY, SCOPE, "--quiet", str(file), "--", *flags)
     if result.returncode != 0:
         print(re.sub(re.escape(str(file)) + r":(\d+)", in_source, result.stdout + result.stderr), flush=True)
         return "failed"
     if key:
         (cache / key).touch()
     return "clean"
+
+
+def finds_a_planted_fault() -> bool:
+    path = BUILD / "tidy" / "planted.cpp"
+    path.write_text("#include <string>\nbool is_empty(const std::string& text) { return text.size() == 0; }\n")
+    return "container-size-empty" in run(TIDY, SCOPE, "--quiet", str(path), "--", "-std=c++20").stdout
 
 
 def main() -> int:
@@ -113,7 +120,10 @@ def main() -> int:
     parser.add_argument("files", type=Path, nargs="+")
     arguments = parser.parse_args()
     arguments.cache.mkdir(parents=True, exist_ok=True)
-    version = run(TIDY, "--version").stdout
+    version = run(TIDY, "--version").stdout + digest(ROOT / "scripts" / "tidy_scope.cpp")
+    if not finds_a_planted_fault():
+        print("clang-tidy passes over the project's own code; mend scripts/tidy_scope.cpp")
+        return 1
     wanted = {file.resolve() for file in arguments.files}
     units = read_units(wanted)
     for source in sorted(wanted):
