@@ -31,7 +31,10 @@ TEST_P(Monitoring, UtilizationRisesWithWorkAndFallsWithout) {
   std::atomic<double> latest = NAN;
   const Subscription watch =
       device().monitor(30ms, [&](const DeviceReading& reading) { latest = reading.utilization.value_or(NAN); });
-  ASSERT_TRUE(eventually([&] { return latest < 0.02; }));
+  ASSERT_TRUE(eventually([&] {
+    std::this_thread::sleep_for(70ms);  // Polling is work too.
+    return latest < 0.02;
+  }));
   EXPECT_TRUE(eventually([&] {
     for (int i = 0; i < 100; ++i) queue().launch(kernels::increase, Grid{values.size()}, values);
     queue().wait();
