@@ -1,14 +1,18 @@
 #include "contest.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <cstdio>
 #include <ctime>
+#include <span>
 #include <stdexcept>
 #include <thread>
 
+#include "table.hpp"
+
 namespace bench {
 namespace {
+
+using Notes = std::map<std::string, std::string>;
 
 /// Returns once this process uses next to no processor time, or after a second.
 void wait_for_idle_threads() {
@@ -19,95 +23,127 @@ void wait_for_idle_threads() {
   }
 }
 
-std::vector<double> measure(const Rules& rules, const std::vector<Contestant>& contestants, const Problem& problem) {
-  std::vector<Trial> trials;
-  trials.reserve(contestants.size());
-  for (const Contestant& contestant : contestants) trials.push_back(contestant.prepare(problem));
+/// Puts the contestant's name in front of what `work` throws.
+void on_behalf_of(const std::string& name, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    throw std::runtime_error{name + ": " + error.what()};
+  }
+}
 
-  std::vector<std::vector<double>> times(trials.size());
+Outcome measure(const Rules& rules, const std::vector<Contestant>& contestants, const Problem& problem, Notes& notes) {
+  struct Entrant {
+    std::string name;
+    Trial trial;
+    std::vector<double> times{};
+  };
+  std::vector<Entrant> entrants;
+  for (const Contestant& contestant : contestants) {
+    if (!contestant.takes_part(problem)) continue;
+    if (rules.shares_cores) wait_for_idle_threads();
+    on_behalf_of(contestant.name, [&] { entrants.push_back({contestant.name, contestant.prepare(problem)}); });
+  }
+
   for (int round = 0; round < rules.rounds; ++round) {
-    for (std::size_t turn = 0; turn < trials.size(); ++turn) {
-      const std::size_t index = (round + turn) % trials.size();
-      if (rules.shares_cores) wait_for_idle_threads();
-      trials[index].run();
-      times[index].push_back(trials[index].run());
+    for (std::size_t turn = 0; turn < entrants.size(); ++turn) {
+      Entrant& entrant = entrants[(round + turn) % entrants.size()];
+      on_behalf_of(entrant.name, [&] {
+        if (rules.shares_cores) {
+          wait_for_idle_threads();
+          entrant.trial.run();
+        }
+        entrant.times.push_back(entrant.trial.run());
+      });
     }
   }
 
-  std::vector<double> scores;
-  for (std::size_t index = 0; index < trials.size(); ++index) {
-    if (const std::string error = find_error(problem, trials[index].output()); !error.empty()) {
-      throw std::runtime_error{contestants[index].name + " got " + problem.name + " wrong: " + error};
-    }
-    std::ranges::sort(times[index]);
-    scores.push_back(times[index][rules.score == Rules::Score::Best ? 0 : times[index].size() / 2]);
+  Outcome outcome{problem.name, problem.is_memory_bound};
+  for (const Entrant& entrant : entrants) {
+    on_behalf_of(entrant.name, entrant.trial.check);
+    outcome.milliseconds[entrant.name] =
+        rules.score == Rules::Score::Best ? std::ranges::min(entrant.times) : median(entrant.times);
+    notes[entrant.name] = entrant.trial.note;
   }
-  return scores;
+  return outcome;
 }
 
-double geometric_mean(const std::vector<double>& values) {
-  double sum = 0;
-  for (const double value : values) sum += std::log(value);
-  return std::exp(sum / static_cast<double>(values.size()));
+std::span<const Contestant> peers_among(const std::vector<Contestant>& contestants) {
+  return std::span{contestants}.subspan(2);
 }
 
-void print_target(const std::string& peer, const char* what, double speedup, double ratio_limit) {
-  std::printf("Against %s, %s: %.2fx; the target of at least %.2fx is %s\n", peer.c_str(), what, speedup,
-              1 / ratio_limit, speedup * ratio_limit >= 1 ? "met" : "MISSED");
+std::vector<Table::Column> columns_for(const std::vector<Contestant>& contestants) {
+  std::vector<Table::Column> columns = {{"Kernel", -26}};
+  columns.reserve(3 * contestants.size());
+  for (const Contestant& contestant : contestants) columns.push_back({contestant.name});
+  for (const Contestant& peer : peers_among(contestants))
+    columns.push_back({(peer.is_copy ? "of " : "vs ") + peer.name});
+  for (const Contestant& contestant : contestants) {
+    if (!contestant.note_heading.empty()) columns.push_back({contestant.note_heading, -1});
+  }
+  return columns;
+}
+
+void add_speedups(std::vector<std::string>& cells, const std::vector<Contestant>& contestants, const Results& results,
+                  Statistic statistic, const std::string& ours = kTuned) {
+  for (const Contestant& peer : peers_among(contestants)) {
+    const std::vector<double> values = speedups(results, peer.name, ours);
+    std::string& cell = cells.emplace_back();
+    if (values.empty()) continue;
+    cell = peer.is_copy ? fixed(100 * statistic(values), 1) + "%" : fixed(statistic(values), 2) + "x";
+  }
+}
+
+std::vector<std::string> cells_for(const std::vector<Contestant>& contestants, const Problem& problem,
+                                   const Outcome& outcome, Notes& notes) {
+  std::vector<std::string> cells = {problem.name + ", " + problem.size};
+  cells.reserve(3 * contestants.size());
+  for (const Contestant& contestant : contestants) {
+    const auto time = outcome.milliseconds.find(contestant.name);
+    cells.push_back(time == outcome.milliseconds.end() ? "" : fixed(time->second, 3));
+  }
+  add_speedups(cells, contestants, {outcome}, worst);
+  for (const Contestant& contestant : contestants) {
+    if (!contestant.note_heading.empty()) cells.push_back(notes[contestant.name]);
+  }
+  return cells;
 }
 
 }  // namespace
 
-void keep_named(const std::vector<std::string>& names, const std::vector<Suite*>& suites) {
-  if (names.empty()) return;
-  std::vector<std::string> known;
-  const auto is_named = [&](const std::string& name) {
-    return std::ranges::count(names, known.emplace_back(name)) != 0;
-  };
-  for (Suite* suite : suites) {
-    const bool is_whole = is_named(suite->name);
-    std::erase_if(suite->entries, [&](const Suite::Entry& entry) { return !is_named(entry.name) && !is_whole; });
-  }
-  for (const std::string& name : names) {
-    if (std::ranges::count(known, name) != 0) continue;
-    std::string message = "no suite or kernel is called '" + name + "'; there are";
-    for (const std::string& other : known) message += " " + other;
-    throw std::invalid_argument{message};
-  }
-}
+Results hold_contest(const Rules& rules, const std::vector<Contestant>& contestants, const Suite& suite) {
+  if (suite.entries.empty()) return {};
+  std::printf(
+      "\nThe %s suite, in milliseconds, %s of %d. A speed-up is the peer's time over that of our tuned code.\n"
+      "Every element is checked.\n\n",
+      suite.name.c_str(), rules.score == Rules::Score::Best ? "best" : "median", rules.rounds);
+  const Table table{columns_for(contestants)};
 
-void hold_contest(const Rules& rules, const std::vector<Contestant>& contestants, const Suite& suite) {
-  if (suite.entries.empty()) return;
-  const std::size_t count = contestants.size();
-  std::printf("\nMilliseconds, %s of %d. A speed-up is the peer's time over ours. Every element is checked.\n\n| %-26s",
-              rules.score == Rules::Score::Best ? "best" : "median", rules.rounds, "Kernel");
-  for (const Contestant& contestant : contestants) std::printf(" | %10s", contestant.name.c_str());
-  for (std::size_t peer = 1; peer < count; ++peer) std::printf(" | %10s", ("vs " + contestants[peer].name).c_str());
-  std::printf(" |\n|%s", std::string(28, '-').c_str());
-  for (std::size_t column = 1; column < 2 * count; ++column) std::printf("|-----------:");
-  std::printf("|\n");
-
-  std::vector<std::vector<double>> speedups(count);
+  Results results;
   for (const Suite::Entry& entry : suite.entries) {
-    const Problem problem = entry.make();
-    const std::vector<double> scores = measure(rules, contestants, problem);
-    std::printf("| %-26s", problem.title.c_str());
-    for (const double score : scores) std::printf(" | %10.3f", score);
-    for (std::size_t peer = 1; peer < count; ++peer) {
-      std::printf(" | %9.2fx", speedups[peer].emplace_back(scores[peer] / scores[0]));
+    try {
+      const Problem problem = entry.make();
+      Notes notes;
+      results.push_back(measure(rules, contestants, problem, notes));
+      table.print_row(cells_for(contestants, problem, results.back(), notes));
+    } catch (const std::exception& error) {
+      results.push_back({.name = entry.name, .has_failed = true});
+      table.print_row({entry.name, std::string{"FAILED: "} + error.what()});
     }
-    std::printf(" |\n");
-    std::fflush(stdout);
   }
 
-  std::printf("| %-26s", "geometric mean");
-  for (std::size_t column = 0; column < count; ++column) std::printf(" | %10s", "");
-  for (std::size_t peer = 1; peer < count; ++peer) std::printf(" | %9.2fx", geometric_mean(speedups[peer]));
-  std::printf(" |\n\n");
-  for (std::size_t peer = 1; peer < count; ++peer) {
-    print_target(contestants[peer].name, "geometric mean", geometric_mean(speedups[peer]), suite.mean_ratio_limit);
-    print_target(contestants[peer].name, "worst kernel", std::ranges::min(speedups[peer]), suite.single_ratio_limit);
-  }
+  const auto print_summary = [&](const char* title, Statistic statistic, const char* ours) {
+    std::vector<std::string> cells = {title};
+    cells.resize(1 + contestants.size());
+    add_speedups(cells, contestants, results, statistic, ours);
+    table.print_row(std::move(cells));
+  };
+  print_summary("geometric mean", geometric_mean, kTuned);
+  print_summary("median", median, kTuned);
+  print_summary("worst", worst, kTuned);
+  print_summary("geometric mean of generic", geometric_mean, kGeneric);
+  std::printf("\n");
+  return results;
 }
 
 }  // namespace bench

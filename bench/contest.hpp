@@ -6,19 +6,25 @@
 #include <vector>
 
 #include "problem.hpp"
+#include "results.hpp"
 
 namespace bench {
 
 /// One contestant's kernel, compiled and with its inputs in place.
 struct Trial {
   std::function<double()> run;  ///< Runs the kernel once, waits, and returns milliseconds.
-  /// Runs it once more on an output of zeros, since a kernel may add to its output.
-  std::function<std::vector<std::byte>()> output;
+  /// Runs it once more on outputs of zeros, since a kernel may add to them. Throws if they are wrong.
+  std::function<void()> check;
+  std::string note{};  ///< What the contestant chose, for the table.
 };
 
 struct Contestant {
   std::string name;
   std::function<Trial(const Problem&)> prepare;  ///< The problem outlives the trial.
+  std::function<bool(const Problem&)> takes_part = [](const Problem&) { return true; };
+  std::string note_heading{};  ///< Empty if its trials have no notes.
+  /// It only copies as many bytes as the kernel streams, so the table gives our bandwidth as a part of its own.
+  bool is_copy = false;
 };
 
 struct Rules {
@@ -26,31 +32,14 @@ struct Rules {
 
   int rounds = 1;
   Score score = Score::Best;
-  /// Whether each turn first waits until the last contestant's threads have stopped spinning.
+  /// Whether each turn first waits until the last contestant's threads have stopped spinning, and then warms up.
   bool shares_cores = false;
 };
 
-/// Problems that share a table and a geometric mean.
-struct Suite {
-  struct Entry {
-    std::string name;
-    std::function<Problem()> make;
-  };
-
-  std::string name;
-  /// The targets, as our time over a peer's.
-  double mean_ratio_limit = 1;
-  double single_ratio_limit = 1;
-  std::vector<Entry> entries;
-};
-
-/// Keeps the entries that `names` names, by themselves or by their suite; all if it is empty. Throws on any other name.
-void keep_named(const std::vector<std::string>& names, const std::vector<Suite*>& suites);
-
-/// Times the contestants on each problem, checks their outputs, and prints a table. The first contestant is
-/// DotCompute. They take turns in a rotating order, and a turn is one run to warm up and one that counts. Throws if a
-/// result is wrong; a missed target is only printed.
-void hold_contest(const Rules& rules, const std::vector<Contestant>& contestants, const Suite& suite);
+/// Times the contestants on each problem, checks their outputs, and prints a table, row by row. The first two are
+/// DotCompute's generic and tuned code. They take turns in a rotating order. A problem on which one of them throws is
+/// reported in its row, and the rest go on.
+Results hold_contest(const Rules& rules, const std::vector<Contestant>& contestants, const Suite& suite);
 
 template <class Work>
 double wall_milliseconds(const Work& work) {

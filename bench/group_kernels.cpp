@@ -1,5 +1,5 @@
 // The benchmarks' kernels with barriers, as textbooks write them. opencl/kernels.cl and cuda/nvcc_kernels.cu hold
-// the same statements for the peers: change all of them together, and their sizes with problem.cpp.
+// the same statements for the peers: change all of them together, and their sizes with suites.cpp.
 #include <dotcompute/kernel.hpp>
 
 /// `n` is a multiple of 16.
@@ -67,4 +67,48 @@ DC_KERNEL DC_GROUP_SIZE(256) void histogram(dc::Context ctx, dc::Span<const floa
   }
   ctx.barrier();
   dc::atomic_add(counts[t], bins[t]);
+}
+
+/// BabelStream's form for GPUs: each item strides over the arrays, and each group leaves one sum.
+DC_KERNEL DC_GROUP_SIZE(256) void dot_product(dc::Context ctx, dc::Span<const float> a, dc::Span<const float> b,
+                                              dc::Span<float> sums, int n) {
+  DC_SHARED float partial[256];
+  const int t = ctx.local_id.x;
+  const int items = ctx.grid_size.x;
+  float sum = 0;
+  for (int i = ctx.global_id.x; i < n; i += items) sum += a[i] * b[i];
+  partial[t] = sum;
+  ctx.barrier();
+  for (int stride = 128; stride > 0; stride /= 2) {
+    if (t < stride) partial[t] += partial[t + stride];
+    ctx.barrier();
+  }
+  if (t == 0) sums[ctx.group_id.x] = partial[0];
+}
+
+/// One group for each row of `n` values.
+DC_KERNEL DC_GROUP_SIZE(256) void softmax(dc::Context ctx, dc::Span<const float> in, dc::Span<float> out, int n) {
+  DC_SHARED float partial[256];
+  const int t = ctx.local_id.x;
+  const int row = ctx.group_id.x;
+  float largest = in[row * n];
+  for (int i = t; i < n; i += 256) largest = dc::fmax(largest, in[row * n + i]);
+  partial[t] = largest;
+  ctx.barrier();
+  for (int stride = 128; stride > 0; stride /= 2) {
+    if (t < stride) partial[t] = dc::fmax(partial[t], partial[t + stride]);
+    ctx.barrier();
+  }
+  largest = partial[0];
+  ctx.barrier();
+  float sum = 0;
+  for (int i = t; i < n; i += 256) sum += dc::exp(in[row * n + i] - largest);
+  partial[t] = sum;
+  ctx.barrier();
+  for (int stride = 128; stride > 0; stride /= 2) {
+    if (t < stride) partial[t] += partial[t + stride];
+    ctx.barrier();
+  }
+  sum = partial[0];
+  for (int i = t; i < n; i += 256) out[row * n + i] = dc::exp(in[row * n + i] - largest) / sum;
 }

@@ -1,17 +1,28 @@
-// The benchmarks' kernels. cpu/openmp_kernels.cpp, opencl/kernels.cl and cuda/nvcc_kernels.cu hold the same
-// statements for the peers: change all of them together.
+// The benchmarks' kernels without barriers, as textbooks write them. cpu/openmp_kernels.cpp, cpu/kernels.ispc,
+// opencl/kernels.cl and cuda/nvcc_kernels.cu hold the same statements for the peers: change all of them together.
 #include <dotcompute/kernel.hpp>
 
 #include "particles.hpp"
 
-DC_KERNEL void add(dc::Context ctx, dc::Span<const float> a, dc::Span<const float> b, dc::Span<float> sum) {
-  const auto i = ctx.global_id.x;
-  if (i < sum.size()) sum[i] = a[i] + b[i];
+DC_KERNEL void copy(dc::Context ctx, dc::Span<const float> a, dc::Span<float> c, int n) {
+  const int i = ctx.global_id.x;
+  if (i < n) c[i] = a[i];
 }
 
-DC_KERNEL void scale(dc::Context ctx, dc::Span<const float> x, dc::Span<float> y, float factor) {
-  const auto i = ctx.global_id.x;
-  if (i < y.size()) y[i] = factor * x[i];
+DC_KERNEL void mul(dc::Context ctx, dc::Span<const float> c, dc::Span<float> b, int n, float factor) {
+  const int i = ctx.global_id.x;
+  if (i < n) b[i] = factor * c[i];
+}
+
+DC_KERNEL void add(dc::Context ctx, dc::Span<const float> a, dc::Span<const float> b, dc::Span<float> c, int n) {
+  const int i = ctx.global_id.x;
+  if (i < n) c[i] = a[i] + b[i];
+}
+
+DC_KERNEL void triad(dc::Context ctx, dc::Span<const float> b, dc::Span<const float> c, dc::Span<float> a, int n,
+                     float factor) {
+  const int i = ctx.global_id.x;
+  if (i < n) a[i] = b[i] + factor * c[i];
 }
 
 DC_KERNEL void matmul(dc::Context ctx, dc::Span<const float> a, dc::Span<const float> b, dc::Span<float> c, int n) {
@@ -73,4 +84,54 @@ DC_KERNEL void convolve(dc::Context ctx, dc::Span<const float> image, dc::Span<c
     for (int dx = 0; dx < side; ++dx) sum += weights[dy * side + dx] * image[(row + dy) * stride + column + dx];
   }
   result[row * n + column] = sum;
+}
+
+DC_KERNEL void stencil(dc::Context ctx, dc::Span<const float> in, dc::Span<float> out, int n, float center,
+                       float around) {
+  const int x = ctx.global_id.x;
+  const int y = ctx.global_id.y;
+  const int z = ctx.global_id.z;
+  if (x > 0 && x < n - 1 && y > 0 && y < n - 1 && z > 0 && z < n - 1) {
+    const int i = (z * n + y) * n + x;
+    out[i] = center * in[i] + around * (in[i - 1] + in[i + 1] + in[i - n] + in[i + n] + in[i - n * n] + in[i + n * n]);
+  }
+}
+
+/// Abramowitz and Stegun's 26.2.17.
+inline float normal_distribution(float d) {
+  const float k = 1.0f / (1.0f + 0.2316419f * dc::fabs(d));
+  const float series =
+      k * (0.31938153f + k * (-0.356563782f + k * (1.781477937f + k * (-1.821255978f + k * 1.330274429f))));
+  const float tail = 0.39894228f * dc::exp(-0.5f * d * d) * series;
+  return d > 0 ? 1.0f - tail : tail;
+}
+
+DC_KERNEL void black_scholes(dc::Context ctx, dc::Span<const float> prices, dc::Span<const float> strikes,
+                             dc::Span<const float> years, dc::Span<float> calls, dc::Span<float> puts, int n,
+                             float rate, float volatility) {
+  const int i = ctx.global_id.x;
+  if (i >= n) return;
+  const float spread = volatility * dc::sqrt(years[i]);
+  const float d1 = (dc::log(prices[i] / strikes[i]) + (rate + 0.5f * volatility * volatility) * years[i]) / spread;
+  const float n1 = normal_distribution(d1);
+  const float n2 = normal_distribution(d1 - spread);
+  const float price = prices[i];
+  const float discounted = strikes[i] * dc::exp(-rate * years[i]);
+  calls[i] = price * n1 - discounted * n2;
+  puts[i] = discounted * (1.0f - n2) - price * (1.0f - n1);
+}
+
+DC_KERNEL void csr_matvec(dc::Context ctx, dc::Span<const int> starts, dc::Span<const int> columns,
+                          dc::Span<const float> values, dc::Span<const float> x, dc::Span<float> y, int n) {
+  const int row = ctx.global_id.x;
+  if (row >= n) return;
+  float sum = 0;
+  for (int k = starts[row]; k < starts[row + 1]; ++k) sum += values[k] * x[columns[k]];
+  y[row] = sum;
+}
+
+DC_KERNEL void transpose(dc::Context ctx, dc::Span<const float> in, dc::Span<float> out, int n) {
+  const int column = ctx.global_id.x;
+  const int row = ctx.global_id.y;
+  out[column * n + row] = in[row * n + column];
 }

@@ -7,85 +7,124 @@
 
 #include "group_kernels.dc.hpp"
 #include "kernels.dc.hpp"
-#include "particles.hpp"
 
 namespace bench {
 namespace {
 
-struct Launcher {
-  dc::Runtime runtime;
-  dc::Queue queue;
-  Clock clock;
+using namespace std::chrono_literals;
 
-  template <class T>
-  dc::Buffer<T> input(const std::vector<float>& values) const {
-    dc::Buffer<T> buffer = runtime.buffer<T>(values.size() * sizeof(float) / sizeof(T), dc::uninitialized);
-    std::memcpy(buffer.write().data(), values.data(), buffer.size_bytes());
+/// One problem's buffers and arguments.
+class Launch {
+ public:
+  Launch(const dc::Runtime& runtime, const dc::Queue& queue, const Problem& problem)
+      : problem_(problem),
+        queue_(queue),
+        kernel_((problem.has_barriers() ? runtime.kernel(kernels::scan) : runtime.kernel(kernels::add))
+                    .module()
+                    .kernel(problem.name)),
+        grid_(problem.grid[0], problem.grid[1], problem.grid[2]) {
+    if (problem.has_barriers()) grid_ = grid_.group(problem.group[0], problem.group[1], problem.group[2]);
+    const dc::KernelBuild build = kernel_.build(queue.device());
+    if (!build.remark.empty()) std::fprintf(stderr, "%s: %s\n", problem.name.c_str(), build.remark.c_str());
+
+    for (const Array& input : problem.inputs) {
+      std::memcpy(add_buffer(runtime, input).write().data(), input.data(), input.size_bytes());
+    }
+    for (const Array& expected : problem.expected) add_buffer(runtime, expected);
+    clear_outputs();
+    for (const Scalar& scalar : problem.scalars)
+      std::visit([&](auto value) { arguments_.emplace_back(value); }, scalar);
+    for (const dc::Buffer<std::byte>& buffer : buffers_) queue.prefetch(buffer).wait();
+  }
+
+  double run(Clock clock) const {
+    if (clock == Clock::Wall) return wall_milliseconds([&] { enqueue().wait(); });
+    enqueue();
+    return queue_.time([&] { enqueue(); }).count();
+  }
+
+  void check() {
+    clear_outputs();
+    enqueue().wait();
+    for (std::size_t index = 0; index < problem_.expected.size(); ++index) {
+      check_output(problem_, index, buffers_[problem_.inputs.size() + index].read().data());
+    }
+  }
+
+  /// Launches as an application would, until a variant has settled. Gives up after a minute, or after `patience` if
+  /// none has even been begun. Returns how long that took, and what came of it.
+  std::string tune(std::chrono::milliseconds patience) const {
+    const auto start = std::chrono::steady_clock::now();
+    for (long launches = 1;; ++launches) {
+      enqueue().wait();
+      const std::vector<dc::KernelVariant> variants = kernel_.variants(queue_.device());
+      const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
+      const bool is_settled = !variants.empty() && variants.back().state == dc::KernelVariant::State::Settled;
+      if (!is_settled && spent < (variants.empty() ? patience : 60s)) continue;
+      const std::string effort = fixed(spent.count(), 1) + " s, " + std::to_string(launches) + " launches: ";
+      if (is_settled) return effort + variants.back().tuning;
+      return effort + (variants.empty() ? "no variant" : "NOT SETTLED");
+    }
+  }
+
+ private:
+  dc::Buffer<std::byte>& add_buffer(const dc::Runtime& runtime, const Array& like) {
+    const dc::Type& type = kernel_.signature().parameters.at(buffers_.size()).type;
+    dc::Buffer<std::byte>& buffer =
+        buffers_.emplace_back(runtime.buffer<std::byte>(like.size_bytes(), dc::uninitialized));
+    arguments_.push_back(dc::Argument{buffer}.holding({type.scalar, type.size}));
     return buffer;
   }
 
-  template <class T>
-  dc::Buffer<T> output(const Problem& problem) const {
-    return runtime.buffer<T>(problem.output_bytes() / sizeof(T));
+  void clear_outputs() {
+    for (std::size_t index = problem_.inputs.size(); index < buffers_.size(); ++index) {
+      std::memset(buffers_[index].write().data(), 0, buffers_[index].size_bytes());
+    }
   }
 
-  template <class T, class Handle, class... Arguments>
-  Trial trial(const Problem& problem, const dc::Buffer<T>& result, Handle kernel, Arguments... arguments) const {
-    const dc::KernelBuild build = runtime.kernel(kernel).build(queue.device());
-    if (!build.remark.empty()) std::fprintf(stderr, "%s: %s\n", problem.name.c_str(), build.remark.c_str());
-    const bool is_flat = problem.dimensions == 1;
-    dc::Grid grid{problem.items, is_flat ? 1 : problem.items};
-    if (problem.group != 0) grid = grid.group(problem.group, is_flat ? 1 : problem.group);
-    return {[=, queue = queue, clock = clock]() mutable {
-              const auto launch = [&] { return queue.launch(kernel, grid, arguments...); };
-              if (clock == Clock::Wall) return wall_milliseconds([&] { launch().wait(); });
-              launch();
-              return queue.time(launch).count();
-            },
-            [=, queue = queue, result = result]() mutable {
-              std::memset(static_cast<void*>(result.write().data()), 0, result.size_bytes());
-              queue.launch(kernel, grid, arguments...);
-              const dc::HostView<const T> view = result.read();
-              const auto bytes = std::as_bytes(std::span{view.data(), view.size()});
-              return std::vector<std::byte>(bytes.begin(), bytes.end());
-            }};
-  }
+  dc::Event enqueue() const { return queue_.launch(kernel_, grid_, arguments_); }
 
-  Trial operator()(const Problem& problem) const {
-    const auto floats = [&](int index) { return input<float>(problem.inputs[index]); };
-    if (problem.kernel == Kernel::Mandelbrot) {
-      const auto counts = output<int>(problem);
-      return trial(problem, counts, kernels::mandelbrot, counts, problem.n, problem.limit);
-    }
-    if (problem.kernel == Kernel::Histogram) {
-      const auto counts = output<int>(problem);
-      return trial(problem, counts, kernels::histogram, floats(0), counts, problem.n);
-    }
-    if (problem.kernel == Kernel::NBody) {
-      const auto accelerations = output<Acceleration>(problem);
-      return trial(problem, accelerations, kernels::nbody, input<Body>(problem.inputs[0]), accelerations, problem.n);
-    }
-    const auto out = output<float>(problem);
-    switch (problem.kernel) {
-      case Kernel::Add: return trial(problem, out, kernels::add, floats(0), floats(1), out);
-      case Kernel::Scale: return trial(problem, out, kernels::scale, floats(0), out, problem.factor);
-      case Kernel::Matmul: return trial(problem, out, kernels::matmul, floats(0), floats(1), out, problem.n);
-      case Kernel::TiledMatmul: return trial(problem, out, kernels::tiled_matmul, floats(0), floats(1), out, problem.n);
-      case Kernel::TreeReduction: return trial(problem, out, kernels::tree_reduction, floats(0), out, problem.n);
-      case Kernel::Scan: return trial(problem, out, kernels::scan, floats(0), out, problem.n);
-      default: return trial(problem, out, kernels::convolve, floats(0), floats(1), out, problem.n, problem.radius);
-    }
-  }
+  const Problem& problem_;
+  dc::Queue queue_;
+  dc::Kernel kernel_;
+  dc::Grid grid_;
+  std::vector<dc::Buffer<std::byte>> buffers_;  ///< The inputs, then the outputs.
+  std::vector<dc::Argument> arguments_;
 };
+
+/// Does not tune if `patience` is zero.
+Contestant contestant_on(const char* name, const dc::Runtime& runtime, const dc::Device& device, Clock clock,
+                         std::chrono::milliseconds patience) {
+  return {name, [=, queue = device.queue()](const Problem& problem) {
+            const auto launch = std::make_shared<Launch>(runtime, queue, problem);
+            return Trial{[=] { return launch->run(clock); }, [=] { launch->check(); },
+                         patience == 0ms ? "" : launch->tune(patience)};
+          }};
+}
 
 }  // namespace
 
-Contestant dotcompute_contestant(const dc::Runtime& runtime, const dc::Device& device, Clock clock) {
+Ours::Ours(const std::string& spec, Clock clock, Sizes sizes) {
+  dc::Options generic_options;
+  generic_options.tiers.mode = dc::Tiering::Off;
+  const dc::Runtime generic_runtime{generic_options};
+  const dc::Device device = generic_runtime.device(spec);
+  generic = contestant_on(kGeneric, generic_runtime, device, clock, 0ms);
+
+  dc::Options tuned_options;
+  tuned_options.cache.disk_entries = 0;
+  if (sizes == Sizes::Small) tuned_options.tiers.hot_time = 1ms;
+  const dc::Runtime tuned_runtime{tuned_options};
+  tuned = contestant_on(kTuned, tuned_runtime, tuned_runtime.device(spec), clock, sizes == Sizes::Small ? 200ms : 2s);
+  tuned.note_heading = "Tuning";
+
   const dc::DeviceInfo& info = device.info();
-  std::printf("Device:     %s, %u compute units, %s\nDotCompute: %s code, its default group size in the plain suite\n",
-              info.name.c_str(), info.compute_units, info.driver.c_str(),
-              runtime.kernel(kernels::add).build(device).target.c_str());
-  return {"DotCompute", Launcher{runtime, device.queue(), clock}};
+  device_name = info.name;
+  compute_units = info.compute_units;
+  std::printf(
+      "Device:     %s, %u compute units, %s\nDotCompute: %s code, its own group size where there are no barriers\n",
+      info.name.c_str(), info.compute_units, info.driver.c_str(),
+      generic_runtime.kernel(kernels::add).build(device).target.c_str());
 }
 
 }  // namespace bench

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <dotcompute/runtime.hpp>
+#include <string>
 
 #include "contest.hpp"
 
@@ -11,7 +11,17 @@ enum class Clock : std::uint8_t {
   Device,  ///< The kernel alone: it is enqueued behind a run that keeps the device busy meanwhile.
 };
 
-/// The kernels of kernels.cpp, with the default group size, and of group_kernels.cpp.
-Contestant dotcompute_contestant(const dc::Runtime& runtime, const dc::Device& device, Clock clock);
+/// The kernels of kernels.cpp, with the default group size, and of group_kernels.cpp. Each contestant has a runtime of
+/// its own.
+struct Ours {
+  /// `spec` is as for `Runtime::device`. Prints what the device is.
+  Ours(const std::string& spec, Clock clock, Sizes sizes);
+
+  std::string device_name;
+  unsigned compute_units = 0;
+  Contestant generic;  ///< Without tiers.
+  /// With the default options but no cache on disk. It prepares by launching until the kernel's variant has settled.
+  Contestant tuned;
+};
 
 }  // namespace bench

@@ -1,58 +1,61 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
+#include <variant>
 #include <vector>
+
+#include "array.hpp"
 
 namespace bench {
 
-enum class Kernel : std::uint8_t {
-  Add,
-  Scale,
-  Matmul,
-  Mandelbrot,
-  NBody,
-  Convolve,
-  TiledMatmul,
-  TreeReduction,
-  Scan,
-  Histogram
-};
+using Scalar = std::variant<int, float>;
+using Extent = std::array<int, 3>;
 
-/// The inputs of one kernel, and its result as plain host code computes it. A peer's kernel takes the inputs, the
-/// output, `n`, and then the argument that only it has.
+/// One launch of a kernel, and its result as plain host code computes it. Every contestant's kernel takes the inputs,
+/// then the outputs, then the scalars.
 struct Problem {
-  Kernel kernel = Kernel::Add;
-  std::string name;   ///< Of the kernel's function.
-  std::string title;  ///< For the table.
+  std::string name{};  ///< Of the kernel's function.
+  std::string size;    ///< For people.
   int dimensions = 1;
-  int n = 0;      ///< Elements along each dimension.
-  int items = 0;  ///< Work-items along each dimension.
-  int group = 0;  ///< The same for a group; 0 leaves the choice to the contestant.
-  std::vector<std::vector<float>> inputs;
-  int limit = 0;     ///< Mandelbrot
-  int radius = 0;    ///< Convolve
-  float factor = 0;  ///< Scale
-  std::vector<float> expected;
-  float tolerance = 0;  ///< As a part of the largest expected value.
+  Extent grid = {1, 1, 1};  ///< Work-items; a multiple of `gpu_group()`.
+  Extent group = {};        ///< Zeros leave the choice to the contestant.
+  std::vector<Array> inputs{};
+  std::vector<Scalar> scalars{};
+  std::vector<Array> expected{};  ///< As floats, one array for each output.
+  bool has_int_outputs = false;
+  float tolerance = 0;  ///< As a part of the output's largest expected value.
+  double outliers = 0;  ///< The part of the elements that may be further off.
+  bool is_memory_bound = true;
+  std::size_t streamed_bytes = 0;  ///< Read and written, if the kernel does little but pass once over its arrays.
 
-  /// Every output is made of 4-byte values: `int` for Mandelbrot and Histogram, else `float`.
-  std::size_t output_bytes() const { return expected.size() * sizeof(float); }
+  bool has_barriers() const { return group[0] != 0; }
+  /// `group`, or else what GPU programmers usually pick: 256, 32 x 8 or 32 x 4 x 2.
+  Extent gpu_group() const;
 };
 
-Problem add(int log2_n);
-Problem scale(int log2_n);
-Problem matmul(int n);
-Problem mandelbrot(int n, int limit);
-Problem nbody(int n);
-Problem convolve(int n, int radius);
-Problem tiled_matmul(int n);
-Problem tree_reduction(int log2_n);
-Problem scan(int log2_n);
-Problem histogram(int log2_n);
+/// Compares every element of an output with the expected one. Throws if it is wrong.
+void check_output(const Problem& problem, std::size_t index, const void* output);
 
-/// Compares every element of an output with the expected one. Returns what is wrong, or nothing.
-std::string find_error(const Problem& problem, const std::vector<std::byte>& output);
+/// Problems that share a table and a geometric mean.
+struct Suite {
+  struct Entry {
+    std::string name;
+    std::function<Problem()> make;
+  };
+
+  std::string name;
+  std::vector<Entry> entries;
+};
+
+enum class Sizes : std::uint8_t { Small, Cpu, Gpu };
+
+/// The kernels that the targets are about.
+Suite main_suite(Sizes sizes);
+/// More kernels with barriers.
+Suite extra_suite(Sizes sizes);
 
 }  // namespace bench

@@ -5,12 +5,11 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <memory>
 #include <stdexcept>
 
+#include "cpu/host_call.hpp"
 #include "cpu/peers.hpp"
 #include "peer_sources.hpp"
 
@@ -46,50 +45,18 @@ void* build_library(const std::string& compiler, const std::string& architecture
   return library;
 }
 
-/// Aligned to a cache line, as the other contestants' buffers are.
-std::shared_ptr<void> allocate(std::size_t bytes) {
-  void* memory = nullptr;
-  if (posix_memalign(&memory, 64, bytes) != 0) throw std::bad_alloc{};
-  return {std::memset(memory, 0, bytes), std::free};
-}
-
-template <class... Arguments>
-void call(void* function, Arguments... arguments) {
-  reinterpret_cast<void (*)(Arguments...)>(function)(arguments...);
-}
-
-Trial prepare(void* library, const Problem& problem) {
+Trial openmp_trial(void* library, const Problem& problem) {
   void* function = dlsym(library, problem.name.c_str());
-  if (function == nullptr) throw std::logic_error{"the OpenMP peer has no " + problem.name};
-  std::vector<std::shared_ptr<void>> inputs;
-  for (const std::vector<float>& values : problem.inputs) {
-    const std::size_t bytes = values.size() * sizeof(float);
-    std::memcpy(inputs.emplace_back(allocate(bytes)).get(), values.data(), bytes);
-  }
-  const std::shared_ptr<void> output = allocate(problem.output_bytes());
-
-  const auto launch = [=, &problem] {
-    switch (problem.kernel) {
-      case Kernel::Mandelbrot: return call(function, output.get(), problem.n, problem.limit);
-      case Kernel::NBody: return call(function, inputs[0].get(), output.get(), problem.n);
-      case Kernel::Convolve:
-        return call(function, inputs[0].get(), inputs[1].get(), output.get(), problem.n, problem.radius);
-      default: return call(function, inputs[0].get(), inputs[1].get(), output.get(), problem.n);
-    }
-  };
-  return {[=] { return wall_milliseconds(launch); },
-          [=, &problem] {
-            std::memset(output.get(), 0, problem.output_bytes());
-            launch();
-            const auto* bytes = static_cast<const std::byte*>(output.get());
-            return std::vector(bytes, bytes + problem.output_bytes());
-          }};
+  if (function == nullptr) throw std::logic_error{"there is no " + problem.name};
+  const HostCall call{problem};
+  return call.trial([=] { call(function); });
 }
 
 }  // namespace
 
 Contestant openmp_contestant(const std::string& compiler, const std::string& architecture) {
-  return {"OpenMP", std::bind_front(prepare, build_library(compiler, architecture))};
+  return {kOpenMp, std::bind_front(openmp_trial, build_library(compiler, architecture)),
+          std::not_fn(&Problem::has_barriers)};
 }
 
 }  // namespace bench

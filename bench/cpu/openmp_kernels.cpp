@@ -10,13 +10,40 @@ struct Acceleration {
   float x, y, z;
 };
 
+namespace {
+
+inline float normal_distribution(float d) {
+  const float k = 1.0f / (1.0f + 0.2316419f * std::fabs(d));
+  const float series =
+      k * (0.31938153f + k * (-0.356563782f + k * (1.781477937f + k * (-1.821255978f + k * 1.330274429f))));
+  const float tail = 0.39894228f * std::exp(-0.5f * d * d) * series;
+  return d > 0 ? 1.0f - tail : tail;
+}
+
+}  // namespace
+
 extern "C" {
 
 const char* compiler_version = __VERSION__;
 
-void add(const float* a, const float* b, float* sum, int n) {
+void copy(const float* a, float* c, int n) {
 #pragma omp parallel for simd
-  for (int i = 0; i < n; ++i) sum[i] = a[i] + b[i];
+  for (int i = 0; i < n; ++i) c[i] = a[i];
+}
+
+void mul(const float* c, float* b, int n, float factor) {
+#pragma omp parallel for simd
+  for (int i = 0; i < n; ++i) b[i] = factor * c[i];
+}
+
+void add(const float* a, const float* b, float* c, int n) {
+#pragma omp parallel for simd
+  for (int i = 0; i < n; ++i) c[i] = a[i] + b[i];
+}
+
+void triad(const float* b, const float* c, float* a, int n, float factor) {
+#pragma omp parallel for simd
+  for (int i = 0; i < n; ++i) a[i] = b[i] + factor * c[i];
 }
 
 void matmul(const float* a, const float* b, float* c, int n) {
@@ -91,6 +118,52 @@ void convolve(const float* image, const float* weights, float* result, int n, in
       }
       result[row * n + column] = sum;
     }
+  }
+}
+
+void stencil(const float* in, float* out, int n, float center, float around) {
+#pragma omp parallel for collapse(2)
+  for (int z = 1; z < n - 1; ++z) {
+    for (int y = 1; y < n - 1; ++y) {
+#pragma omp simd
+      for (int x = 1; x < n - 1; ++x) {
+        const int i = (z * n + y) * n + x;
+        out[i] =
+            center * in[i] + around * (in[i - 1] + in[i + 1] + in[i - n] + in[i + n] + in[i - n * n] + in[i + n * n]);
+      }
+    }
+  }
+}
+
+void black_scholes(const float* prices, const float* strikes, const float* years, float* calls, float* puts, int n,
+                   float rate, float volatility) {
+#pragma omp parallel for simd
+  for (int i = 0; i < n; ++i) {
+    const float spread = volatility * std::sqrt(years[i]);
+    const float d1 = (std::log(prices[i] / strikes[i]) + (rate + 0.5f * volatility * volatility) * years[i]) / spread;
+    const float n1 = normal_distribution(d1);
+    const float n2 = normal_distribution(d1 - spread);
+    const float price = prices[i];
+    const float discounted = strikes[i] * std::exp(-rate * years[i]);
+    calls[i] = price * n1 - discounted * n2;
+    puts[i] = discounted * (1.0f - n2) - price * (1.0f - n1);
+  }
+}
+
+void csr_matvec(const int* starts, const int* columns, const float* values, const float* x, float* y, int n) {
+#pragma omp parallel for
+  for (int row = 0; row < n; ++row) {
+    float sum = 0;
+    for (int k = starts[row]; k < starts[row + 1]; ++k) sum += values[k] * x[columns[k]];
+    y[row] = sum;
+  }
+}
+
+void transpose(const float* in, float* out, int n) {
+#pragma omp parallel for
+  for (int row = 0; row < n; ++row) {
+#pragma omp simd
+    for (int column = 0; column < n; ++column) out[column * n + row] = in[row * n + column];
   }
 }
 

@@ -3,6 +3,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <memory>
 #include <stdexcept>
@@ -84,27 +85,29 @@ Trial prepare(const Session& session, const Problem& problem) {
     check(clSetKernelArg(kernel.get(), position++, size, value), "clSetKernelArg");
   };
   std::vector<Owned<cl_mem>> buffers;
-  const auto pass_buffer = [&](std::size_t bytes, const void* contents) {
-    buffers.push_back(create("clCreateBuffer", clReleaseMemObject, clCreateBuffer, session.context.get(),
-                             cl_mem_flags{CL_MEM_COPY_HOST_PTR}, bytes, const_cast<void*>(contents)));
-    cl_mem buffer = buffers.back().get();
+  const auto pass_buffer = [&](const Array& contents) {
+    // On a CPU the kernel works in the array itself, which lies in memory as our buffers do.
+    const Array array = session.is_timed_by_device ? contents : contents.clone();
+    const cl_mem_flags flags = session.is_timed_by_device ? CL_MEM_COPY_HOST_PTR : CL_MEM_USE_HOST_PTR;
+    const auto release = [array](cl_mem buffer) { clReleaseMemObject(buffer); };
+    cl_int status = CL_SUCCESS;
+    cl_mem buffer = clCreateBuffer(session.context.get(), flags, array.size_bytes(), array.data(), &status);
+    check(status, "clCreateBuffer");
+    buffers.emplace_back(buffer, release);
     pass(sizeof(cl_mem), &buffer);
   };
-  for (const std::vector<float>& values : problem.inputs) pass_buffer(values.size() * sizeof(float), values.data());
-  pass_buffer(problem.output_bytes(), std::vector<std::byte>(problem.output_bytes()).data());
-  pass(sizeof(int), &problem.n);
-  if (problem.kernel == Kernel::Scale) pass(sizeof(float), &problem.factor);
-  if (problem.kernel == Kernel::Mandelbrot) pass(sizeof(int), &problem.limit);
-  if (problem.kernel == Kernel::Convolve) pass(sizeof(int), &problem.radius);
+  for (const Array& input : problem.inputs) pass_buffer(input);
+  for (const Array& expected : problem.expected) pass_buffer(Array{expected.size()});
+  for (const Scalar& scalar : problem.scalars) std::visit([&](auto value) { pass(sizeof value, &value); }, scalar);
 
   const auto enqueue = [=, &problem] {
-    const auto items = static_cast<std::size_t>(problem.items);
-    const auto side = static_cast<std::size_t>(problem.group);
-    const std::size_t grid[] = {items, items};
-    const std::size_t width = problem.dimensions == 1 ? 256 : 32;
-    const std::size_t group[] = {side != 0 ? side : width, side != 0 ? side : 256 / width};
+    std::size_t grid[3];
+    std::size_t group[3];
+    std::ranges::copy(problem.grid, grid);
+    std::ranges::copy(problem.gpu_group(), group);
     check(clEnqueueNDRangeKernel(session.queue.get(), kernel.get(), problem.dimensions, nullptr, grid,
-                                 side != 0 || session.is_timed_by_device ? group : nullptr, 0, nullptr, nullptr),
+                                 problem.has_barriers() || session.is_timed_by_device ? group : nullptr, 0, nullptr,
+                                 nullptr),
           "clEnqueueNDRangeKernel");
   };
   const auto launch = [=] {
@@ -116,15 +119,21 @@ Trial prepare(const Session& session, const Problem& problem) {
                                               : wall_milliseconds(launch);
           },
           [=, &problem] {
-            std::vector<std::byte> bytes(problem.output_bytes());
-            check(clEnqueueWriteBuffer(session.queue.get(), buffers.back().get(), CL_TRUE, 0, bytes.size(),
-                                       bytes.data(), 0, nullptr, nullptr),
-                  "clEnqueueWriteBuffer");
+            const auto output = [&](std::size_t index) { return buffers[problem.inputs.size() + index].get(); };
+            for (std::size_t index = 0; index < problem.expected.size(); ++index) {
+              const Array zeros{problem.expected[index].size()};
+              check(clEnqueueWriteBuffer(session.queue.get(), output(index), CL_TRUE, 0, zeros.size_bytes(),
+                                         zeros.data(), 0, nullptr, nullptr),
+                    "clEnqueueWriteBuffer");
+            }
             launch();
-            check(clEnqueueReadBuffer(session.queue.get(), buffers.back().get(), CL_TRUE, 0, bytes.size(), bytes.data(),
-                                      0, nullptr, nullptr),
-                  "clEnqueueReadBuffer");
-            return bytes;
+            for (std::size_t index = 0; index < problem.expected.size(); ++index) {
+              const Array found{problem.expected[index].size()};
+              check(clEnqueueReadBuffer(session.queue.get(), output(index), CL_TRUE, 0, found.size_bytes(),
+                                        found.data(), 0, nullptr, nullptr),
+                    "clEnqueueReadBuffer");
+              check_output(problem, index, found.data());
+            }
           }};
 }
 
@@ -149,9 +158,9 @@ std::optional<Contestant> pocl_contestant() {
     return text_of(clGetPlatformInfo, platform, CL_PLATFORM_NAME) == "Portable Computing Language";
   });
   if (device == nullptr) return std::nullopt;
-  std::printf("PoCL:       version %s, its own choice of group size in the plain suite\n",
+  std::printf("PoCL:       version %s, its own choice of group size where there are no barriers\n",
               text_of(clGetDeviceInfo, device, CL_DRIVER_VERSION).c_str());
-  return Contestant{"PoCL", std::bind_front(prepare, open(device, false))};
+  return Contestant{kPocl, std::bind_front(prepare, open(device, false))};
 }
 
 Contestant direct_opencl_contestant(const std::string& device_name, bool is_exact) {

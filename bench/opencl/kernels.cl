@@ -8,14 +8,24 @@ typedef struct {
   float x, y, z;
 } Acceleration;
 
-kernel void add(global const float* a, global const float* b, global float* sum, int n) {
-  const size_t i = get_global_id(0);
-  if (i < n) sum[i] = a[i] + b[i];
+kernel void copy(global const float* a, global float* c, int n) {
+  const int i = get_global_id(0);
+  if (i < n) c[i] = a[i];
 }
 
-kernel void scale(global const float* x, global float* y, int n, float factor) {
-  const size_t i = get_global_id(0);
-  if (i < n) y[i] = factor * x[i];
+kernel void mul(global const float* c, global float* b, int n, float factor) {
+  const int i = get_global_id(0);
+  if (i < n) b[i] = factor * c[i];
+}
+
+kernel void add(global const float* a, global const float* b, global float* c, int n) {
+  const int i = get_global_id(0);
+  if (i < n) c[i] = a[i] + b[i];
+}
+
+kernel void triad(global const float* b, global const float* c, global float* a, int n, float factor) {
+  const int i = get_global_id(0);
+  if (i < n) a[i] = b[i] + factor * c[i];
 }
 
 kernel void matmul(global const float* a, global const float* b, global float* c, int n) {
@@ -74,6 +84,53 @@ kernel void convolve(global const float* image, global const float* weights, glo
     for (int dx = 0; dx < side; ++dx) sum += weights[dy * side + dx] * image[(row + dy) * stride + column + dx];
   }
   result[row * n + column] = sum;
+}
+
+kernel void stencil(global const float* in, global float* out, int n, float center, float around) {
+  const int x = get_global_id(0);
+  const int y = get_global_id(1);
+  const int z = get_global_id(2);
+  if (x > 0 && x < n - 1 && y > 0 && y < n - 1 && z > 0 && z < n - 1) {
+    const int i = (z * n + y) * n + x;
+    out[i] = center * in[i] + around * (in[i - 1] + in[i + 1] + in[i - n] + in[i + n] + in[i - n * n] + in[i + n * n]);
+  }
+}
+
+static float normal_distribution(float d) {
+  const float k = 1.0f / (1.0f + 0.2316419f * fabs(d));
+  const float series =
+      k * (0.31938153f + k * (-0.356563782f + k * (1.781477937f + k * (-1.821255978f + k * 1.330274429f))));
+  const float tail = 0.39894228f * exp(-0.5f * d * d) * series;
+  return d > 0 ? 1.0f - tail : tail;
+}
+
+kernel void black_scholes(global const float* prices, global const float* strikes, global const float* years,
+                          global float* calls, global float* puts, int n, float rate, float volatility) {
+  const int i = get_global_id(0);
+  if (i >= n) return;
+  const float spread = volatility * sqrt(years[i]);
+  const float d1 = (log(prices[i] / strikes[i]) + (rate + 0.5f * volatility * volatility) * years[i]) / spread;
+  const float n1 = normal_distribution(d1);
+  const float n2 = normal_distribution(d1 - spread);
+  const float price = prices[i];
+  const float discounted = strikes[i] * exp(-rate * years[i]);
+  calls[i] = price * n1 - discounted * n2;
+  puts[i] = discounted * (1.0f - n2) - price * (1.0f - n1);
+}
+
+kernel void csr_matvec(global const int* starts, global const int* columns, global const float* values,
+                       global const float* x, global float* y, int n) {
+  const int row = get_global_id(0);
+  if (row >= n) return;
+  float sum = 0;
+  for (int k = starts[row]; k < starts[row + 1]; ++k) sum += values[k] * x[columns[k]];
+  y[row] = sum;
+}
+
+kernel void transpose(global const float* in, global float* out, int n) {
+  const int column = get_global_id(0);
+  const int row = get_global_id(1);
+  out[column * n + row] = in[row * n + column];
 }
 
 kernel __attribute__((reqd_work_group_size(16, 16, 1))) void tiled_matmul(global const float* a, global const float* b,
@@ -138,4 +195,46 @@ kernel __attribute__((reqd_work_group_size(256, 1, 1))) void histogram(global co
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   atomic_add(&counts[t], bins[t]);
+}
+
+kernel __attribute__((reqd_work_group_size(256, 1, 1))) void dot_product(global const float* a, global const float* b,
+                                                                         global float* sums, int n) {
+  local float partial[256];
+  const int t = get_local_id(0);
+  const int items = get_global_size(0);
+  float sum = 0;
+  for (int i = get_global_id(0); i < n; i += items) sum += a[i] * b[i];
+  partial[t] = sum;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int stride = 128; stride > 0; stride /= 2) {
+    if (t < stride) partial[t] += partial[t + stride];
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  if (t == 0) sums[get_group_id(0)] = partial[0];
+}
+
+kernel __attribute__((reqd_work_group_size(256, 1, 1))) void softmax(global const float* in, global float* out, int n) {
+  local float partial[256];
+  const int t = get_local_id(0);
+  const int row = get_group_id(0);
+  float largest = in[row * n];
+  for (int i = t; i < n; i += 256) largest = fmax(largest, in[row * n + i]);
+  partial[t] = largest;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int stride = 128; stride > 0; stride /= 2) {
+    if (t < stride) partial[t] = fmax(partial[t], partial[t + stride]);
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  largest = partial[0];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  float sum = 0;
+  for (int i = t; i < n; i += 256) sum += exp(in[row * n + i] - largest);
+  partial[t] = sum;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int stride = 128; stride > 0; stride /= 2) {
+    if (t < stride) partial[t] += partial[t + stride];
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  sum = partial[0];
+  for (int i = t; i < n; i += 256) out[row * n + i] = exp(in[row * n + i] - largest) / sum;
 }
