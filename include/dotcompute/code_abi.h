@@ -112,7 +112,8 @@ typedef struct dc_cpu_launch {
   uint64_t shared_bytes; /* Launch-sized. With the kernel's own, at most DC_CPU_SHARED_BYTES. */
 } dc_cpu_launch;
 
-/* Global ids from `begin` up to `end`: not empty, starting at a group's corner, ending at one or at the grid's edge. */
+/* Global ids from `begin` up to `end`: not empty, starting at a group's corner, ending at one or at the launch's end.
+ */
 typedef struct dc_cpu_box {
   int64_t begin[3];
   int64_t end[3];

@@ -32,6 +32,21 @@ struct KernelBuild {
   std::vector<std::string> gathers{};
 };
 
+/// A kernel's code for the launches on one device that have something in common. The texts are for people.
+struct KernelVariant {
+  enum class State : std::uint8_t {
+    Building,  ///< Its launches run the generic code.
+    Tuning,    ///< Each runs one of the candidates, and is timed.
+    Settled,   ///< They run the quickest.
+  };
+
+  State state = State::Building;
+  std::string assumptions;  ///< "grid 2048 x 2048, n = 2048, no overlap"
+  /// Once it is settled: "8 x 8 items a thread, groups of 16 x 16"; or "generic", if nothing was quicker.
+  std::string tuning;
+  double speedup = 0;  ///< Over the generic code, when it was tuned; 0 if it has not been timed.
+};
+
 /// A kernel whose arguments are checked at run time. It keeps its module alive.
 class DC_API Kernel {
  public:
@@ -44,6 +59,11 @@ class DC_API Kernel {
   /// Builds and loads the kernel for a device, which its first launch there would otherwise do.
   KernelBuild build(const Device& device, const std::stop_token& stop = {}) const;
   Future<KernelBuild> build_async(const Device& device, const std::stop_token& stop = {}) const;
+  /// Makes its next launch on the device that no variant suits wait for one, as under `Tiering::Immediate`. Does
+  /// nothing where the kernel can have no variants.
+  void specialize(const Device& device) const;
+  /// Oldest first.
+  std::vector<KernelVariant> variants(const Device& device) const;
 
  private:
   friend struct detail::Internals;

@@ -51,6 +51,23 @@ struct RecoveryPolicy {
   std::chrono::milliseconds degraded_time = std::chrono::seconds{10};
 };
 
+/// When a kernel gets variants: code that is built for what its launches have in common, and tuned on them.
+enum class Tiering : std::uint8_t {
+  Off,         ///< Every launch runs the generic code.
+  Background,  ///< Once it is hot. No launch waits.
+  Immediate,   ///< At each launch that no variant suits, which waits for the compiler.
+};
+
+struct TierOptions {
+  Tiering mode = Tiering::Background;
+  /// A kernel is hot once launches that no variant suits have taken about this long on the device.
+  std::chrono::milliseconds hot_time{100};
+  /// Of one kernel on one device.
+  std::uint32_t max_variants = 8;
+  /// Builds of a variant that are timed against each other. With 1 the likeliest is taken untimed.
+  std::uint32_t max_candidates = 12;
+};
+
 /// How a GPU divides on-chip memory that can serve as either.
 enum class CachePreference : std::uint8_t { None, SharedMemory, L1 };
 
@@ -88,6 +105,7 @@ struct Options {
   PoolOptions pool{};
   CacheOptions cache{};
   RecoveryPolicy recovery{};
+  TierOptions tiers{};
   /// False gives a device that could work in the host's memory its own copies.
   bool zero_copy = true;
   /// False moves data between two devices through the host, even where they could copy directly.

@@ -96,7 +96,7 @@ typedef struct dc_launch {
   int64_t grid_size[3];
   int64_t group_size[3];
   int64_t grid_offset[3]; /* Only the items from here up to grid_end run. A group's corner, inside the grid. */
-  int64_t grid_end[3];    /* Beyond grid_offset. A group's corner, or grid_size. */
+  int64_t grid_end[3];    /* Beyond grid_offset, up to grid_size. It cuts no group whose items meet. */
   const dc_binding* bindings;
   uint32_t binding_count;
   uint32_t scalar_size;

@@ -10,7 +10,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompileOptions, name, optimization, debug_inf
 namespace dc::bundle {
 namespace {
 
-constexpr Format kMessageFormat{"DCWORKER", 4, "compiler message"};
+constexpr Format kMessageFormat{"DCWORKER", 5, "compiler message"};
 static_assert(kMessageHeaderSize == ContainerReader::kHeaderSize);
 
 }  // namespace
@@ -20,7 +20,7 @@ std::string write_message(const Request& request) {
   const nlohmann::json manifest = {{"action", request.action},   {"input", writer.add_blob(request.input)},
                                    {"options", request.options}, {"working_directory", request.working_directory},
                                    {"kernel", request.kernel},   {"namespace", request.handle_namespace},
-                                   {"checked", request.checked}};
+                                   {"checked", request.checked}, {"variant", writer.add_blob(request.variant)}};
   return writer.finish(kMessageFormat, manifest);
 }
 
@@ -43,13 +43,14 @@ Request read_request(std::string_view bytes) {
     const nlohmann::json& manifest = reader.manifest();
     Request request;
     manifest.at("action").get_to(request.action);
-    if (request.action > Request::Action::Fuse) throw_malformed(kMessageFormat, "it asks for an unknown action");
+    if (request.action > Request::Action::Explain) throw_malformed(kMessageFormat, "it asks for an unknown action");
     request.input = reader.blob(manifest.at("input"));
     manifest.at("options").get_to(request.options);
     manifest.at("working_directory").get_to(request.working_directory);
     manifest.at("kernel").get_to(request.kernel);
     manifest.at("namespace").get_to(request.handle_namespace);
     manifest.at("checked").get_to(request.checked);
+    request.variant = reader.blob(manifest.at("variant"));
     return request;
   });
 }

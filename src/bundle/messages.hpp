@@ -23,6 +23,8 @@ struct Request {
     Lower,     ///< A bundle to a bundle that holds only an image of `kernel` for the one target in `options.targets`.
     Analyze,   ///< A bundle to the `Effects` of its `kernel`. See fusion.hpp, as for the next.
     Fuse,      ///< A `Fusion` to a bundle of the fused kernel.
+    Plan,      ///< As `Lower`, but to a `VariantPlan` for the assumptions of `variant`.
+    Explain,   ///< Source to text that says how the one CPU target in `options.targets` runs each line.
   };
 
   Action action = Action::Bundle;
@@ -32,7 +34,8 @@ struct Request {
   std::string working_directory;  ///< Relative paths start here.
   std::string kernel;
   std::string handle_namespace = "kernels";
-  bool checked = false;  ///< Makes `Lower` build for checked mode.
+  bool checked = false;   ///< Makes `Lower` build for checked mode.
+  std::string variant{};  ///< Unless it is empty, `Lower` builds this `Variant`.
 
   bool operator==(const Request&) const = default;
 };

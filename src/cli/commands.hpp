@@ -18,7 +18,7 @@ void clear_cache(bool json);
 /// `spec` names one device; empty for all.
 void run_selftest(const std::string& spec);
 
-enum class Emit : std::uint8_t { Bundle, Header, Ir, Asm, Ptx, Msl, Opencl, Signature };
+enum class Emit : std::uint8_t { Bundle, Header, Ir, Asm, Ptx, Msl, Opencl, Signature, Explanation };
 
 struct CompileCommand {
   CompileOptions options;  ///< Its `name` is the file's path.

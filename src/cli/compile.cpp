@@ -25,16 +25,18 @@ struct CodeKind {
   const char* example;
 };
 
-constexpr CodeKind kCodeKinds[] = {{Emit::Ptx, "ptx", "CUDA", "sm_", "sm_70", "sm_80"},
-                                   {Emit::Msl, "msl", "Metal", "msl", "msl-simd32", "msl"},
-                                   {Emit::Opencl, "opencl", "OpenCL", "opencl", "opencl", "opencl"},
-                                   {Emit::Asm, "asm", "CPU", "", "native", "avx2"}};
+constexpr CodeKind kCodeKinds[] = {{Emit::Ptx, "--emit ptx", "CUDA", "sm_", "sm_70", "sm_80"},
+                                   {Emit::Msl, "--emit msl", "Metal", "msl", "msl-simd32", "msl"},
+                                   {Emit::Opencl, "--emit opencl", "OpenCL", "opencl", "opencl", "opencl"},
+                                   {Emit::Asm, "--emit asm", "CPU", "", "native", "avx2"},
+                                   {Emit::Explanation, "--explain", "CPU", "", "native", "avx2"}};
 
 Action action_for(Emit emit) {
   switch (emit) {
     case Emit::Bundle: return Action::Bundle;
     case Emit::Header: return Action::Header;
     case Emit::Ir: return Action::Ir;
+    case Emit::Explanation: return Action::Explain;
     default: return Action::Assembly;
   }
 }
@@ -50,10 +52,10 @@ std::vector<std::string> targets_for(Emit emit, const std::vector<std::string>& 
   if (given.empty()) return {kind->usual_target};
   const auto named =
       std::ranges::find_if(kCodeKinds, [&](const CodeKind& each) { return given[0].starts_with(each.prefix); });
-  if (given.size() > 1 || given[0] == "default" || named != kind) {
-    throw UsageError{std::string{"--emit "} + kind->flag + " needs one " + kind->device + " --target, such as " +
-                     kind->example +
-                     (named != kind ? std::string{"; for "} + given[0] + " use --emit " + named->flag : "")};
+  const bool is_other = std::string_view{named->device} != kind->device;
+  if (given.size() > 1 || given[0] == "default" || is_other) {
+    throw UsageError{std::string{kind->flag} + " needs one " + kind->device + " --target, such as " + kind->example +
+                     (is_other ? std::string{"; for "} + given[0] + " use " + named->flag : "")};
   }
   return given;
 }

@@ -33,6 +33,7 @@ constexpr const char* kCompileHelp = R"(What --emit makes:
 Examples:
   dotcompute compile blur.cpp -DRADIUS=2 -o blur.dcb
   dotcompute compile blur.cpp --emit asm --target avx512
+  dotcompute compile blur.cpp --explain
   dotcompute compile ops.metal --kernel softmax --kernel gemm --emit signature)";
 
 constexpr const char* kRunHelp =
@@ -112,9 +113,14 @@ Emit parse_emit(const std::string& name) {
 
 void add_compile(CLI::App& parent, CompileCommand& command) {
   CLI::App& app = *parent.add_subcommand("compile", "Compile a file of kernels")->footer(kCompileHelp);
-  app.add_option_function<std::string>(
-         "--emit", [&](const std::string& name) { command.emit = parse_emit(name); }, "What to make (default: bundle)")
-      ->option_text("KIND");
+  CLI::Option* emit = app.add_option_function<std::string>(
+                             "--emit", [&](const std::string& name) { command.emit = parse_emit(name); },
+                             "What to make (default: bundle)")
+                          ->option_text("KIND");
+  app.add_flag_callback(
+         "--explain", [&] { command.emit = Emit::Explanation; },
+         "Instead, say by source line what is uniform, consecutive or a gather on a CPU")
+      ->excludes(emit);
   app.add_option("-o,--output", command.output,
                  "Where to write it; - is the standard output, where text goes by default.\n"
                  "A bundle goes to NAME.dcb in the current folder")

@@ -58,6 +58,9 @@ void print_json(const Report& report) {
     json["repeat"] = report.repeat;
     json["median_ms"] = report.median_ms;
   }
+  if (const std::optional<KernelVariant>& variant = report.variant) {
+    json["variant"] = {{"assumptions", variant->assumptions}, {"tuning", variant->tuning}};
+  }
   if (report.findings) {
     json["findings"] = Json::array();
     for (const Finding& finding : *report.findings) json["findings"].push_back(as_json(finding));
@@ -71,6 +74,7 @@ void print_summary(const Report& report, std::ostream& out) {
   if (report.repeat > 0)
     out << " at first, then a median of " << report.median_ms << " ms in " << report.repeat << " runs";
   out << (report.findings ? "; checked, with no finding\n" : "\n");
+  if (report.variant) out << "tuned for " << report.variant->assumptions << ": " << report.variant->tuning << '\n';
   if (!report.build.remark.empty()) out << "note: " << report.build.remark << '\n';
 }
 

@@ -24,6 +24,7 @@ struct Report {
   int repeat = 0;
   double median_ms = 0;                            ///< Of the `repeat` later runs.
   std::optional<std::vector<Finding>> findings{};  ///< Only in checked mode.
+  std::optional<KernelVariant> variant{};          ///< Of the later runs.
 };
 
 void print_json(const Report& report);

@@ -139,20 +139,33 @@ class Launch {
     download(queue_, buffers_[parameter], std::as_writable_bytes(std::span{array.data})).wait();
   }
 
-  /// Every run starts from the same input, or a kernel that works in place would drift to other work.
+  /// Brings the kernel to its steady state, and returns the variant that it then runs, if any.
+  std::optional<KernelVariant> tune() {
+    kernel_.specialize(queue_.device());
+    for (std::vector<KernelVariant> variants;;) {
+      run_again();
+      variants = kernel_.variants(queue_.device());
+      if (variants.empty()) return std::nullopt;
+      if (variants.back().state == KernelVariant::State::Settled) return variants.back();
+    }
+  }
+
   double median_of(int count) {
     std::vector<double> times(count);
-    for (double& time : times) {
-      for (std::size_t i = 0; i < buffers_.size(); ++i) {
-        if (!originals_[i].empty()) copy(queue_, originals_[i], buffers_[i]);
-      }
-      time = run();
-    }
+    for (double& time : times) time = run_again();
     std::ranges::sort(times);
     return (times[(count - 1) / 2] + times[count / 2]) / 2;
   }
 
  private:
+  /// Every run starts from the same input, or a kernel that works in place would drift to other work.
+  double run_again() {
+    for (std::size_t i = 0; i < buffers_.size(); ++i) {
+      if (!originals_[i].empty()) copy(queue_, originals_[i], buffers_[i]);
+    }
+    return run();
+  }
+
   Queue queue_;
   Kernel kernel_;
   Grid grid_;
@@ -212,7 +225,9 @@ Report run_kernel(const RunCommand& command, std::list<Save>& saves) {
     if (signature.parameters[i].is_output()) launch.read(i, report.arrays[i]);
   }
   report.repeat = command.repeat;
-  if (command.repeat > 0) report.median_ms = launch.median_of(command.repeat);
+  if (command.repeat == 0) return report;
+  report.variant = launch.tune();
+  report.median_ms = launch.median_of(command.repeat);
   return report;
 }
 

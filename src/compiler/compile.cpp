@@ -20,11 +20,15 @@ std::string only_target(const CompileOptions& options) {
   return targets.front();
 }
 
+ImageRequest image_of(const bundle::Request& request) {
+  ImageRequest wanted{.target = only_target(request.options), .kernel = request.kernel, .checked = request.checked};
+  if (!request.variant.empty()) wanted.variant = bundle::read_variant(request.variant);
+  return wanted;
+}
+
 std::string lower(const bundle::Request& request, std::string& log) {
   bundle::Bundle result;
-  const ImageRequest wanted{
-      .target = only_target(request.options), .kernel = request.kernel, .checked = request.checked};
-  result.images.push_back(build_image(bundle::read_bundle(request.input), wanted, log));
+  result.images.push_back(build_image(bundle::read_bundle(request.input), image_of(request), log));
   return bundle::write_bundle(result);
 }
 
@@ -55,6 +59,12 @@ std::string produce(const bundle::Request& request, std::string& log) {
     case Action::Analyze:
       return bundle::write_effects(find_effects(bundle::read_bundle(request.input), request.kernel));
     case Action::Fuse: return bundle::write_bundle(fuse(bundle::read_fusion(request.input)));
+    case Action::Plan:
+      return bundle::write_variant_plan(plan_image(bundle::read_bundle(request.input), image_of(request)));
+    case Action::Explain: {
+      const ImageRequest wanted{.target = only_target(request.options), .kernel = "", .explain = true};
+      return build_image(front_end(), wanted, log).code;
+    }
   }
   throw CompileError("unknown action");
 }

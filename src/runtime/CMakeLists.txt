@@ -25,7 +25,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT DOTCOMPUTE_SANITIZE AND NOT APPL
   set_source_files_properties(
     arguments.cpp grid.cpp group_size.cpp instruments/observation.cpp memory/range_set.cpp memory/storage.cpp
     memory/use_list.cpp queues/faults.cpp queues/queue_activities.cpp queues/queue_commands.cpp
-    queues/queue_submit.cpp recorder.cpp services.cpp
+    queues/queue_submit.cpp recorder.cpp services.cpp tiers/kernel_tiers.cpp
     PROPERTIES COMPILE_OPTIONS "-flto;-fno-semantic-interposition")
   target_link_options(dotcompute PRIVATE -flto=auto "LINKER:-Bsymbolic-functions")
 endif()

@@ -9,6 +9,7 @@
 #include "runtime/foreign_code.hpp"
 #include "runtime/instruments/observation.hpp"
 #include "runtime/services.hpp"
+#include "runtime/tiers/kernel_tiers.hpp"
 
 namespace dc::detail {
 namespace {
@@ -36,7 +37,13 @@ void check_buffer_count(const bundle::Kernel& kernel, bool is_checked, const Dev
 }  // namespace
 
 DeviceCode::DeviceCode(ModuleState& module, DeviceState& device)
-    : module_(module), device_(device), driver_(device.driver()), kernels_(module.kernel_count()) {}
+    : module_(module),
+      device_(device),
+      driver_(device.driver()),
+      kernels_(module.kernel_count()),
+      tiers_(module.kernel_count()) {}
+
+DeviceCode::~DeviceCode() = default;
 
 const LoadedKernel& DeviceCode::load(std::uint32_t index, const std::stop_token& stop) {
   const Wanted wanted{module_.kernel(index).signature, stop};
@@ -46,6 +53,8 @@ const LoadedKernel& DeviceCode::load(std::uint32_t index, const std::stop_token&
   if (kernel) return *kernel;
   if (!module_.is_foreign()) check_buffer_count(module_.kernel(index), device_.services->options.check, device_.info);
   kernel = module_.is_foreign() ? load_foreign(wanted) : load_own(wanted);
+  tiers_[index] = KernelTiers::create({{&module_, index}, device_, *this});
+  kernel->tiers = tiers_[index].get();
 
   const Log& log = device_.services->log;
   const KernelBuild& build = kernel->build;
@@ -55,6 +64,11 @@ const LoadedKernel& DeviceCode::load(std::uint32_t index, const std::stop_token&
     log(LogComponent::Kernel, LogLevel::Warning, "'", name, "' is not vectorised: ", build.remark);
   }
   return *kernel;
+}
+
+LoadedKernel DeviceCode::load_variant(std::uint32_t index, const bundle::Variant& variant,
+                                      const std::stop_token& stop) {
+  return load_lowered({module_.kernel(index).signature, stop, &variant}, {});
 }
 
 const bundle::Image* DeviceCode::best_ready_image(const std::string& kernel) const {
@@ -106,7 +120,7 @@ LoadedKernel DeviceCode::load_lowered(const Wanted& wanted, const std::string& e
   for (bool afresh = false;; afresh = true) {
     Cached<bundle::Image> image;
     try {
-      image = lowered_kernel(device_, module_, wanted.signature.name, afresh, wanted.stop);
+      image = lowered_kernel(device_, module_, wanted.signature.name, afresh, wanted.stop, wanted.variant);
       return load_image(wanted, *image.value, false);
     } catch (const CompilationError& error) {
       if (refusal.empty()) throw;

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "bundle/variant.hpp"
 #include "runtime/cache/turns.hpp"
 #include "runtime/module_state.hpp"
 
@@ -17,14 +18,18 @@ namespace dc::detail {
 class DeviceCode {
  public:
   DeviceCode(ModuleState& module, DeviceState& device);
+  ~DeviceCode();
 
   /// Safe for several threads. Code that the device refuses is built afresh, as the policy allows.
   const LoadedKernel& load(std::uint32_t index, const std::stop_token& stop);
+  /// Its handle lasts as long as this.
+  LoadedKernel load_variant(std::uint32_t index, const bundle::Variant& variant, const std::stop_token& stop);
 
  private:
   struct Wanted {
     const Signature& signature;
     const std::stop_token& stop;
+    const bundle::Variant* variant = nullptr;
   };
   struct LoadedImage {
     const bundle::Image* ready;  ///< Null for one that was built for a single kernel.
@@ -49,6 +54,7 @@ class DeviceCode {
   std::vector<std::optional<LoadedKernel>> kernels_;
   Turns<std::monostate> image_turns_;  ///< Over `images_`.
   std::vector<LoadedImage> images_;
+  std::vector<std::unique_ptr<KernelTiers>> tiers_;  ///< As `kernels_`.
 };
 
 }  // namespace dc::detail

@@ -19,6 +19,7 @@
 #include "runtime/queues/device_clock.hpp"
 #include "runtime/queues/dropped_queues.hpp"
 #include "runtime/sensors.hpp"
+#include "runtime/tiers/workshop.hpp"
 
 namespace dc::detail {
 
@@ -112,6 +113,9 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   std::weak_ptr<QueueState> transfer_queue_;
   std::vector<Peer> peers_;
   std::shared_ptr<DeviceState> fallback_;
+
+ public:
+  Workshop workshop;  ///< Goes first, since its tasks use the rest.
 };
 
 }  // namespace dc::detail

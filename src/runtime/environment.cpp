@@ -158,6 +158,14 @@ void read_environment(Options& options) {
   Variable{"DOTCOMPUTE_RECOMPILE"}.read(options.recovery.recompile);
   Variable{"DOTCOMPUTE_FALLBACK_DEVICE"}.read(options.recovery.fallback_device);
 
+  if (const Variable mode{"DOTCOMPUTE_TIERS"}; !mode.value().empty()) {
+    constexpr std::string_view kNames[] = {"off", "background", "immediate"};
+    options.tiers.mode = static_cast<Tiering>(mode.choice(mode.value(), kNames));
+  }
+  Variable{"DOTCOMPUTE_HOT_TIME_MS"}.read(options.tiers.hot_time);
+  Variable{"DOTCOMPUTE_MAX_VARIANTS"}.read(options.tiers.max_variants);
+  Variable{"DOTCOMPUTE_MAX_CANDIDATES"}.read(options.tiers.max_candidates);
+
   Variable{"DOTCOMPUTE_ZERO_COPY"}.read(options.zero_copy);
   Variable{"DOTCOMPUTE_PEER_ACCESS"}.read(options.peer_access);
   Variable{"DOTCOMPUTE_STAGING_BYTES"}.read_bytes(options.staging_bytes);
@@ -183,6 +191,15 @@ void check(const Options& options) {
     throw ArgumentError{text("Options::pool.size_classes or DOTCOMPUTE_POOL_SIZE_CLASSES is ",
                              options.pool.size_classes, "; it must be 1 to ", kMostSizeClasses)};
   }
+  constexpr std::uint32_t kMostVariants = 64;
+  if (options.tiers.max_variants > kMostVariants) {
+    throw ArgumentError{text("Options::tiers.max_variants or DOTCOMPUTE_MAX_VARIANTS is ", options.tiers.max_variants,
+                             "; it must be at most ", kMostVariants)};
+  }
+  if (options.tiers.max_candidates == 0) {
+    throw ArgumentError{"Options::tiers.max_candidates or DOTCOMPUTE_MAX_CANDIDATES is 0; it must be at least 1"};
+  }
+  check_time("tiers.hot_time", options.tiers.hot_time);
   check_time("compile_timeout", options.compile_timeout);
   check_time("pool.retention", options.pool.retention);
   check_time("cache.max_age", options.cache.max_age);

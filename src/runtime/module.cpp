@@ -8,11 +8,22 @@
 #include "runtime/internals.hpp"
 #include "runtime/module_state.hpp"
 #include "runtime/text.hpp"
+#include "runtime/tiers/kernel_tiers.hpp"
 
 namespace dc {
 
 using detail::Internals;
 using detail::text;
+
+namespace {
+
+const detail::LoadedKernel& loaded(const Kernel& kernel, const Device& device, const std::stop_token& stop = {}) {
+  detail::DeviceState& state = Internals::state(device);
+  detail::check_backend(kernel.signature(), state);
+  return Internals::module(kernel)->load(Internals::index(kernel), state, state.driver().get(), stop);
+}
+
+}  // namespace
 
 const Signature& Kernel::signature() const { return module_->kernel(index_).signature; }
 
@@ -20,9 +31,16 @@ Module Kernel::module() const { return Internals::make<Module>(module_); }
 
 KernelBuild Kernel::build(const Device& device, const std::stop_token& stop) const {
   if (stop.stop_requested()) detail::throw_cancelled(name());
-  detail::DeviceState& state = Internals::state(device);
-  detail::check_backend(signature(), state);
-  return module_->load(index_, state, state.driver().get(), stop).build;
+  return loaded(*this, device, stop).build;
+}
+
+void Kernel::specialize(const Device& device) const {
+  if (detail::KernelTiers* tiers = loaded(*this, device).tiers) tiers->specialize_next();
+}
+
+std::vector<KernelVariant> Kernel::variants(const Device& device) const {
+  detail::KernelTiers* tiers = loaded(*this, device).tiers;
+  return tiers != nullptr ? tiers->describe() : std::vector<KernelVariant>{};
 }
 
 const std::string& Module::name() const { return state_->name(); }

@@ -22,12 +22,14 @@ namespace dc::detail {
 
 class DeviceCode;
 class DeviceState;
+class KernelTiers;
 
 struct LoadedKernel {
   dc_kernel* handle;
   KernelBuild build;
   const bundle::Checks* checks;  ///< Null unless it is a checked build. It lasts as long as the module.
   std::uint64_t subject = new_subject();
+  KernelTiers* tiers = nullptr;  ///< Null if it can have no variants.
 };
 
 /// A launch of the whole grid, as yet without its bindings, scalars and fault record.

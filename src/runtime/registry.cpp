@@ -40,7 +40,7 @@ std::vector<Linked> linked_modules(Services& services) {
   return all;
 }
 
-struct Candidate {
+struct Match {
   const Linked* linked;
   std::uint32_t index;
 
@@ -49,11 +49,11 @@ struct Candidate {
 };
 
 template <class Predicate>
-std::vector<Candidate> select(const std::vector<Linked>& modules, Predicate wanted) {
-  std::vector<Candidate> found;
+std::vector<Match> select(const std::vector<Linked>& modules, Predicate wanted) {
+  std::vector<Match> found;
   for (const Linked& linked : modules) {
     for (std::uint32_t i = 0; i < linked.module->kernel_count(); ++i) {
-      if (wanted(Candidate{&linked, i})) found.push_back({&linked, i});
+      if (wanted(Match{&linked, i})) found.push_back({&linked, i});
     }
   }
   return found;
@@ -61,7 +61,7 @@ std::vector<Candidate> select(const std::vector<Linked>& modules, Predicate want
 
 [[noreturn]] void refuse_unknown(std::string_view name, const std::vector<Linked>& modules) {
   std::vector<std::string> names;
-  for (const Candidate& each : select(modules, [](Candidate) { return true; })) names.push_back(each.name());
+  for (const Match& each : select(modules, [](Match) { return true; })) names.push_back(each.name());
   throw ArgumentError{text("no kernel '", name, "' is linked into this program; it has ",
                            bundle::nearest_names(name, names),
                            ". For source compiled at run time, use Module::kernel")};
@@ -69,10 +69,10 @@ std::vector<Candidate> select(const std::vector<Linked>& modules, Predicate want
 
 Kernel find_by_name(Services& services, std::string_view name) {
   const std::vector<Linked> modules = linked_modules(services);
-  std::vector<Candidate> found;
+  std::vector<Match> found;
   // A refused kernel keeps its name, which must not come to mean another kernel under a later rule.
   const auto apply = [&](const auto& fits) {
-    if (found.empty()) found = select(modules, [&](Candidate each) { return fits(each.linked->scope, each.name()); });
+    if (found.empty()) found = select(modules, [&](Match each) { return fits(each.linked->scope, each.name()); });
     if (!found.empty()) return;
     for (const Linked& linked : modules) {
       for (const bundle::Refusal& refusal : linked.module->source().refusals) {
@@ -89,7 +89,7 @@ Kernel find_by_name(Services& services, std::string_view name) {
 
   std::vector<std::string> names;
   names.reserve(found.size());
-  for (const Candidate& each : found) names.push_back(text(each.full_name(), " (", each.linked->module->name(), ")"));
+  for (const Match& each : found) names.push_back(text(each.full_name(), " (", each.linked->module->name(), ")"));
   throw ArgumentError{text("several kernels in this program are named '", name, "': ", listed(names),
                            "; ask for one by its whole name, or pick it from Runtime::kernels()")};
 }
@@ -114,7 +114,7 @@ Registration::~Registration() {
 std::vector<Kernel> linked_kernels(Services& services) {
   const std::vector<Linked> modules = linked_modules(services);
   std::vector<Kernel> all;
-  for (const Candidate& each : select(modules, [](Candidate) { return true; })) {
+  for (const Match& each : select(modules, [](Match) { return true; })) {
     all.push_back(Internals::make<Kernel>(each.linked->module, each.index));
   }
   return all;

@@ -23,6 +23,7 @@ Services::Services(Options settings)
     : options(std::move(settings)),
       log(options),
       compiler(options.compiler, options.compile_timeout, options.compile_memory_limit),
+      variant_compiler(options.compiler, options.compile_timeout, options.compile_memory_limit),
       cache(options, log),
       host_pool(make_host_pool(options.pool, log)) {}
 

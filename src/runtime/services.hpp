@@ -35,6 +35,7 @@ class Services {
   const Log log;
   const ForkGuard fork_guard;
   CompilerProcess compiler;
+  CompilerProcess variant_compiler;  ///< Apart, so that no compile of the application's waits behind a variant.
   KernelCache cache;
   const std::shared_ptr<MemoryPool> host_pool;
   const std::shared_ptr<background::Strand> compiles = std::make_shared<background::Strand>();

@@ -94,6 +94,12 @@ Options options() {
   if (!further_plugin().empty()) options.plugin_paths.push_back(further_plugin().parent_path());
   options.use_environment = false;
   options.check = std::getenv("DOTCOMPUTE_TEST_CHECKED") != nullptr;
+  // In the background, when a kernel gets hot would depend on the machine's load.
+  options.tiers.mode = Tiering::Off;
+  if (const char* candidates = std::getenv("DOTCOMPUTE_TEST_TIERS")) {
+    options.tiers.mode = Tiering::Immediate;
+    options.tiers.max_candidates = std::stoul(candidates);
+  }
   return options;
 }
 

@@ -134,7 +134,8 @@ Shape Shapes::of_call(const CallInst& call) const {
   }
   if (const std::optional<PositionQuery> query = as_position(&call); query && query->position <= Position::LocalId) {
     if (layout_.order == LaneOrder::Linear) return kVarying;
-    if (query->axis == 0) return {1, query->position == Position::LocalId || layout_.order != LaneOrder::Rows};
+    if (query->axis == layout_.axis)
+      return {1, query->position == Position::LocalId || layout_.order != LaneOrder::Rows};
   }
   const bool uniform =
       call.doesNotAccessMemory() && all_of(call.args(), [&](const Use& use) { return of(use).is_uniform(); });

@@ -22,6 +22,7 @@ struct LaneLayout {
   unsigned width;  ///< A power of two.
   LaneOrder order;
   bool own_stacks = false;  ///< Whether a stack object is a different one in each lane.
+  unsigned axis = 0;        ///< Takes the place of x in `order`.
 };
 
 /// `i64 ()`: a work-item's position among the lanes.

@@ -16,6 +16,7 @@
 #include "compiler/targets/cpu/isa.hpp"
 #include "compiler/targets/ptx/ptx_target.hpp"
 #include "compiler/targets/source/source_target.hpp"
+#include "compiler/variants/variants.hpp"
 
 namespace dc::compiler {
 using namespace llvm;
@@ -97,6 +98,21 @@ void settle_reports(KernelFunction& kernel, const bundle::Kernel& described, con
   }
 }
 
+Machine machine_of(const ImageRequest& request) {
+  if (is_contained(bundle::kSourceTargets, request.target)) return Machine::Source;
+  return find_isa(request.target) != nullptr ? Machine::Cpu : Machine::Ptx;
+}
+
+Function& function_of(Module& module, const Signature& signature) {
+  const auto function = find_if(module, [&](const Function& each) {
+    return each.getFnAttribute(kKernelAttribute).getValueAsString() == signature.name;
+  });
+  if (function == module.end() || function->arg_size() != signature.binding_count + 1) {
+    throw CompileError("the bundle's IR does not match its kernel '" + signature.name + "'");
+  }
+  return *function;
+}
+
 }  // namespace
 
 std::vector<std::string> resolve_targets(const std::vector<std::string>& names) {
@@ -120,18 +136,13 @@ bundle::Image build_image(const bundle::Bundle& bundle, const ImageRequest& aske
   for (const bundle::Kernel& kernel : bundle.kernels) {
     const std::string& name = kernel.signature.name;
     if (!request.kernel.empty() && request.kernel != name) continue;
-    const auto function = find_if(*module, [&](const Function& each) {
-      return each.getFnAttribute(kKernelAttribute).getValueAsString() == name;
-    });
-    if (function == module->end() || function->arg_size() != kernel.signature.binding_count + 1) {
-      throw CompileError("the bundle's IR does not match its kernel '" + name + "'");
-    }
+    Function* function = &function_of(*module, kernel.signature);
     if (leaves_out_ptx(*function, name, request, log)) {
       has_left_out = true;
       continue;
     }
-    lowering.kernels.push_back({&*function, &kernel.signature});
-    roots.push_back(&*function);
+    lowering.kernels.push_back({function, &kernel.signature});
+    roots.push_back(function);
     chosen.push_back(&kernel);
   }
   if (roots.empty() && has_left_out) return {};
@@ -140,16 +151,33 @@ bundle::Image build_image(const bundle::Bundle& bundle, const ImageRequest& aske
   std::list<Journaled> journaled;
   for (auto [kernel, described] : zip(lowering.kernels, chosen)) settle_reports(kernel, *described, request, journaled);
   if (!journaled.empty()) verify_llvm_ir(*module, "adding checks and printf");
+  const Machine machine = machine_of(request);
+  Signature of_threads;
+  if (request.variant) {
+    of_threads = specialize(lowering.kernels.front(), *request.variant, machine);
+    lowering.kernels.front().signature = &of_threads;
+  }
 
-  bundle::Image image = find_isa(request.target) != nullptr                    ? lower_for_cpu(lowering)
-                        : is_contained(bundle::kSourceTargets, request.target) ? lower_to_source(lowering)
-                                                                               : lower_to_ptx(lowering);
+  bundle::Image image = machine == Machine::Cpu      ? lower_for_cpu(lowering)
+                        : machine == Machine::Source ? lower_to_source(lowering)
+                                                     : lower_to_ptx(lowering);
   image.target = asked.target;
   for (Journaled& each : journaled) {
     const auto entry = std::ranges::find(image.entries, each.signature.name, &bundle::Entry::kernel);
     if (entry != image.entries.end()) entry->checks = std::move(each.checks);
   }
   return image;
+}
+
+bundle::VariantPlan plan_image(const bundle::Bundle& bundle, const ImageRequest& request) {
+  if (bundle.kernels.size() != 1 || !request.variant) throw CompileError("a plan needs one kernel and its assumptions");
+  const bundle::Kernel& described = bundle.kernels.front();
+  LLVMContext context;
+  const std::unique_ptr<Module> module = read_kernel_ir(bundle.ir, bundle.ir_version, context, request.kernel);
+  KernelFunction kernel{&function_of(*module, described.signature), &described.signature};
+  std::list<Journaled> journaled;
+  settle_reports(kernel, described, request, journaled);
+  return plan_variant(kernel, request.variant->assumptions, machine_of(request));
 }
 
 std::string print_kernel_ir(const bundle::Bundle& bundle) {

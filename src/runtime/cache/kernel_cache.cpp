@@ -115,6 +115,12 @@ class KernelCache::Levels {
     return value;
   }
 
+  void remember(const Recipe& recipe) {
+    bundle::Reply product = recipe.build();
+    disk.write(recipe.key, product);
+    keep(recipe.key, recipe.unpack(product), {});
+  }
+
   const Log log;
   LruMap<bundle::Digest, InMemory> memory;
   DiskCache disk;
@@ -146,6 +152,13 @@ Cached<void> KernelCache::fetch(const Recipe& recipe, const CompilerProcess& com
   }
   return {levels_->build(recipe), recipe.key, true};
 }
+
+std::shared_ptr<void> KernelCache::recall(const Recipe& recipe, const CompilerProcess& compiler) {
+  std::shared_ptr<void> value = levels_->from_memory(recipe);
+  return value ? value : levels_->from_disk(recipe, compiler);
+}
+
+void KernelCache::remember(const Recipe& recipe) { levels_->remember(recipe); }
 
 void KernelCache::reject(const bundle::Digest& key) {
   const bool was_in_memory = levels_->memory.erase(key);

@@ -48,6 +48,9 @@ class KernelCache {
   /// From memory, from disk, or else by `build`, for which other callers with the key then wait. An entry counts only
   /// while its inputs are as `compiler` would find them. Throws `CancelledError`, and what the recipe does.
   Cached<void> fetch(const Recipe& recipe, const CompilerProcess& compiler, const std::stop_token& stop);
+  /// For what is measured and not built. The first gives null if there is none, and does not call `build`.
+  std::shared_ptr<void> recall(const Recipe& recipe, const CompilerProcess& compiler);
+  void remember(const Recipe& recipe);
   /// Drops an entry that a device has refused.
   void reject(const bundle::Digest& key);
 

@@ -16,7 +16,7 @@ namespace {
 
 using Action = bundle::Request::Action;
 
-enum class Product : std::uint8_t { Module, Image, Binary, Effects, Fusion };
+enum class Product : std::uint8_t { Module, Image, Binary, Effects, Fusion, Plan, Verdict };
 
 /// The driver's compiler is of no use for this code.
 struct NoBinary {};
@@ -37,12 +37,13 @@ bundle::Reply ask_compiler(Services& services, const bundle::Request& request, c
                            const std::stop_token& stop) {
   services.log(LogComponent::Compiler, LogLevel::Debug, "compiling ", what);
   const auto start = std::chrono::steady_clock::now();
+  CompilerProcess& compiler = request.variant.empty() ? services.compiler : services.variant_compiler;
   try {
-    bundle::Reply reply = services.compiler.send(request, stop);
+    bundle::Reply reply = compiler.send(request, stop);
     if (!std::ranges::all_of(reply.inputs.toolchain, bundle::is_current)) {
       services.log(LogComponent::Compiler, LogLevel::Info, "restarting the compiler, whose files have changed");
-      services.compiler.retire();
-      reply = services.compiler.send(request, stop);
+      compiler.retire();
+      reply = compiler.send(request, stop);
     }
     const auto time = std::chrono::round<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
     services.log(LogComponent::Compiler, LogLevel::Info, reply.succeeded ? "compiled " : "found errors in ", what,
@@ -65,9 +66,11 @@ bundle::Bundle with_one_signature(const bundle::Bundle& source, const std::strin
 }
 
 bundle::Reply lower(Services& services, const bundle::Bundle& source, const std::string& kernel,
-                    const std::string& target, const std::stop_token& stop) {
+                    const std::string& target, const std::stop_token& stop, const std::string& variant,
+                    Action action = Action::Lower) {
   bundle::Request request;
-  request.action = Action::Lower;
+  request.action = action;
+  request.variant = variant;
   request.input = bundle::write_bundle(with_one_signature(source, kernel));
   request.options.name = source.name;
   request.options.optimization = source.optimization;
@@ -77,11 +80,12 @@ bundle::Reply lower(Services& services, const bundle::Bundle& source, const std:
   request.kernel = kernel;
   request.checked = services.options.check;
 
-  const std::string what = text("kernel '", kernel, "' for ", target);
+  const std::string what = text(variant.empty() ? "" : "a variant of ", "kernel '", kernel, "' for ", target);
   bundle::Reply reply;
   try {
     reply = ask_compiler(services, request, what, stop);
   } catch (const MissingCompiler& error) {
+    if (!variant.empty()) throw CompilationError{text("variants need the compiler: ", error.what())};
     if (request.checked) {
       throw CompilationError{text("checked mode needs the compiler, to build kernel '", kernel, "': ", error.what())};
     }
@@ -143,6 +147,18 @@ bundle::Reply build_binary(const Driver& driver, std::string_view code, const st
   return product;
 }
 
+Recipe verdict_recipe(const DeviceState& device, KernelSource kernel, const bundle::Assumptions& assumptions) {
+  const Services& services = *device.services;
+  const DeviceInfo& info = device.info;
+  const bundle::Digest key = key_of(Product::Verdict, services.compiler.identity(), kernel.module->digest(),
+                                    name_of(kernel), bundle::write_variant({assumptions, {}}), info.targets.front(),
+                                    info.name, info.driver, info.compute_units, services.options.tiers.max_candidates);
+  const auto unpack = [](bundle::Reply& reply) {
+    return std::make_shared<bundle::Verdict>(bundle::read_verdict(reply.output));
+  };
+  return {"tuning", key, name_of(kernel), {}, unpack};
+}
+
 [[noreturn]] void refuse_answer(std::string_view name, const bundle::FormatError& error) {
   throw CompilationError{text("the compiler's answer for '", name, "' cannot be used: ", error.what())};
 }
@@ -178,12 +194,13 @@ std::shared_ptr<ModuleState> compiled_module(Services& services, std::string_vie
 }
 
 Cached<bundle::Image> lowered_kernel(DeviceState& device, ModuleState& module, const std::string& kernel, bool afresh,
-                                     const std::stop_token& stop) {
+                                     const std::stop_token& stop, const bundle::Variant* variant) {
   if (device.info.targets.empty()) throw DeviceError{text(device.info.id, " lists no target to build kernels for")};
   Services& services = *device.services;
   const std::string& target = device.info.targets.front();
   const std::string_view format = device.plugin.format;
-  const auto build = [&] { return lower(services, module.source(), kernel, target, stop); };
+  const std::string described = variant != nullptr ? bundle::write_variant(*variant) : "";
+  const auto build = [&] { return lower(services, module.source(), kernel, target, stop, described); };
   const auto unpack = [&](bundle::Reply& reply) {
     for (bundle::Image& image : bundle::read_bundle(reply.output).images) {
       if (image.format == format && find_entry(image, kernel)) return std::make_shared<bundle::Image>(std::move(image));
@@ -191,9 +208,10 @@ Cached<bundle::Image> lowered_kernel(DeviceState& device, ModuleState& module, c
     throw bundle::FormatError{text("it holds no '", format, "' code for ", device.info.id)};
   };
   const bundle::Digest key = key_of(Product::Image, services.compiler.identity(), module.digest(), kernel, target,
-                                    format, services.options.check);
+                                    format, services.options.check, described);
   try {
-    return fetch<bundle::Image>(services, {"kernel", key, kernel, build, unpack, afresh}, stop);
+    return fetch<bundle::Image>(services,
+                                {variant != nullptr ? "variant" : "kernel", key, kernel, build, unpack, afresh}, stop);
   } catch (const bundle::FormatError& error) {
     refuse_answer(kernel, error);
   }
@@ -244,6 +262,46 @@ std::shared_ptr<ModuleState> fused_module(Services& services, const bundle::Fusi
   } catch (const bundle::FormatError& error) {
     refuse_answer(name, error);
   }
+}
+
+std::shared_ptr<const bundle::VariantPlan> variant_plan(DeviceState& device, KernelSource kernel,
+                                                        const bundle::Assumptions& assumptions,
+                                                        const std::stop_token& stop) {
+  Services& services = *device.services;
+  const std::string& name = name_of(kernel);
+  const std::string& target = device.info.targets.at(0);
+  const std::string wanted = bundle::write_variant({assumptions, {}});
+  const auto build = [&] { return lower(services, kernel.module->source(), name, target, stop, wanted, Action::Plan); };
+  const auto unpack = [&](bundle::Reply& reply) {
+    auto plan = std::make_shared<bundle::VariantPlan>(bundle::read_variant_plan(reply.output));
+    if (plan->assumptions.size() != assumptions.size()) throw bundle::FormatError{"it is a plan for another kernel"};
+    return plan;
+  };
+  const bundle::Digest key =
+      key_of(Product::Plan, services.compiler.identity(), kernel.module->digest(), name, target, wanted);
+  try {
+    return fetch<bundle::VariantPlan>(services, {"variant", key, name, build, unpack}, stop).value;
+  } catch (const bundle::FormatError& error) {
+    refuse_answer(name, error);
+  }
+}
+
+std::shared_ptr<const bundle::Verdict> recalled_verdict(DeviceState& device, KernelSource kernel,
+                                                        const bundle::Assumptions& assumptions) {
+  Services& services = *device.services;
+  return std::static_pointer_cast<bundle::Verdict>(
+      services.cache.recall(verdict_recipe(device, kernel, assumptions), services.compiler));
+}
+
+void keep_verdict(DeviceState& device, KernelSource kernel, const bundle::Assumptions& assumptions,
+                  const bundle::Verdict& verdict) {
+  Recipe recipe = verdict_recipe(device, kernel, assumptions);
+  recipe.build = [&] {
+    bundle::Reply product{true, "", bundle::write_verdict(verdict)};
+    product.inputs.repeatable = true;
+    return product;
+  };
+  device.services->cache.remember(recipe);
 }
 
 Cached<std::string> driver_binary(DeviceState& device, std::string_view code, const std::string& name, bool afresh,

@@ -11,6 +11,7 @@
 
 #include "bundle/bundle.hpp"
 #include "bundle/fusion.hpp"
+#include "bundle/variant.hpp"
 #include "runtime/cache/kernel_cache.hpp"
 
 namespace dc::detail {
@@ -23,9 +24,9 @@ class Services;
 std::shared_ptr<ModuleState> compiled_module(Services& services, std::string_view source, const CompileOptions& options,
                                              const std::stop_token& stop);
 
-/// An image of one kernel for the device's best target. Throws `CompilationError`.
+/// An image of one kernel for the device's best target, or of a variant of it. Throws `CompilationError`.
 Cached<bundle::Image> lowered_kernel(DeviceState& device, ModuleState& module, const std::string& kernel, bool afresh,
-                                     const std::stop_token& stop);
+                                     const std::stop_token& stop, const bundle::Variant* variant = nullptr);
 
 /// A kernel of a module that has IR.
 struct KernelSource {
@@ -40,6 +41,16 @@ std::shared_ptr<const bundle::Effects> kernel_effects(Services& services, Kernel
                                                       const std::stop_token& stop);
 std::shared_ptr<ModuleState> fused_module(Services& services, const bundle::Fusion& fusion,
                                           std::span<const KernelSource> kernels, const std::stop_token& stop);
+
+/// Throws `CompilationError`.
+std::shared_ptr<const bundle::VariantPlan> variant_plan(DeviceState& device, KernelSource kernel,
+                                                        const bundle::Assumptions& assumptions,
+                                                        const std::stop_token& stop);
+/// Null unless a variant with these assumptions has been tuned on such a device.
+std::shared_ptr<const bundle::Verdict> recalled_verdict(DeviceState& device, KernelSource kernel,
+                                                        const bundle::Assumptions& assumptions);
+void keep_verdict(DeviceState& device, KernelSource kernel, const bundle::Assumptions& assumptions,
+                  const bundle::Verdict& verdict);
 
 /// What the device's driver makes of `code`. Null if it makes nothing of its own, or fails in a way that leaves the
 /// code itself worth trying; else this throws as `Driver::fail` does.

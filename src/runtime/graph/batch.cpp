@@ -8,6 +8,7 @@
 #include "runtime/group_size.hpp"
 #include "runtime/memory/storage.hpp"
 #include "runtime/queues/queue_state.hpp"
+#include "runtime/tiers/kernel_tiers.hpp"
 
 namespace dc::detail {
 namespace {
@@ -62,6 +63,10 @@ Batch::Batch(const std::vector<Step>& steps, std::uint32_t first, std::uint32_t 
     const Index3 group = group_size(command.grid, device, loaded.build.max_group_size, command.signature());
     entry.launch = describe_launch(loaded, command.signature(), command.grid.size(), group, command.shared_bytes);
     entry.code = &loaded;
+    if (loaded.tiers != nullptr && loaded.tiers->cares_about(command.grid.size())) {
+      entry.tiers = loaded.tiers;
+      tiered_entries_.push_back(own);
+    }
     if (command.kernel().traps.empty()) continue;
     trapping_entries_.push_back(own);
     trapping_kernels_.push_back(&command.kernel());
@@ -85,7 +90,7 @@ Batch::Batch(const std::vector<Step>& steps, std::uint32_t first, std::uint32_t 
 }
 
 std::optional<Event> Batch::run(QueueState& queue, const Changes& changes) {
-  if (is_refused_) return std::nullopt;
+  if (is_refused_ || is_wanted_in_steps()) return std::nullopt;
   const std::span<const Operand> operands = changes.operands(operands_, room_);
   const auto refresh = [&](std::span<dc_fault* const> faults) {
     const std::shared_ptr<Driver>& driver = queue.device()->driver();
@@ -106,6 +111,36 @@ std::optional<Event> Batch::run(QueueState& queue, const Changes& changes) {
     if (error.recovery() == Recovery::Unrecoverable) throw;
   }
   return std::nullopt;
+}
+
+bool Batch::is_wanted_in_steps() {
+  bool is_wanted = false;
+  for (const std::uint32_t index : tiered_entries_) {
+    Entry& entry = entries_[index];
+    if (entry.tiers == nullptr) continue;
+    // After a change it first has to learn its variant, for which it needs the bindings of a run.
+    if (entry.revision == entry.tiers->revision()) {
+      is_wanted = entry.tiers->wants_to_time(entry.variant) || is_wanted;
+    } else if (!std::exchange(entry.is_stale, true)) {
+      stale_.push_back(index);
+    }
+  }
+  return is_wanted;
+}
+
+void Batch::choose_code(Entry& entry, dc_launch& launch) {
+  if (entry.tiers != nullptr) {
+    const std::uint32_t revision = entry.tiers->revision();
+    const Variant* variant = entry.tiers->find(launch);
+    // Each change of code costs a new graph, so a node that is rebound from one variant to another does without.
+    const bool is_rebound = std::exchange(entry.revision, revision) == revision && entry.variant != nullptr;
+    if (std::exchange(entry.variant, variant) != variant && is_rebound) {
+      entry.tiers = nullptr;
+    } else if (variant != nullptr && variant->is_settled() && variant->leader() != nullptr) {
+      variant->leader()->apply(launch);
+    }
+  }
+  entry.kernel = launch.kernel;
 }
 
 void Batch::tell(QueueState& queue, const Changes& changes) {
@@ -162,6 +197,7 @@ dc_graph_node Batch::describe(Entry& entry, const Changes& changes) {
     node.launch = entry.launch;
     node.launch.bindings = entry.bindings.data();
     node.launch.scalars = changes.bytes(entry.step, command).data();
+    choose_code(entry, node.launch);
   } else {
     node.kind = command.kind == NodeKind::Copy ? DC_NODE_COPY : DC_NODE_FILL;
     node.from = entry.bindings.front();
@@ -174,7 +210,9 @@ dc_graph_node Batch::describe(Entry& entry, const Changes& changes) {
 
 bool Batch::update(const Driver& driver, const Changes& changes) {
   for (; !stale_.empty(); stale_.pop_back()) {
+    const dc_kernel* kernel = entries_[stale_.back()].kernel;
     const dc_graph_node node = describe(entries_[stale_.back()], changes);
+    if (node.launch.kernel != kernel) return false;
     const auto call = [&] { return driver.library->graph->update(native_->handle.get(), stale_.back(), &node); };
     if (driver.attempt(call) != DC_OK) return false;
     entries_[stale_.back()].is_stale = false;

@@ -15,6 +15,7 @@
 namespace dc::detail {
 
 class QueueState;
+class Variant;
 struct NativeGraph;
 
 /// What several commands do, one after the other, with each range listed once.
@@ -47,6 +48,10 @@ class Batch {
     std::vector<dc_binding> bindings;
     bool is_stale;
     const LoadedKernel* code = nullptr;
+    KernelTiers* tiers = nullptr;  ///< Null if it keeps to the generic code.
+    std::uint32_t revision = 0;    ///< Of `tiers`, when the next two were chosen.
+    const Variant* variant = nullptr;
+    dc_kernel* kernel = nullptr;
   };
   /// Tells the memory of an operand from any other, also from one that has the same address later.
   using Whereabouts = std::pair<std::uint64_t, std::size_t>;
@@ -55,6 +60,9 @@ class Batch {
 
   /// Tells the instruments of the commands of a run, none of which can be timed.
   void tell(QueueState& queue, const Changes& changes);
+  /// Whether a kernel's tiers need to time its launch, which they can only if the steps run one by one.
+  bool is_wanted_in_steps();
+  static void choose_code(Entry& entry, dc_launch& launch);
   dc_graph_node describe(Entry& entry, const Changes& changes);
   void mark_stale(std::span<const Operand> operands, std::span<dc_fault* const> faults, const Changes& changes);
   bool update(const Driver& driver, const Changes& changes);
@@ -64,6 +72,7 @@ class Batch {
   std::vector<Entry> entries_;
   std::vector<Operand> operands_;
   std::vector<std::vector<std::uint32_t>> users_;  ///< The entries that use each operand.
+  std::vector<std::uint32_t> tiered_entries_;
   std::vector<std::uint32_t> trapping_entries_;
   std::vector<const bundle::Kernel*> trapping_kernels_;
 

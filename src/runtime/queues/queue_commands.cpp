@@ -16,6 +16,7 @@
 #include "runtime/recovery.hpp"
 #include "runtime/routine.hpp"
 #include "runtime/text.hpp"
+#include "runtime/tiers/kernel_tiers.hpp"
 
 namespace dc::detail {
 namespace {
@@ -175,6 +176,10 @@ Event QueueState::launch_here(const BoundLaunch& launch) {
   const Index3 grid = launch.grid.size();
   const Index3 group = group_size(launch.grid, *device(), loaded.build.max_group_size, kernel.signature);
 
+  KernelTiers* tiers =
+      launch.piece == nullptr && loaded.tiers != nullptr && loaded.tiers->cares_about(grid) ? loaded.tiers : nullptr;
+  if (tiers != nullptr) tiers->catch_up();
+
   Observation seen{[&] {
     const LaunchPiece whole{{0, 0, 0}, grid, {}};
     const auto& [begin, end, operands] = launch.piece != nullptr ? *launch.piece : whole;
@@ -200,7 +205,16 @@ Event QueueState::launch_here(const BoundLaunch& launch) {
       bindings[i].offset = launch.piece->whole[i].range.begin;
       bindings[i].length = launch.piece->whole[i].range.size();
     }
-    return measure(seen, [&] { return submit_launch(native, bindings, launch.module, kernel, std::move(journal)); });
+    const auto submit = [&] {
+      return measure(seen, [&] { return submit_launch(native, bindings, launch.module, kernel, std::move(journal)); });
+    };
+    std::optional<KernelTiers::Turn> turn = tiers != nullptr ? tiers->choose(native, options_.stop) : std::nullopt;
+    if (!turn) return submit();
+    Lap lap{*this, self_, seen.activity() != nullptr && seen.wants_device_time()};
+    const std::uint64_t sequence = submit();
+    lap.end(*this, sequence);
+    tiers->record(std::move(*turn), std::move(lap));
+    return sequence;
   });
   Internals::mark_as_launch(event);
   return event;

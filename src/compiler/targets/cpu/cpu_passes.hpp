@@ -8,6 +8,7 @@
 #include "compiler/analysis/shapes.hpp"
 #include "compiler/ir/group_ops.hpp"
 #include "compiler/targets/cpu/isa.hpp"
+#include "compiler/targets/cpu/notes.hpp"
 #include "compiler/targets/lowering.hpp"
 
 namespace dc::compiler {
@@ -17,8 +18,8 @@ struct VectorTarget {
   llvm::TargetMachine& machine;
   unsigned width;  ///< Work-items that run together. A power of two.
   LaneOrder order;
-  /// If set, it gets the user's place of each access that always becomes a gather or a scatter, once.
-  std::vector<std::string>* gathers = nullptr;
+  Notes& notes;
+  unsigned strip = 0;  ///< As in `bundle::Tuning`; a power of two.
 
   LaneLayout layout() const { return {width, order}; }
 };
@@ -97,6 +98,9 @@ void fold_mask_tests(llvm::Function& entry);
 
 /// Ensures: vector integer divisions go through `double` where that is exact. Runs late, when unused ones are gone.
 void lower_vector_divisions(llvm::Function& entry);
+
+/// Ensures: the commonest `dc.math` calls are plain arithmetic, which needs no registers to be saved. Needs: FMA.
+void expand_math(llvm::Function& entry);
 
 /// Ensures: `dc.math` calls go to SLEEF, and give the same bits for every width.
 void lower_math(llvm::Function& entry, const Isa& isa, bool fast_math);

@@ -49,21 +49,29 @@ bool only_streams(Function& kernel) {
   return back_edges.empty() && balance >= 0;
 }
 
-/// Two registers of the kernel's commonest floating-point type, so that two chains of dependent operations overlap.
+/// So many registers of the kernel's commonest floating-point type, whose chains of dependent operations overlap.
 /// Less where the rows of a group would not fill them.
-unsigned choose_width(Function& kernel, const Attributes& attributes, unsigned register_bits) {
+unsigned choose_width(Function& kernel, const Attributes& attributes, unsigned register_bits, unsigned registers) {
   if (has_subgroup_op(kernel)) return kSubgroupSize;
   if (attributes.vector_width != 0) return attributes.vector_width;
   const auto count = [&](Type::TypeID id) {
     return count_if(instructions(kernel), [&](const Instruction& each) { return each.getType()->getTypeID() == id; });
   };
-  const unsigned width = 2 * register_bits / (count(Type::DoubleTyID) > count(Type::FloatTyID) ? 64 : 32);
+  const unsigned width = registers * register_bits / (count(Type::DoubleTyID) > count(Type::FloatTyID) ? 64 : 32);
   if (!follows_groups(kernel) && !has_barrier(kernel)) return width;
   const unsigned row = attributes.group_size[0];
   // Tiles are mostly 16 wide.
   if (row == 0) return has_barrier(kernel) && reads(kernel, Position::LocalId, 1) ? std::min(width, 16U) : width;
   const unsigned divisor = 1U << countr_zero(row);
   return std::min(width, divisor >= width / 2 ? divisor : std::max(llvm::bit_ceil(row), 2U));
+}
+
+/// Streaming stores are not ordered with the later ones by which a thread says that it is done.
+void fence_returns(Function& entry) {
+  for (BasicBlock& block : entry) {
+    if (!isa<ReturnInst>(block.getTerminator())) continue;
+    IRBuilder<>{block.getTerminator()}.CreateFence(AtomicOrdering::SequentiallyConsistent);
+  }
 }
 
 class KernelBuilder {
@@ -77,6 +85,7 @@ class KernelBuilder {
     const Attributes& attributes = source.signature->attributes;
     const bool optimize = bundle.optimization > 0;
     const std::string location = kernel_location(kernel, bundle);
+    const bundle::Tuning tuning = lowering_.request.variant.value_or(bundle::Variant{}).tuning;
     lower_multiply_add(kernel, isa_.has_fma);
     if (optimize) simplify(kernel);
     lower_traps(kernel);
@@ -88,15 +97,16 @@ class KernelBuilder {
     if (!has_subgroup_op(kernel)) unpin_convergence(kernel);
 
     // Wider registers do not make memory quicker, and on AMD's Zen 4 they stream an eighth slower.
-    const bool streams = !items_meet && attributes.vector_width == 0 && only_streams(kernel);
+    const bool streams = !items_meet && attributes.vector_width == 0 && tuning.registers == 0 && only_streams(kernel);
     const unsigned register_bits = streams ? std::min(isa_.register_bits, 256U) : isa_.register_bits;
     set_attributes(kernel, register_bits);
-    std::vector<std::string> gathers;
-    VectorTarget target{isa_, machine_, 1, follows_groups(kernel) ? LaneOrder::Rows : LaneOrder::Grid, &gathers};
+    Notes notes;
+    VectorTarget target{isa_,  machine_,    1, follows_groups(kernel) ? LaneOrder::Rows : LaneOrder::Grid,
+                        notes, tuning.strip};
     std::string remark;
     if (!StringRef{lowering_.request.target}.ends_with(kScalarSuffix) && !attributes.serial &&
-        attributes.vector_width != 1) {
-      target.width = choose_width(kernel, attributes, register_bits);
+        attributes.vector_width != 1 && !tuning.is_scalar) {
+      target.width = choose_width(kernel, attributes, register_bits, tuning.registers != 0 ? tuning.registers : 2);
       const unsigned narrowest = attributes.vector_width != 0 || has_subgroup_op(kernel) ? target.width : 4;
       while (target.width > narrowest && !obstacle_to_vectorizing(kernel, target.width).empty()) target.width /= 2;
       remark = optimize ? obstacle_to_vectorizing(kernel, target.width) : "the optimisation level is 0";
@@ -109,6 +119,7 @@ class KernelBuilder {
     if (target.width > 1) replicate_private_memory(kernel, target.width);
     Function& entry = items_meet ? *build_group_loop(source, target, !optimize) : *build_entry_loop(source, target);
     place_shared_memory(entry);
+    if (tuning.streams) fence_returns(entry);
     lower_confined_atomics(entry);
     lower_deferred_atomics(entry);
     verify_llvm_ir(lowering_.module, "vectorising");
@@ -118,11 +129,21 @@ class KernelBuilder {
       run_llvm_passes(entry, bundle.optimization > 1 ? kPolish : kTidy, &machine_);
     }
     lower_vector_divisions(entry);
+    // Under fast math LLVM would undo the steps that round.
+    if (isa_.has_fma && !bundle.fast_math) expand_math(entry);
     lower_math(entry, isa_, bundle.fast_math);
     if (!isa_.has_mask_registers) widen_masks(entry);
-    return {
-        .kernel = name, .symbol = entry.getName().str(), .width = target.width, .remark = remark, .gathers = gathers};
+    explanation += (explanation.empty() ? "" : "\n") + location + ": kernel '" + name + "' runs " +
+                   (target.width > 1 ? std::to_string(target.width) + " items" : "one item") + " at a time on " +
+                   lowering_.request.target + (remark.empty() ? "" : ": " + remark) + "\n" + notes.text();
+    return {.kernel = name,
+            .symbol = entry.getName().str(),
+            .width = target.width,
+            .remark = remark,
+            .gathers = notes.gathers()};
   }
+
+  std::string explanation;  ///< Of the kernels so far.
 
  private:
   void set_attributes(Function& kernel, unsigned register_bits) const {
@@ -156,6 +177,10 @@ bundle::Image lower_for_cpu(Lowering& lowering) {
   KernelBuilder builder{lowering, *machine};
   for (const KernelFunction& kernel : lowering.kernels) {
     image.entries.push_back(builder.build(kernel));
+  }
+  if (lowering.request.explain) {
+    image.code = builder.explanation;
+    return image;
   }
   for (GlobalVariable& global : make_early_inc_range(module.globals())) {
     global.removeDeadConstantUsers();

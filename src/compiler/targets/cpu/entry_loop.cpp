@@ -14,6 +14,23 @@ class EntryLoop : EntryBuilder {
       : EntryBuilder(kernel), target_(target), hopeful_(hopeful), general_(general) {}
 
   Function* build() {
+    if (target_.strip < target_.width || target_.order != LaneOrder::Grid) {
+      run_box();
+      return finish();
+    }
+    Value* strip = builder.getInt64(target_.strip);
+    Value* from = begin[0];
+    Value* to = end[0];
+    loop("strip", builder.CreateAnd(from, builder.CreateNeg(strip)), to, strip, [&](Value* x) {
+      begin[0] = builder.CreateBinaryIntrinsic(Intrinsic::umax, x, from);
+      end[0] = builder.CreateBinaryIntrinsic(Intrinsic::umin, builder.CreateAdd(x, strip), to);
+      run_box();
+    });
+    return finish();
+  }
+
+ private:
+  void run_box() {
     loop("z", begin[2], end[2], builder.getInt64(1), [&](Value* z) {
       set_position(2, z);
       loop("y", begin[1], end[1], builder.getInt64(1), [&](Value* y) {
@@ -21,10 +38,8 @@ class EntryLoop : EntryBuilder {
         run_row();
       });
     });
-    return finish();
   }
 
- private:
   void set_position(unsigned axis, Value* global) {
     at(Position::GlobalId, axis) = global;
     at(Position::GroupId, axis) = builder.CreateUDiv(global, at(Position::GroupSize, axis));

@@ -17,6 +17,7 @@
 #include "compiler/targets/ptx/libdevice.hpp"
 #include "compiler/targets/ptx/lower_groups.hpp"
 #include "compiler/targets/ptx/lower_orderings.hpp"
+#include "compiler/variants/variants.hpp"
 
 namespace dc::compiler {
 using namespace llvm;
@@ -50,6 +51,9 @@ Function* declare_entry(const KernelFunction& kernel, bool checked, IRBuilder<>&
   if (signature.scalar_size > 0) parameters.push_back(builder.getPtrTy());
   Function* entry = create_entry(*kernel.function, FunctionType::get(builder.getVoidTy(), parameters, false), builder);
 
+  for (unsigned i = 0; i < signature.binding_count; ++i) {
+    entry->addParamAttrs(1 + i, AttrBuilder{builder.getContext(), kernel.function->getAttributes().getParamAttrs(i)});
+  }
   pass_by_value(*entry->getArg(0), sizeof(dc_piece), alignof(dc_piece));
   std::uint32_t alignment = sizeof(std::int64_t);
   for (const Parameter& parameter : signature.parameters) alignment = std::max(alignment, parameter.type.alignment);
@@ -75,11 +79,29 @@ Function* declare_entry(const KernelFunction& kernel, bool checked, IRBuilder<>&
   return entry;
 }
 
+/// The threads of a variant whose every launch is a single piece, on any device.
+std::optional<std::array<std::uint32_t, 3>> threads_in_one_piece(const ImageRequest& request) {
+  constexpr std::uint64_t kMostThreads = 0x7FFFFFFF;
+  constexpr std::uint64_t kMostBlocks[] = {kMostThreads, 0xFFFF, 0xFFFF};
+  if (!request.variant || request.variant->tuning.group[0] == 0) return std::nullopt;
+  std::array<std::uint32_t, 3> threads{};
+  std::uint64_t padded = 1;
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    const std::uint64_t count = known_threads(*request.variant, axis);
+    const std::uint32_t group = request.variant->tuning.group[axis];
+    padded = SaturatingMultiply(padded, alignTo(count, group));
+    if (count == 0 || padded > kMostThreads || divideCeil(count, group) > kMostBlocks[axis]) return std::nullopt;
+    threads[axis] = count;
+  }
+  return threads;
+}
+
 /// The function of code_abi.h around one kernel.
-Function* build_entry(const KernelFunction& kernel, bool checked) {
+Function* build_entry(const KernelFunction& kernel, const ImageRequest& request) {
   LLVMContext& context = kernel.function->getContext();
   IRBuilder<> builder{context};
-  Function* entry = declare_entry(kernel, checked, builder);
+  Function* entry = declare_entry(kernel, request.checked, builder);
+  const auto threads = threads_in_one_piece(request);
   Type* i64 = builder.getInt64Ty();
   const auto field = [&](Type* type, std::size_t offset, unsigned index = 0) {
     offset += index * type->getScalarSizeInBits() / 8;
@@ -106,11 +128,18 @@ Function* build_entry(const KernelFunction& kernel, bool checked) {
       cast<CallInst>(thread)->addRangeRetAttr({APInt{32, 0}, APInt{32, fixed}});
       if (fixed == 1) thread = builder.getInt32(0);
       size = builder.getInt32(fixed);
+      if (threads)
+        cast<CallInst>(block)->addRangeRetAttr({APInt{32, 0}, APInt{32, divideCeil((*threads)[axis], fixed)}});
     }
     Value* item = builder.CreateAdd(builder.CreateMul(block, size, "", true, true), thread, "", true, true);
-    inside = builder.CreateAnd(
-        inside, builder.CreateICmpULT(item, field(builder.getInt32Ty(), offsetof(dc_piece, items), axis)));
+    if (!threads) {
+      inside = builder.CreateAnd(
+          inside, builder.CreateICmpULT(item, field(builder.getInt32Ty(), offsetof(dc_piece, items), axis)));
+    } else if ((*threads)[axis] % kernel.signature->attributes.group_size[axis] != 0) {
+      inside = builder.CreateAnd(inside, builder.CreateICmpULT(item, builder.getInt32((*threads)[axis])));
+    }
     const auto after = [&](std::size_t first, Value* offset) {
+      if (threads) return builder.CreateZExt(offset, i64);
       return builder.CreateAdd(count(first, axis), builder.CreateZExt(offset, i64), "", true, true);
     };
     Value* full = size;
@@ -232,7 +261,7 @@ bundle::Image lower_to_ptx(Lowering& lowering) {
     lower_traps(*kernel.function);
     if (kernel.signature->attributes.serial) serialize(*kernel.function);
     lower_collectives(kernel, architecture.name >= "sm_80");
-    Function* entry = entries.emplace_back(build_entry(kernel, lowering.request.checked));
+    Function* entry = entries.emplace_back(build_entry(kernel, lowering.request));
     if (bundle.fast_math) entry->addFnAttr("unsafe-fp-math", "true");
     image.entries.push_back({kernel.signature->name, entry->getName().str(), 1, ""});
   }

@@ -180,7 +180,8 @@ AllocaInst* Lanes::new_slot(Type* type, const Twine& name) {
 
 Value* Lanes::scratch(unsigned which) {
   if (scratch_[which] == nullptr) {
-    scratch_[which] = new_slot(wide_type(builder.getInt64Ty()), "scratch");
+    Type* words = wide_type(builder.getInt64Ty());
+    scratch_[which] = new_slot(which < 2 ? words : ArrayType::get(words, kMostFields), "scratch");
     scratch_[which]->setMetadata(kScratchMetadata, MDNode::get(builder.getContext(), {}));
   }
   return scratch_[which];

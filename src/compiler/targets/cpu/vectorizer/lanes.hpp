@@ -9,6 +9,9 @@
 
 namespace dc::compiler {
 
+/// Of a record. See `join_records`.
+inline constexpr unsigned kMostFields = 16;
+
 /// Maps the scalar kernel's values to the vector function's. A varying value becomes a wide one; of any other only the
 /// first lane's value, its base, is computed.
 ///
@@ -63,12 +66,12 @@ class Lanes {
                       llvm::function_ref<llvm::Value*()> otherwise);
   /// Writes a loop that runs `body(lane)` for each running lane, lowest first. `body` must not branch.
   void for_each_lane(llvm::function_ref<void(llvm::Value*)> body);
-  /// One of two stack areas, each with room for 8 bytes a lane, for use within one instruction's code.
+  /// A stack area for use within one instruction's code. The first two have 8 bytes a lane, and the third a record.
   llvm::Value* scratch(unsigned which);
   llvm::AllocaInst* new_slot(Type* type, const llvm::Twine& name);
 
  private:
-  std::array<llvm::AllocaInst*, 2> scratch_{};
+  std::array<llvm::AllocaInst*, 3> scratch_{};
   llvm::Function& output_;
   llvm::DenseMap<const llvm::Value*, llvm::Value*> values_;
 };
@@ -78,6 +81,16 @@ void widen_instruction(Lanes& lanes, llvm::Instruction& instruction);
 
 /// Writes a load or a store, unless it must be done lane by lane.
 bool widen_access(Lanes& lanes, llvm::Instruction& access);
+
+/// Needs: what `ControlPlan` needs. Ensures: accesses to neighbouring numbers in each lane, such as a struct's members,
+/// are one call that `widen_record` takes, where each by itself would be strided or a gather.
+void join_records(llvm::Function& kernel, const VectorTarget& target);
+/// False for any other instruction.
+bool widen_record(Lanes& lanes, llvm::Instruction& call);
+
+/// Stores a vector, past the caches if the binding that `scalar_address` lies in asks for that.
+llvm::Value* store_vector(Lanes& lanes, llvm::Value* vector, llvm::Value* address, llvm::Align alignment,
+                          const llvm::Value* scalar_address);
 
 /// Writes an atomic instruction, unless it must be done lane by lane.
 bool widen_atomic(Lanes& lanes, llvm::Instruction& atomic);

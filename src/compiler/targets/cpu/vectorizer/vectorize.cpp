@@ -6,6 +6,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/ProfDataUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
 
@@ -34,6 +35,16 @@ bool ends_item(const BasicBlock& block) {
          });
 }
 
+/// The side that is all but certain, as the interior of a variant is.
+std::optional<unsigned> certain_side(const BranchInst& branch) {
+  constexpr std::uint64_t kOdds = 1000;
+  std::uint64_t then = 0;
+  std::uint64_t otherwise = 0;
+  if (!extractBranchWeights(branch, then, otherwise)) return std::nullopt;
+  if (then > kOdds * otherwise) return 0;
+  return otherwise > kOdds * then ? std::optional{1U} : std::nullopt;
+}
+
 /// Turns the bounds checks at the kernel's start into expectations, so that what follows needs no mask. It stops at
 /// the first thing that could not, or should not, be done again by the masked version.
 void expect_bounds_checks(Function& kernel, const VectorTarget& target) {
@@ -49,9 +60,10 @@ void expect_bounds_checks(Function& kernel, const VectorTarget& target) {
   for (BasicBlock* block = &kernel.getEntryBlock(); shapes.loops().getLoopFor(block) == nullptr;) {
     auto* branch = dyn_cast<BranchInst>(block->getTerminator());
     if (branch == nullptr || !all_of(*block, is_cheap_to_repeat)) return;
-    const unsigned onward = branch->isConditional() && ends_item(*branch->getSuccessor(0)) ? 1 : 0;
+    const std::optional<unsigned> certain = certain_side(*branch);
+    const unsigned onward = certain.value_or(branch->isConditional() && ends_item(*branch->getSuccessor(0)) ? 1 : 0);
     BasicBlock* next = branch->getSuccessor(onward);
-    if (branch->isConditional() && !ends_item(*branch->getSuccessor(1 - onward))) return;
+    if (branch->isConditional() && !certain && !ends_item(*branch->getSuccessor(1 - onward))) return;
     if (branch->isConditional() && !shapes.of(branch->getCondition()).is_uniform()) {
       IRBuilder<> builder{branch};
       builder.CreateCall(expect, {onward == 0 ? branch->getCondition() : builder.CreateNot(branch->getCondition())});
@@ -137,6 +149,7 @@ Function* vectorize(Function& kernel, const VectorTarget& target, Version versio
     expect_bounds_checks(*copy, target);
     canonicalize(*copy);
   }
+  join_records(*copy, target);
   Function* wide = widen_kernel(*copy, target, version == Version::Masked);
   wide->setSubprogram(copy->getSubprogram());
   copy->eraseFromParent();

@@ -1,10 +1,11 @@
 #include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Target/TargetMachine.h>
 
-#include "compiler/passes/user_lines.hpp"
 #include "compiler/targets/cpu/vectorizer/progression.hpp"
+#include "compiler/variants/variants.hpp"
 
 namespace dc::compiler {
 using namespace llvm;
@@ -38,6 +39,12 @@ class AccessWidener {
 
     const auto each = [&] { return anywhere(false); };
     Value* base = progression.base(address_);
+    const bool is_sure = isa<Constant>(progression.holds());
+    using enum Notes::Way;
+    note(interleaved ? Shuffled
+         : step == 0 ? (is_sure ? Uniform : MostlyUniform)
+         : is_sure   ? Consecutive
+                     : MostlyConsecutive);
     if (step == 0) return lanes_.choose(progression.holds(), [&] { return shared(base); }, each);
     if (!interleaved) return lanes_.choose(progression.holds(), [&] { return consecutive(base, step < 0); }, each);
     Value* usable = builder_.CreateAnd(progression.holds(), lanes_.all(lanes_.mask));
@@ -48,7 +55,7 @@ class AccessWidener {
   /// Where the machine has no gather or scatter, LLVM writes out each lane. That is the quickest code without a mask,
   /// but with one, or on a path that is rarely taken, a loop runs as fast and compiles ten times faster.
   Value* anywhere(bool usual) {
-    if (usual) note_gather();
+    if (usual) note(Notes::Way::Gathered);
     Value* addresses = lanes_.wide(address_);
     const bool native = store_ == nullptr ? costs_.isLegalMaskedGather(vector_, alignment_)
                                           : costs_.isLegalMaskedScatter(vector_, alignment_);
@@ -63,12 +70,7 @@ class AccessWidener {
     return builder_.CreateMaskedScatter(lanes_.wide(store_->getValueOperand()), addresses, alignment_, lanes_.mask);
   }
 
-  void note_gather() const {
-    std::vector<std::string>* gathers = lanes_.target.gathers;
-    if (gathers == nullptr) return;
-    std::string place = user_location(*access_.getModule(), access_.getDebugLoc());
-    if (!place.empty() && !is_contained(*gathers, place)) gathers->push_back(std::move(place));
-  }
+  void note(Notes::Way way) const { lanes_.target.notes.add(access_, way, address_); }
 
   Value* in_a_loop(function_ref<Value*(Value*)> address_of) {
     Value* values = lanes_.scratch(1);
@@ -98,7 +100,7 @@ class AccessWidener {
     Value* lowest = descending ? lanes_.advance(base, -size_, width_ - 1) : base;
     const auto value = [&] { return in_memory_order(lanes_.wide(store_->getValueOperand())); };
     const auto whole = [&]() -> Value* {
-      if (store_ != nullptr) return builder_.CreateAlignedStore(value(), lowest, alignment_);
+      if (store_ != nullptr) return store_vector(lanes_, value(), lowest, alignment_, address_);
       return in_memory_order(builder_.CreateAlignedLoad(vector_, lowest, alignment_));
     };
     const bool native = store_ == nullptr ? costs_.isLegalMaskedLoad(vector_, alignment_)
@@ -147,6 +149,29 @@ class AccessWidener {
 };
 
 }  // namespace
+
+Value* store_vector(Lanes& lanes, Value* vector, Value* address, Align alignment, const Value* scalar_address) {
+  // A part of a line that goes past the caches is slower than any store into them.
+  const Align line{64};
+  IRBuilder<>& builder = lanes.builder;
+  const auto plain = [&] { return builder.CreateAlignedStore(vector, address, alignment); };
+  const auto* binding = dyn_cast<Argument>(getUnderlyingObject(scalar_address, 0));
+  if (binding == nullptr ||
+      !isAligned(line, binding->getParent()->getDataLayout().getTypeStoreSize(vector->getType())) ||
+      !binding->getParent()->getAttributes().getParamAttrs(binding->getArgNo()).hasAttribute(kStreamsAttribute)) {
+    return plain();
+  }
+  const auto streaming = [&] {
+    StoreInst* store = builder.CreateAlignedStore(vector, address, line);
+    store->setMetadata(LLVMContext::MD_nontemporal,
+                       MDNode::get(builder.getContext(), ConstantAsMetadata::get(builder.getInt32(1))));
+    // LLVM would merge the two stores, and drop what tells them apart.
+    store->setVolatile(true);
+    return store;
+  };
+  Value* offset = builder.CreateAnd(builder.CreatePtrToInt(address, builder.getInt64Ty()), line.value() - 1);
+  return lanes.choose(builder.CreateIsNull(offset), streaming, plain);
+}
 
 bool widen_access(Lanes& lanes, Instruction& access) {
   // A vector packs its elements, so only types without padding lie in it as they lie in an array.

@@ -1,5 +1,5 @@
 /// Atomic updates. Those of all lanes to one place become one.
-#include "compiler/targets/cpu/vectorizer/lanes.hpp"
+#include "compiler/targets/cpu/vectorizer/progression.hpp"
 
 namespace dc::compiler {
 using namespace llvm;
@@ -11,11 +11,27 @@ class UpdateWidener {
       : lanes_(lanes), builder_(lanes.builder), update_(update), type_(update.getType()) {}
 
   Value* widen() {
-    const bool is_counted =
-        update_.getOperation() == AtomicRMWInst::Add || update_.getOperation() == AtomicRMWInst::Sub;
-    if (!lanes_.shapes.of(update_.getPointerOperand()).is_uniform()) return each_lane();
-    if (is_counted) return count();
-    if (!update_.use_empty()) return each_lane();
+    using enum AtomicRMWInst::BinOp;
+    const bool can_fold = update_.use_empty() &&
+                          is_contained({And, Or, Xor, FMin, Min, FMax, Max, UMin, UMax, FAdd}, update_.getOperation());
+    Progression progression{lanes_};
+    Value* pointer = update_.getPointerOperand();
+    const bool combines = (is_counted() || can_fold) && progression.stride(pointer) == 0;
+    lanes_.target.notes.add(update_, combines ? Notes::Way::Combined : Notes::Way::LaneByLane, pointer);
+    if (!combines) return each_lane();
+    address_ = progression.base(pointer);
+    const auto combined = [&] {
+      if (is_counted()) return count();
+      fold();
+      return static_cast<Value*>(PoisonValue::get(vector_type()));
+    };
+    return lanes_.choose(progression.holds(), combined, [&] { return each_lane(); });
+  }
+
+ private:
+  bool is_counted() const { return is_contained({AtomicRMWInst::Add, AtomicRMWInst::Sub}, update_.getOperation()); }
+
+  Value* fold() {
     const auto folded = [&](Combine combine) {
       return once(emit_reduction(builder_, combine, operands(identity_of(combine, vector_type()))));
     };
@@ -31,12 +47,10 @@ class UpdateWidener {
       case AtomicRMWInst::Max: return folded(Combine::Max);
       case AtomicRMWInst::UMin: return folded(Combine::UMin);
       case AtomicRMWInst::UMax: return folded(Combine::UMax);
-      case AtomicRMWInst::FAdd: return add_floats();
-      default: return each_lane();
+      default: return add_floats();
     }
   }
 
- private:
   Type* vector_type() const { return lanes_.wide_type(type_); }
 
   Value* operands(Constant* neutral) {
@@ -48,7 +62,7 @@ class UpdateWidener {
                                     update_.getSyncScopeID());
   }
 
-  Value* once(Value* operand) { return apply(lanes_.defined(update_.getPointerOperand()), operand); }
+  Value* once(Value* operand) { return apply(address_, operand); }
 
   Value* count() {
     Value* steps = operands(Constant::getNullValue(vector_type()));
@@ -60,18 +74,17 @@ class UpdateWidener {
 
   /// Adds lane after lane, so that the sum is one that separate updates could have left.
   Value* add_floats() {
-    Value* address = lanes_.defined(update_.getPointerOperand());
     Value* terms = operands(identity_of(Combine::Add, vector_type()));
     Type* integer = builder_.getIntNTy(type_->getScalarSizeInBits());
     BasicBlock* retry = lanes_.new_block("retry");
     BasicBlock* added = lanes_.new_block("added");
     builder_.CreateBr(retry);
     builder_.SetInsertPoint(retry);
-    LoadInst* old = builder_.CreateAlignedLoad(integer, address, update_.getAlign());
+    LoadInst* old = builder_.CreateAlignedLoad(integer, address_, update_.getAlign());
     old->setAtomic(AtomicOrdering::Monotonic, update_.getSyncScopeID());
     Value* sum = builder_.CreateFAddReduce(builder_.CreateBitCast(old, type_), terms);
     Value* swap =
-        builder_.CreateAtomicCmpXchg(address, old, builder_.CreateBitCast(sum, integer), update_.getAlign(),
+        builder_.CreateAtomicCmpXchg(address_, old, builder_.CreateBitCast(sum, integer), update_.getAlign(),
                                      update_.getOrdering(), AtomicOrdering::Monotonic, update_.getSyncScopeID());
     builder_.CreateCondBr(builder_.CreateExtractValue(swap, 1), added, retry);
     builder_.SetInsertPoint(added);
@@ -109,6 +122,7 @@ class UpdateWidener {
   IRBuilder<>& builder_;
   AtomicRMWInst& update_;
   Type* type_;
+  Value* address_ = nullptr;  ///< Of all lanes.
 };
 
 }  // namespace

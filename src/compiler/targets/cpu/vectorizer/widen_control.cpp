@@ -164,6 +164,7 @@ class ControlWidener {
     if (branch == nullptr || branch->isUnconditional()) {
       return take_edge(frame, step, branch != nullptr ? branch->getSuccessor(0) : nullptr);
     }
+    lanes_.target.notes.add(*branch, step.diverges ? Notes::Way::Divergent : Notes::Way::Uniform);
     if (step.diverges) {
       // A select, unlike an `and`, hides what idle lanes hold in the condition.
       Value* condition = lanes_.wide(branch->getCondition());

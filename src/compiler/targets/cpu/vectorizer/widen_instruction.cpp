@@ -18,9 +18,16 @@ bool is_hint(const Instruction& instruction) {
          (intrinsic->isAssumeLikeIntrinsic() || intrinsic->getIntrinsicID() == Intrinsic::prefetch);
 }
 
+/// Null unless it is an access.
+const Value* address_of(const Instruction& instruction) {
+  return isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction) ? instruction.getOperand(0)
+                                                            : getLoadStorePointerOperand(&instruction);
+}
+
 /// The way that always works.
 Value* lane_by_lane(Lanes& lanes, Instruction& instruction) {
   IRBuilder<>& builder = lanes.builder;
+  lanes.target.notes.add(instruction, Notes::Way::LaneByLane, address_of(instruction));
   SmallDenseMap<Value*, Value*> wide;
   for (Value* operand : instruction.operands()) {
     if (!lanes.shapes.of(operand).is_uniform()) wide[operand] = builder.CreateFreeze(lanes.wide(operand));
@@ -157,12 +164,15 @@ void widen_instruction(Lanes& lanes, Instruction& instruction) {
                                          source, &lanes.target.isa));
   }
   if (!lanes.shapes.of(&instruction).is_varying()) {
+    if (const Value* address = address_of(instruction))
+      lanes.target.notes.add(instruction, Notes::Way::Uniform, address);
     const bool as_written =
         all_of(instruction.operands(), [&](Value* each) { return lanes.shapes.of(each).is_uniform(); });
     return lanes.define(&instruction,
                         as_written ? lanes.repeat(instruction, base) : lanes.repeat_on_bases(instruction, base));
   }
   if (isa<LoadInst, StoreInst>(instruction) && widen_access(lanes, instruction)) return;
+  if (widen_record(lanes, instruction)) return;
   if (instruction.isAtomic() && widen_atomic(lanes, instruction)) return;
 
   Value* result = widen_computation(lanes, instruction);
