@@ -14,6 +14,7 @@
 #include "compiler/passes/group_passes.hpp"
 #include "compiler/passes/passes.hpp"
 #include "compiler/passes/user_lines.hpp"
+#include "compiler/targets/ptx/batch_roots.hpp"
 #include "compiler/targets/ptx/libdevice.hpp"
 #include "compiler/targets/ptx/lower_groups.hpp"
 #include "compiler/targets/ptx/lower_orderings.hpp"
@@ -275,6 +276,9 @@ bundle::Image lower_to_ptx(Lowering& lowering) {
 
   run_llvm_passes(module, "default<O" + std::to_string(bundle.optimization) + ">", machine.get());
   for (Function* entry : entries) check_immediates(*entry);
+  if (lowering.request.variant && !bundle.fast_math && architecture.name >= "sm_70") {
+    for (Function* entry : entries) batch_roots(*entry, *machine);
+  }
   image.code = without_escapes(emit_code(module, *machine, CodeGenFileType::AssemblyFile));
   return image;
 }

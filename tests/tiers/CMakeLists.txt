@@ -1,0 +1,2 @@
+dotcompute_add_test(tier_test array_kernel.cpp policy_test.cpp random_tier_test.cpp result_test.cpp)
+target_link_libraries(tier_test PRIVATE dotcompute_random_kernels)
