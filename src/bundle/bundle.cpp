@@ -104,6 +104,7 @@ std::string write_bundle(const Bundle& bundle) {
     images.push_back({{"format", image.format},
                       {"target", image.target},
                       {"entries", image.entries},
+                      {"maths", image.maths},
                       {"code", writer.add_blob(image.code)}});
   }
   const nlohmann::json manifest = {{"name", bundle.name},
@@ -133,7 +134,7 @@ Bundle read_bundle(std::string_view bytes) {
     for (const nlohmann::json& image : manifest.at("images")) {
       bundle.images.push_back({image.at("format").get<std::string>(), image.at("target").get<std::string>(),
                                image.at("entries").get<std::vector<Entry>>(),
-                               std::string{reader.blob(image.at("code"))}});
+                               std::string{reader.blob(image.at("code"))}, image.at("maths").get<std::string>()});
     }
     for (const Kernel& kernel : bundle.kernels) {
       if (!is_consistent(kernel.signature)) {

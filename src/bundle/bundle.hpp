@@ -87,6 +87,8 @@ struct Image {
   std::string target;  ///< "avx2", "avx2-scalar", "sm_70"
   std::vector<Entry> entries;
   std::string code;
+  /// Tells apart the versions of the maths functions that are built into the code; empty if it has none.
+  std::string maths{};
 
   bool operator==(const Image&) const = default;
 };

@@ -142,12 +142,13 @@ class Launch {
   /// Brings the kernel to its steady state, and returns the variant that it then runs, if any.
   std::optional<KernelVariant> tune() {
     kernel_.specialize(queue_.device());
-    for (std::vector<KernelVariant> variants;;) {
-      run_again();
-      variants = kernel_.variants(queue_.device());
-      if (variants.empty()) return std::nullopt;
+    for (double spent = 0; spent < kLongestTuningMilliseconds;) {
+      spent += run_again();
+      const std::vector<KernelVariant> variants = kernel_.variants(queue_.device());
+      if (variants.empty()) break;
       if (variants.back().state == KernelVariant::State::Settled) return variants.back();
     }
+    return std::nullopt;
   }
 
   double median_of(int count) {
@@ -158,6 +159,8 @@ class Launch {
   }
 
  private:
+  static constexpr double kLongestTuningMilliseconds = 30000;
+
   /// Every run starts from the same input, or a kernel that works in place would drift to other work.
   double run_again() {
     for (std::size_t i = 0; i < buffers_.size(); ++i) {

@@ -53,7 +53,7 @@ const LoadedKernel& DeviceCode::load(std::uint32_t index, const std::stop_token&
   if (kernel) return *kernel;
   if (!module_.is_foreign()) check_buffer_count(module_.kernel(index), device_.services->options.check, device_.info);
   kernel = module_.is_foreign() ? load_foreign(wanted) : load_own(wanted);
-  tiers_[index] = KernelTiers::create({{&module_, index}, device_, *this});
+  tiers_[index] = KernelTiers::create({{&module_, index}, device_, *this, *kernel});
   kernel->tiers = tiers_[index].get();
 
   const Log& log = device_.services->log;
@@ -66,8 +66,7 @@ const LoadedKernel& DeviceCode::load(std::uint32_t index, const std::stop_token&
   return *kernel;
 }
 
-LoadedKernel DeviceCode::load_variant(std::uint32_t index, const bundle::Variant& variant,
-                                      const std::stop_token& stop) {
+LoadedKernel DeviceCode::load_variant(std::uint32_t index, const WantedVariant& variant, const std::stop_token& stop) {
   return load_lowered({module_.kernel(index).signature, stop, &variant}, {});
 }
 
@@ -186,7 +185,8 @@ LoadedKernel DeviceCode::find_kernel(const Signature& signature, const bundle::I
   return {
       handle,
       {image.target, entry.width, entry.remark, std::min(max_group_size, device_.info.max_group_size), entry.gathers},
-      is_checked ? module_.keep(entry.checks) : nullptr};
+      is_checked ? module_.keep(entry.checks) : nullptr,
+      image.maths};
 }
 
 }  // namespace dc::detail

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "bundle/variant.hpp"
+#include "runtime/cache/products.hpp"
 #include "runtime/cache/turns.hpp"
 #include "runtime/module_state.hpp"
 
@@ -23,13 +23,13 @@ class DeviceCode {
   /// Safe for several threads. Code that the device refuses is built afresh, as the policy allows.
   const LoadedKernel& load(std::uint32_t index, const std::stop_token& stop);
   /// Its handle lasts as long as this.
-  LoadedKernel load_variant(std::uint32_t index, const bundle::Variant& variant, const std::stop_token& stop);
+  LoadedKernel load_variant(std::uint32_t index, const WantedVariant& variant, const std::stop_token& stop);
 
  private:
   struct Wanted {
     const Signature& signature;
     const std::stop_token& stop;
-    const bundle::Variant* variant = nullptr;
+    const WantedVariant* variant = nullptr;
   };
   struct LoadedImage {
     const bundle::Image* ready;  ///< Null for one that was built for a single kernel.

@@ -28,6 +28,7 @@ struct LoadedKernel {
   dc_kernel* handle;
   KernelBuild build;
   const bundle::Checks* checks;  ///< Null unless it is a checked build. It lasts as long as the module.
+  std::string maths;             ///< Of its image.
   std::uint64_t subject = new_subject();
   KernelTiers* tiers = nullptr;  ///< Null if it can have no variants.
 };

@@ -15,7 +15,7 @@ endif()
 dotcompute_add_plugin(dotcompute_faulty faulty "${PROJECT_BINARY_DIR}/lib/dotcompute/faulty-plugins" faulty_plugin.cpp)
 
 set(suites cache check compile cuda_source devices emitted_source mach_o metal_source npy outputs profile run selftest
-           views)
+           tiers views)
 if(TARGET demo)
   list(APPEND suites examples)
 endif()

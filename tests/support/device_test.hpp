@@ -43,7 +43,8 @@ std::vector<Configuration> one_of_each_backend();
 std::filesystem::path installation();
 
 /// Options under which the "discrete" plugin is found too, and which the environment does not change. Only
-/// DOTCOMPUTE_TEST_CHECKED, if it is set, turns on checked mode, so that any finding fails its test. Metal's double is
+/// DOTCOMPUTE_TEST_CHECKED, if it is set, turns on checked mode, so that any finding fails its test; and tiers are off
+/// unless DOTCOMPUTE_TEST_TIERS gives a number of candidates, which are then built at once. Metal's double is
 /// found only during a test of a Metal configuration, since it would be every other test's best device.
 Options options();
 

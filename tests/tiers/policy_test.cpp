@@ -167,6 +167,25 @@ TEST_P(TierPolicy, ThreadsShareTheVariants) {
   EXPECT_EQ(variants().size(), 1);
 }
 
+TEST(TierTargets, AVariantRoundsAsTheReadyCodeDoes) {
+  Options own = options();
+  own.tiers = {.mode = Tiering::Immediate, .max_candidates = 1};
+  const Runtime runtime{own};
+  const Device cpu = runtime.device("cpu");
+  if (std::ranges::count(cpu.info().targets, "sse2") == 0) GTEST_SKIP() << "every target of this CPU fuses";
+  CompileOptions oldest;
+  oldest.targets = {"sse2"};
+  const Kernel kernel = runtime
+                            .compile(R"(#include <dotcompute/kernel.hpp>
+    DC_KERNEL void unfused(dc::Span<float> values) { values[0] = values[0] * values[1] + values[2]; })",
+                                     oldest)
+                            .kernel("unfused");
+  std::vector<float> values{0.1f, 10, -1};
+  cpu.queue().launch(kernel, Grid{1}, values);
+  EXPECT_EQ(kernel.variants(cpu).at(0).tuning, "specialised");
+  EXPECT_EQ(values[0], 0);
+}
+
 TEST(TierOptions, AreChecked) {
   Options own = options();
   own.tiers.max_candidates = 0;

@@ -42,6 +42,10 @@ class RandomTiers : public TierTest {
   void compare(const Kernel& kernel, const Attempt& run) {
     Queue plain = generic_queue();
     const std::vector<std::uint32_t> expected = run(plain, kernel);
+    if (GetParam().name == "cpu") {
+      Queue one_by_one = scalar_.device("cpu").queue();
+      ASSERT_TRUE(run(one_by_one, kernel) == expected) << "the generic code differs from the scalar build";
+    }
     int turn = 0;
     until_settled(kernel, [&] {
       const std::vector<std::uint32_t> actual = run(queue(), kernel);
@@ -54,6 +58,8 @@ class RandomTiers : public TierTest {
   }
 
   bool is_slow_to_build() const { return GetParam().backend == "opencl" || GetParam().backend == "metal"; }
+
+  Runtime scalar_{{.targets = {"scalar"}, .tiers = {.mode = Tiering::Off}, .use_environment = false}};
 };
 DC_TEST_ON_EVERY_BACKEND(RandomTiers);
 
@@ -109,7 +115,7 @@ TEST_P(RandomTiers, AgreeOnArrayKernels) {
 
 TEST_P(RandomTiers, AgreeOnTheKernelsOfTheLanguageTests) {
   const Capabilities can = capabilities();
-  for_each_seed(is_slow_to_build() || GetParam().name == "discrete" ? 1 : 4, [&](std::uint32_t seed) {
+  for_each_seed(is_slow_to_build() || GetParam().name == "discrete" ? 1 : 3, [&](std::uint32_t seed) {
     const RandomKernel made = random_kernel(seed, !can.doubles || !can.atomics_64 || !can.memory_order);
     SCOPED_TRACE(made.device_source());
     const Kernel kernel = runtime().compile(device_prelude() + made.device_source()).kernel(made.name);

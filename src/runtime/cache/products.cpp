@@ -147,12 +147,12 @@ bundle::Reply build_binary(const Driver& driver, std::string_view code, const st
   return product;
 }
 
-Recipe verdict_recipe(const DeviceState& device, KernelSource kernel, const bundle::Assumptions& assumptions) {
+Recipe verdict_recipe(const DeviceState& device, KernelSource kernel, const WantedVariant& wanted) {
   const Services& services = *device.services;
   const DeviceInfo& info = device.info;
   const bundle::Digest key = key_of(Product::Verdict, services.compiler.identity(), kernel.module->digest(),
-                                    name_of(kernel), bundle::write_variant({assumptions, {}}), info.targets.front(),
-                                    info.name, info.driver, info.compute_units, services.options.tiers.max_candidates);
+                                    name_of(kernel), bundle::write_variant(wanted.variant), wanted.target, info.name,
+                                    info.driver, info.compute_units, services.options.tiers.max_candidates);
   const auto unpack = [](bundle::Reply& reply) {
     return std::make_shared<bundle::Verdict>(bundle::read_verdict(reply.output));
   };
@@ -194,12 +194,12 @@ std::shared_ptr<ModuleState> compiled_module(Services& services, std::string_vie
 }
 
 Cached<bundle::Image> lowered_kernel(DeviceState& device, ModuleState& module, const std::string& kernel, bool afresh,
-                                     const std::stop_token& stop, const bundle::Variant* variant) {
+                                     const std::stop_token& stop, const WantedVariant* variant) {
   if (device.info.targets.empty()) throw DeviceError{text(device.info.id, " lists no target to build kernels for")};
   Services& services = *device.services;
-  const std::string& target = device.info.targets.front();
+  const std::string& target = variant != nullptr ? variant->target : device.info.targets.front();
   const std::string_view format = device.plugin.format;
-  const std::string described = variant != nullptr ? bundle::write_variant(*variant) : "";
+  const std::string described = variant != nullptr ? bundle::write_variant(variant->variant) : "";
   const auto build = [&] { return lower(services, module.source(), kernel, target, stop, described); };
   const auto unpack = [&](bundle::Reply& reply) {
     for (bundle::Image& image : bundle::read_bundle(reply.output).images) {
@@ -265,20 +265,22 @@ std::shared_ptr<ModuleState> fused_module(Services& services, const bundle::Fusi
 }
 
 std::shared_ptr<const bundle::VariantPlan> variant_plan(DeviceState& device, KernelSource kernel,
-                                                        const bundle::Assumptions& assumptions,
-                                                        const std::stop_token& stop) {
+                                                        const WantedVariant& wanted, const std::stop_token& stop) {
   Services& services = *device.services;
   const std::string& name = name_of(kernel);
-  const std::string& target = device.info.targets.at(0);
-  const std::string wanted = bundle::write_variant({assumptions, {}});
-  const auto build = [&] { return lower(services, kernel.module->source(), name, target, stop, wanted, Action::Plan); };
+  const std::string& target = wanted.target;
+  const std::string described = bundle::write_variant(wanted.variant);
+  const auto build = [&] {
+    return lower(services, kernel.module->source(), name, target, stop, described, Action::Plan);
+  };
   const auto unpack = [&](bundle::Reply& reply) {
     auto plan = std::make_shared<bundle::VariantPlan>(bundle::read_variant_plan(reply.output));
-    if (plan->assumptions.size() != assumptions.size()) throw bundle::FormatError{"it is a plan for another kernel"};
+    if (plan->assumptions.size() != wanted.variant.assumptions.size())
+      throw bundle::FormatError{"it is a plan for another kernel"};
     return plan;
   };
   const bundle::Digest key =
-      key_of(Product::Plan, services.compiler.identity(), kernel.module->digest(), name, target, wanted);
+      key_of(Product::Plan, services.compiler.identity(), kernel.module->digest(), name, target, described);
   try {
     return fetch<bundle::VariantPlan>(services, {"variant", key, name, build, unpack}, stop).value;
   } catch (const bundle::FormatError& error) {
@@ -287,15 +289,15 @@ std::shared_ptr<const bundle::VariantPlan> variant_plan(DeviceState& device, Ker
 }
 
 std::shared_ptr<const bundle::Verdict> recalled_verdict(DeviceState& device, KernelSource kernel,
-                                                        const bundle::Assumptions& assumptions) {
+                                                        const WantedVariant& wanted) {
   Services& services = *device.services;
   return std::static_pointer_cast<bundle::Verdict>(
-      services.cache.recall(verdict_recipe(device, kernel, assumptions), services.compiler));
+      services.cache.recall(verdict_recipe(device, kernel, wanted), services.compiler));
 }
 
-void keep_verdict(DeviceState& device, KernelSource kernel, const bundle::Assumptions& assumptions,
+void keep_verdict(DeviceState& device, KernelSource kernel, const WantedVariant& wanted,
                   const bundle::Verdict& verdict) {
-  Recipe recipe = verdict_recipe(device, kernel, assumptions);
+  Recipe recipe = verdict_recipe(device, kernel, wanted);
   recipe.build = [&] {
     bundle::Reply product{true, "", bundle::write_verdict(verdict)};
     product.inputs.repeatable = true;

@@ -24,9 +24,14 @@ class Services;
 std::shared_ptr<ModuleState> compiled_module(Services& services, std::string_view source, const CompileOptions& options,
                                              const std::stop_token& stop);
 
+struct WantedVariant {
+  std::string target;  ///< That of the generic code, since another may round differently.
+  bundle::Variant variant;
+};
+
 /// An image of one kernel for the device's best target, or of a variant of it. Throws `CompilationError`.
 Cached<bundle::Image> lowered_kernel(DeviceState& device, ModuleState& module, const std::string& kernel, bool afresh,
-                                     const std::stop_token& stop, const bundle::Variant* variant = nullptr);
+                                     const std::stop_token& stop, const WantedVariant* variant = nullptr);
 
 /// A kernel of a module that has IR.
 struct KernelSource {
@@ -44,12 +49,11 @@ std::shared_ptr<ModuleState> fused_module(Services& services, const bundle::Fusi
 
 /// Throws `CompilationError`.
 std::shared_ptr<const bundle::VariantPlan> variant_plan(DeviceState& device, KernelSource kernel,
-                                                        const bundle::Assumptions& assumptions,
-                                                        const std::stop_token& stop);
+                                                        const WantedVariant& wanted, const std::stop_token& stop);
 /// Null unless a variant with these assumptions has been tuned on such a device.
 std::shared_ptr<const bundle::Verdict> recalled_verdict(DeviceState& device, KernelSource kernel,
-                                                        const bundle::Assumptions& assumptions);
-void keep_verdict(DeviceState& device, KernelSource kernel, const bundle::Assumptions& assumptions,
+                                                        const WantedVariant& wanted);
+void keep_verdict(DeviceState& device, KernelSource kernel, const WantedVariant& wanted,
                   const bundle::Verdict& verdict);
 
 /// What the device's driver makes of `code`. Null if it makes nothing of its own, or fails in a way that leaves the

@@ -17,9 +17,13 @@ std::optional<Candidate> load_candidate(const KernelPlace& place, const bundle::
   const Index threads = Index{x} * y * z;
   if (threads > device.info.max_group_size || x > extent.x || y > extent.y || z > extent.z) return std::nullopt;
   try {
-    const LoadedKernel loaded = place.code.load_variant(place.kernel.index, variant, stop);
+    const LoadedKernel loaded =
+        place.code.load_variant(place.kernel.index, {place.generic.build.target, variant}, stop);
+    if (!loaded.maths.empty() && loaded.maths != place.generic.maths) {
+      throw CompilationError{"its maths library is not the one that the kernel's ready code was built with"};
+    }
     // Without a group of its own it must take any that the generic code does.
-    const Index needed = x != 0 ? threads : place.code.load(place.kernel.index, stop).build.max_group_size;
+    const Index needed = x != 0 ? threads : place.generic.build.max_group_size;
     if (needed <= loaded.build.max_group_size) return Candidate{loaded.handle, variant.tuning};
   } catch (const CancelledError&) {
     throw;
@@ -34,9 +38,10 @@ std::optional<Candidate> load_candidate(const KernelPlace& place, const bundle::
 std::unique_ptr<Variant> build_variant(const KernelPlace& place, const bundle::Assumptions& assumptions, double items,
                                        const std::stop_token& stop) {
   const std::uint32_t most = place.device.services->options.tiers.max_candidates;
-  const bundle::VariantPlan plan = *variant_plan(place.device, place.kernel, assumptions, stop);
+  const std::string& target = place.generic.build.target;
+  const bundle::VariantPlan plan = *variant_plan(place.device, place.kernel, {target, {assumptions, {}}}, stop);
   const std::shared_ptr<const bundle::Verdict> verdict =
-      most > 1 ? recalled_verdict(place.device, place.kernel, plan.assumptions) : nullptr;
+      most > 1 ? recalled_verdict(place.device, place.kernel, {target, {plan.assumptions, {}}}) : nullptr;
   std::vector<Candidate> candidates;
   for (const bundle::Tuning& tuning : verdict ? verdict->winner : plan.candidates) {
     if (candidates.size() == most) break;

@@ -9,12 +9,14 @@
 namespace dc::detail {
 
 class DeviceCode;
+struct LoadedKernel;
 
 /// A kernel on a device.
 struct KernelPlace {
   KernelSource kernel;
   DeviceState& device;
   DeviceCode& code;
+  const LoadedKernel& generic;
 };
 
 /// Asks the compiler for candidates, and loads those that the device takes. The result is settled if there is nothing

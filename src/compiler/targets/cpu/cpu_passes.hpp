@@ -101,6 +101,8 @@ void lower_vector_divisions(llvm::Function& entry);
 
 /// Ensures: the commonest `dc.math` calls are plain arithmetic, which needs no registers to be saved. Needs: FMA.
 void expand_math(llvm::Function& entry);
+/// For `bundle::Image::maths`. It changes with any result of that pass, or the choice of SLEEF's functions.
+inline constexpr llvm::StringLiteral kCpuMaths = "cpu 1";
 
 /// Ensures: `dc.math` calls go to SLEEF, and give the same bits for every width.
 void lower_math(llvm::Function& entry, const Isa& isa, bool fast_math);

@@ -174,6 +174,8 @@ bundle::Image lower_for_cpu(Lowering& lowering) {
   const auto machine = retarget(module, isa.triple.str(), isa.processor, isa.features, lowering.bundle);
 
   bundle::Image image{.format = DC_FORMAT_CPU, .target = "", .entries = {}, .code = ""};
+  const auto is_math = [](const Function& each) { return !each.use_empty() && as_math(each.user_back()) != nullptr; };
+  if (any_of(module, is_math)) image.maths = kCpuMaths;
   KernelBuilder builder{lowering, *machine};
   for (const KernelFunction& kernel : lowering.kernels) {
     image.entries.push_back(builder.build(kernel));

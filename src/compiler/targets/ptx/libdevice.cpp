@@ -5,9 +5,11 @@
 #include <llvm/IRReader/IRReader.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/Support/FileSystem.h>
+#include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Process.h>
 #include <llvm/Support/SourceMgr.h>
 
+#include "bundle/digest.hpp"
 #include "compiler/compile_error.hpp"
 #include "compiler/input_record.hpp"
 #include "compiler/ir/kernel_ir.hpp"
@@ -81,8 +83,8 @@ bool calls_math(Function& kernel) {
   return any_of(calls_in(kernel), [](const CallInst* call) { return as_math(call) != nullptr; });
 }
 
-void link_libdevice(Module& module, bool fast_math) {
-  if (none_of(module, calls_math)) return;
+std::string link_libdevice(Module& module, bool fast_math) {
+  if (none_of(module, calls_math)) return "";
   for (Function& function : module) {
     for (CallInst* call : calls_in(function)) {
       const MathFunction* math = as_math(call);
@@ -94,8 +96,11 @@ void link_libdevice(Module& module, bool fast_math) {
   }
 
   const std::string path = find_libdevice()->string();
+  auto contents = MemoryBuffer::getFile(path);
+  if (!contents) throw CompileError("cannot read '" + path + "': " + contents.getError().message());
+  const bundle::Digest version = bundle::digest_of((*contents)->getBuffer());
   SMDiagnostic problem;
-  std::unique_ptr<Module> library = getLazyIRFileModule(path, problem, module.getContext());
+  std::unique_ptr<Module> library = getLazyIRModule(std::move(*contents), problem, module.getContext());
   if (!library) throw CompileError("cannot read '" + path + "': " + problem.getMessage().str());
   library->setTargetTriple(module.getTargetTriple());
   library->setDataLayout(module.getDataLayout());
@@ -107,6 +112,7 @@ void link_libdevice(Module& module, bool fast_math) {
       throw CompileError("'" + path + "' lacks " + function.getName().str());
     }
   }
+  return "libdevice " + bundle::to_hex(version);
 }
 
 }  // namespace dc::compiler

@@ -17,6 +17,7 @@ std::optional<std::filesystem::path> find_libdevice();
 bool calls_math(llvm::Function& kernel);
 
 /// Needs: libdevice can be found, if a function `calls_math`. Ensures: none does.
-void link_libdevice(llvm::Module& module, bool fast_math);
+/// Returns what `bundle::Image::maths` should say.
+std::string link_libdevice(llvm::Module& module, bool fast_math);
 
 }  // namespace dc::compiler

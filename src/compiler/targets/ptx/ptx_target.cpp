@@ -268,7 +268,7 @@ bundle::Image lower_to_ptx(Lowering& lowering) {
   }
   keep_reachable(module, entries);
   lower_shared_memory(module);
-  link_libdevice(module, bundle.fast_math);
+  image.maths = link_libdevice(module, bundle.fast_math);
   keep_reachable(module, entries);
   // PTX allows fewer characters in a name than LLVM does.
   for (GlobalVariable& global : module.globals()) global.setName("");
