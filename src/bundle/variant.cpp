@@ -6,7 +6,7 @@
 
 namespace dc::bundle {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Bits, mask, value)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tuning, items, group, unroll, registers, strip, is_scalar, streams)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tuning, items, group, unroll, registers, strip, is_scalar, estimates, streams)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Variant, assumptions, tuning)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VariantPlan, assumptions, candidates)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, winner, speedup)

@@ -66,6 +66,7 @@ struct Tuning {
   std::uint32_t registers = 0;  ///< That a vector of work-items takes; 0 for the generic code's.
   std::uint32_t strip = 0;      ///< Unless 0, a box is walked in strips of this many items along x.
   bool is_scalar = false;       ///< Whether it does without vectors, which gathers may make slower.
+  bool estimates = false;       ///< Whether reciprocals are refined from estimates, and spare the divider.
   bool streams = false;         ///< Whether large outputs go past the caches.
 
   bool operator==(const Tuning&) const = default;

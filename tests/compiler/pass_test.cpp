@@ -33,7 +33,7 @@ class Passes : public ::testing::Test {
     if (!module_) throw std::runtime_error(problem.getMessage().str());
     const Isa& isa = *find_isa("avx512");
     machine_ = retarget(*module_, isa.triple.str(), isa.processor, isa.features, {});
-    target_.emplace(VectorTarget{isa, *machine_, 8, LaneOrder::Grid});
+    target_.emplace(VectorTarget{isa, *machine_, 8, LaneOrder::Grid, notes_});
   }
 
   const VectorTarget& target() { return *target_; }
@@ -72,6 +72,7 @@ class Passes : public ::testing::Test {
   llvm::LLVMContext context_;
   std::unique_ptr<llvm::Module> module_;
   std::unique_ptr<llvm::TargetMachine> machine_;
+  Notes notes_;
   std::optional<VectorTarget> target_;
 };
 

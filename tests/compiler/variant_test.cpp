@@ -79,6 +79,13 @@ TEST(Variants, TheInteriorKeepsItsWideAccessesBehindATestOfTheBoundary) {
   EXPECT_EQ(kernel.count("st.global.v4.f32", kFourByFour), 4);
 }
 
+TEST(Variants, ClampsAndRemaindersLeaveTheInterior) {
+  const SquareKernel clamped{"out[y * n + x] = in[dc::min(y + 1, n - 1) * n + dc::max(x - 4, 0)];"};
+  EXPECT_EQ(clamped.count("ld.global.nc.v4.f32", kFourByFour), 4);
+  const SquareKernel wrapped{"out[y * n + x] = in[(y + 1) % n * n + (x + n - 4) % n];", 1200};
+  EXPECT_EQ(wrapped.count("ld.global.nc.v4.f32", kFourByFour), 4);
+}
+
 TEST(Variants, ALoopIsSharedAndSoIsABarrier) {
   const SquareKernel kernel{R"(
     DC_SHARED float tile[16][16];

@@ -62,7 +62,9 @@ class ArrayGrammar {
         return fill(
             one_of({"in[at + @K]", "in[at - @K]", "in[at + @K * row]", "in[at - row + @K]", "in[at + plane]",
                     "in[r + @K]", "in[y * row + @K]", "in[x + @K]", "in[at - x + dc::clamp(int(x) - @K, 0, w - 1)]",
-                    "in[picks[item] + @K]", "in[3 * item + @K]", "in[x * h + y]", "in[(item + r) % w]"}),
+                    "in[picks[item] + @K]", "in[3 * item + @K]", "in[x * h + y]", "in[(item + r) % w]",
+                    "in[(y + h + @K - 1) % h * row + (x + w - @K) % w]", "in[x / 24 * row + x % 24]",
+                    "in[x / 96 + x % 96]", "in[dc::min(y + @K, h - 1) * row + x]"}),
             depth);
       case 'E':
         if (depth > 3) return fill(one_of({"@V", "@L"}), depth);
@@ -113,6 +115,8 @@ class ArrayGrammar {
                 "for (int i = -r; i <= r; ++i) if (int(x) + i >= 0 && int(x) + i < w) v += in[at + i];\n",
                 "for (int i = 0; i < 3 * w + r; ++i) @V += in[y * row + i] * in[i + x];\n",
                 "for (int i = 0; i < w; ++i) @V += in[y * row + i] * in[i % 8 * row + x];\n",
+                "for (int j = -7; j < 8; ++j) for (int i = -2 * r; i < 8; ++i) v += in[dc::clamp(int(y) + j, 0, h - 1) "
+                "* row + dc::clamp(int(x) + i, 0, w - 1)];\n",
                 "@V += in[4 * item] * in[4 * item + 1] + in[4 * item + 2] * in[4 * item + 3];\n",
                 "{ const int p = 5 * picks[item]; @V += in[p] * in[p + 1] + in[p + 2] * in[p + 3] - in[p + 4]; }\n"}),
         depth);

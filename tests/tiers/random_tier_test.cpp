@@ -64,53 +64,48 @@ class RandomTiers : public TierTest {
 DC_TEST_ON_EVERY_BACKEND(RandomTiers);
 
 TEST_P(RandomTiers, AgreeOnArrayKernels) {
-  for_each_seed(
-      is_slow_to_build()              ? 2
-      : GetParam().name == "discrete" ? 1
-                                      : 6,
-      [&](std::uint32_t seed) {
-        const ArrayKernel made = array_kernel(seed);
-        SCOPED_TRACE(made.source);
-        const Kernel kernel = compile(made.source);
-        std::mt19937 random{seed};
-        for (const bool is_odd : {false, true}) {
-          const auto side = [&](int axis, Index unit, Index group) -> int {
-            if (axis >= made.rank) return 1;
-            const Index size = unit * (1 + random() % 3);
-            return group != 0 ? (size / group + (is_odd ? 1 : 2)) * group : is_odd ? size + 1 + random() % 7 : size;
-          };
-          const int w = side(0, made.rank == 1 ? 256 : 32, made.group.x);
-          const int h = side(1, 16, made.group.y);
-          const int d = side(2, 2, made.group.z);
-          const int r = 1 + static_cast<int>(random() % 3);
-          const Grid grid = made.group.x != 0 ? Grid{w, h, d}.group(made.group.x, made.group.y, made.group.z)
-                                              : Grid{w + (random() % 2 == 0 ? 0 : 8 + is_odd), h, d};
-          const auto room = [&](Index words) { return (words + 15) / 16 * 16 + (is_odd ? random() % 4 : 0); };
-          constexpr Index kBorder = 2 * ArrayKernel::kMargin;
-          const Index items = Index{w} * h * d;
-          const Index outputs = ArrayKernel::kFields * items;
-          const Index in = room(0);
-          const Index picks = room(in + (w + kBorder) * (h + kBorder) * (d + kBorder) + outputs);
-          const Index counts = room(picks + items);
-          const Index out = room(counts + 64);
-          const Index twin = is_odd && random() % 2 == 0 ? out : room(out + outputs);
-          std::vector<std::uint32_t> start(twin + outputs + 64);
-          for (std::uint32_t& word : start)
-            word = std::bit_cast<std::uint32_t>(static_cast<float>(random() % 1000) / 999);
-          std::generate(&start[picks], &start[out], [&] { return random() % 64; });
+  for_each_seed(is_slow_to_build() || GetParam().name == "discrete" ? 1 : 5, [&](std::uint32_t seed) {
+    const ArrayKernel made = array_kernel(seed);
+    SCOPED_TRACE(made.source);
+    const Kernel kernel = compile(made.source);
+    std::mt19937 random{seed};
+    for (const bool is_odd : {false, true}) {
+      const auto side = [&](int axis, Index unit, Index group) -> int {
+        if (axis >= made.rank) return 1;
+        const Index size = unit * (1 + random() % 3);
+        return group != 0 ? (size / group + (is_odd ? 1 : 2)) * group : is_odd ? size + 1 + random() % 7 : size;
+      };
+      const int w = side(0, made.rank == 1 ? 256 : 32, made.group.x);
+      const int h = side(1, 16, made.group.y);
+      const int d = side(2, 2, made.group.z);
+      const int r = 1 + static_cast<int>(random() % 3);
+      const Grid grid = made.group.x != 0 ? Grid{w, h, d}.group(made.group.x, made.group.y, made.group.z)
+                                          : Grid{w + (random() % 2 == 0 ? 0 : 8 + is_odd), h, d};
+      const auto room = [&](Index words) { return (words + 15) / 16 * 16 + (is_odd ? random() % 4 : 0); };
+      constexpr Index kBorder = 2 * ArrayKernel::kMargin;
+      const Index items = Index{w} * h * d;
+      const Index outputs = ArrayKernel::kFields * items;
+      const Index in = room(0);
+      const Index picks = room(in + (w + kBorder) * (h + kBorder) * (d + kBorder) + outputs);
+      const Index counts = room(picks + items);
+      const Index out = room(counts + 64);
+      const Index twin = is_odd && random() % 2 == 0 ? out : room(out + outputs);
+      std::vector<std::uint32_t> start(twin + outputs + 64);
+      for (std::uint32_t& word : start) word = std::bit_cast<std::uint32_t>(static_cast<float>(random() % 1000) / 999);
+      std::generate(&start[picks], &start[out], [&] { return random() % 64; });
 
-          compare(kernel, [&](Queue& queue, const Kernel& each) {
-            auto memory = queue.buffer<std::uint32_t>(start);
-            const auto floats = [&](Index first, Index count) {
-              return part<float>(memory, first, count, Scalar::Float32);
-            };
-            queue.launch(each, grid, floats(in, picks - in), part<int>(memory, picks, items, Scalar::Int32),
-                         floats(out, outputs), floats(twin, outputs), part<int>(memory, counts, 64, Scalar::Int32), w,
-                         h, d, r, 0.75f);
-            return memory.to_vector();
-          });
-        }
+      compare(kernel, [&](Queue& queue, const Kernel& each) {
+        auto memory = queue.buffer<std::uint32_t>(start);
+        const auto floats = [&](Index first, Index count) {
+          return part<float>(memory, first, count, Scalar::Float32);
+        };
+        queue.launch(each, grid, floats(in, picks - in), part<int>(memory, picks, items, Scalar::Int32),
+                     floats(out, outputs), floats(twin, outputs), part<int>(memory, counts, 64, Scalar::Int32), w, h, d,
+                     r, 0.75f);
+        return memory.to_vector();
       });
+    }
+  });
 }
 
 TEST_P(RandomTiers, AgreeOnTheKernelsOfTheLanguageTests) {

@@ -176,8 +176,10 @@ TEST_P(TierResults, LargeOutputsAreWholeWhereverTheyStart) {
 }
 
 TEST_P(TierResults, RootsAndReciprocalsOfEveryFloatKeepTheirBits) {
-  if (GetParam().backend != "cuda") GTEST_SKIP() << "only CUDA's variants compute them in their own way";
-  use({.mode = Tiering::Immediate, .max_candidates = 1});
+  const std::string& target = device().info().targets.front();
+  if (GetParam().name != "cuda" && (GetParam().name != "cpu" || !target.ends_with("avx512"))) {
+    GTEST_SKIP() << "only variants for CUDA and AVX-512 compute them in their own way";
+  }
   // A sum for each item, so that one wrong result shows.
   const Kernel kernel = compile(R"(
     DC_KERNEL void roots(dc::Context ctx, dc::Span<unsigned> sums, int count) {
@@ -197,8 +199,10 @@ TEST_P(TierResults, RootsAndReciprocalsOfEveryFloatKeepTheirBits) {
     on.launch(kernel, Grid{1 << 20}, sums, 1 << 12);
     return sums.to_vector();
   };
-  EXPECT_TRUE(run(queue()) == run(generic_queue()));
-  EXPECT_THAT(kernel.variants(device()).at(0).tuning, HasSubstr("4 items a thread"));
+  const std::vector<unsigned> expected = run(generic_queue());
+  // The generic code takes the first turn, and then each candidate.
+  const int turns = GetParam().name == "cuda" ? 11 : 5;
+  for (int turn = 0; turn < turns; ++turn) EXPECT_TRUE(run(queue()) == expected) << "in turn " << turn;
 }
 
 }  // namespace

@@ -178,6 +178,11 @@ Shape Shapes::through_bits(const Instruction& instruction) const {
     case Instruction::Shl: return moved(shift);
     case Instruction::LShr:
     case Instruction::AShr: return moved(-shift);
+    case Instruction::UDiv:
+    case Instruction::URem:
+      // No multiple of the divisor then lies within the lanes.
+      if (value.isZero() || static_cast<int>(value.countr_zero()) < high) return kVarying;
+      return instruction.getOpcode() == Instruction::UDiv ? kUniform : input;
     case Instruction::And:
       if (!value.intersects(field)) return kUniform;
       return field.isSubsetOf(value) ? input : kVarying;

@@ -177,7 +177,9 @@ bundle::VariantPlan plan_image(const bundle::Bundle& bundle, const ImageRequest&
   KernelFunction kernel{&function_of(*module, described.signature), &described.signature};
   std::list<Journaled> journaled;
   settle_reports(kernel, described, request, journaled);
-  return plan_variant(kernel, request.variant->assumptions, machine_of(request));
+  const Isa* isa = find_isa(request.target);
+  return plan_variant(kernel, request.variant->assumptions, machine_of(request),
+                      isa != nullptr && isa->has_estimates());
 }
 
 std::string print_kernel_ir(const bundle::Bundle& bundle) {

@@ -60,8 +60,12 @@ class Coarsener {
     ValueToValueMapTy map;
     Function* one_item = CloneFunction(&kernel_, map);
     if (!has_barrier(kernel_)) {
-      const auto middle = [&](unsigned axis) { return grid_[axis].is_exact() ? grid_[axis].value / 2 : 0; };
-      expect_interior(kernel_, {items_[0] > 1, items_[1] > 1, items_[2] > 1}, {middle(0), middle(1), middle(2)});
+      const auto side = [&](unsigned axis) { return grid_[axis].is_exact() ? grid_[axis].value : 0; };
+      // For a single item, a second copy of the code has to save more than a test of the boundary.
+      constexpr std::size_t kWorthACopy = 8;
+      fold_margins(kernel_, {side(0), side(1), side(2)}, items_ == bundle::Tuning{}.items ? kWorthACopy : 1);
+      run_llvm_passes(kernel_, "instsimplify,simplifycfg");
+      expect_interior(kernel_, {items_[0] > 1, items_[1] > 1, items_[2] > 1}, {side(0) / 2, side(1) / 2, side(2) / 2});
     }
     // The last axis to be jammed has its items' instructions next to each other, as their addresses are.
     for (const unsigned axis : {2, 1, 0}) jam(kernel_, {axis, items_[axis], ends_[axis] != End::StepsBack});
@@ -94,7 +98,9 @@ class Coarsener {
     SmallVector<CallInst*> tests = calls_in(kernel_);
     erase_if(tests, [](const CallInst* call) { return callee_name(call) != kInterior; });
     if (tests.empty() && !is_contained(ends_, End::Short)) return;
-    // The tests are in one block, which only ids and stack objects come before.
+    // Nothing with an effect comes before the last test.
+    const DominatorTree dominators{kernel_};
+    sort(tests, [&](const CallInst* a, const CallInst* b) { return dominators.dominates(a, b); });
     BasicBlock* start =
         tests.empty() ? split_after_stack_objects(kernel_)->getSinglePredecessor() : tests.back()->getParent();
     BasicBlock* interior = start->splitBasicBlock(tests.empty() ? start->getTerminator() : tests.back(), "interior");

@@ -44,9 +44,7 @@ class Interior {
     if (!truth) truth = work_after(branch, 0, dominators) >= work_after(branch, 1, dominators);
 
     Value* test = builder_.CreateFreeze(at_start(condition));
-    const FunctionCallee interior = builder_.GetInsertBlock()->getModule()->getOrInsertFunction(
-        kInterior, builder_.getVoidTy(), builder_.getInt1Ty());
-    builder_.CreateCall(interior, {*truth ? test : builder_.CreateNot(test)});
+    emit_interior(builder_, *truth ? test : builder_.CreateNot(test));
     return *truth ? 0 : 1;
   }
 
@@ -135,6 +133,11 @@ class Interior {
 };
 
 }  // namespace
+
+void emit_interior(IRBuilderBase& builder, Value* truth) {
+  Module& module = *builder.GetInsertBlock()->getModule();
+  builder.CreateCall(module.getOrInsertFunction(kInterior, builder.getVoidTy(), builder.getInt1Ty()), {truth});
+}
 
 void expect_interior(Function& kernel, const std::array<bool, 3>& axes, const std::array<std::uint64_t, 3>& centre) {
   Interior interior{kernel, axes, centre};

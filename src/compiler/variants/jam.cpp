@@ -133,12 +133,14 @@ class Jammer {
   Jammer(Function& kernel, Neighbours neighbours)
       : kernel_(kernel), axis_(neighbours.axis), others_(neighbours.count - 1) {}
 
-  void repeat(Instruction& instruction) {
-    const std::optional<PositionQuery> query = as_position(&instruction);
+  /// An aligned value is the first item's plus a constant, in which form later passes can tell its neighbours.
+  void repeat(Instruction& instruction, Shape shape) {
+    const bool is_id = as_position(&instruction).has_value();
+    const bool is_spaced = is_id || (shape.aligned && !isa<PHINode>(instruction));
     Instruction* last = &instruction;
     for (const auto [index, other] : enumerate(others_)) {
-      Instruction* copy =
-          query ? next_id(instruction, index + 1) : copies_.emplace_back(index, instruction.clone()).second;
+      Instruction* copy = is_spaced ? further(instruction, (index + 1) * *shape.stride)
+                                    : copies_.emplace_back(index, instruction.clone()).second;
       copy->insertAfter(last);
       other[&instruction] = last = copy;
     }
@@ -178,8 +180,8 @@ class Jammer {
   }
 
  private:
-  static Instruction* next_id(Instruction& id, std::uint64_t distance) {
-    BinaryOperator* sum = BinaryOperator::CreateNSWAdd(&id, ConstantInt::get(id.getType(), distance));
+  static Instruction* further(Instruction& first, std::uint64_t distance) {
+    BinaryOperator* sum = BinaryOperator::CreateNSWAdd(&first, ConstantInt::get(first.getType(), distance));
     sum->setHasNoUnsignedWrap();
     return sum;
   }
@@ -232,16 +234,16 @@ void jam(Function& kernel, Neighbours neighbours) {
   const Detours detours{kernel, shapes};
   if (!detours.is_possible) throw CompileError("neighbouring items may take different ways to a barrier");
 
-  std::vector<Instruction*> differing;
+  std::vector<std::pair<Instruction*, Shape>> differing;
   for (BasicBlock& block : kernel) {
     if (any_of(detours.all, [&](const Detour& detour) { return detour.blocks.contains(&block); })) continue;
     for (Instruction& each : block) {
-      if (!each.isTerminator() && !shapes.of(&each).is_uniform()) differing.push_back(&each);
+      if (!each.isTerminator() && !shapes.of(&each).is_uniform()) differing.emplace_back(&each, shapes.of(&each));
     }
   }
   std::vector<SmallVector<BasicBlock*>> isolated;
   transform(detours.all, std::back_inserter(isolated), isolate_detour);
-  for (Instruction* each : differing) jammer.repeat(*each);
+  for (const auto& [each, shape] : differing) jammer.repeat(*each, shape);
   for (const SmallVector<BasicBlock*>& blocks : isolated) jammer.repeat(blocks);
   jammer.finish();
 }

@@ -1,6 +1,8 @@
 /// Which tunings could suit a kernel follows from its form alone. Which of them is quickest is left to the clock.
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/ir/group_ops.hpp"
@@ -20,6 +22,11 @@ constexpr std::uint64_t kMostInstructions = 12000;
 constexpr std::uint64_t kMostThreadPrivateBytes = 2048;
 
 std::uint32_t product(const Sides& sides) { return sides[0] * sides[1] * sides[2]; }
+
+bool has_reciprocal(Function& kernel) {
+  using namespace PatternMatch;
+  return any_of(instructions(kernel), [](Instruction& each) { return match(&each, m_FDiv(m_FPOne(), m_Value())); });
+}
 
 /// What the kernel cannot tell need not hold, so that the variant suits more launches.
 bundle::Assumptions useful(const KernelFunction& kernel, bundle::Assumptions assumptions, bool is_grouped) {
@@ -98,7 +105,7 @@ class Planner {
     return candidates_;
   }
 
-  std::vector<Tuning> for_cpu() {
+  std::vector<Tuning> for_cpu(bool has_estimates) {
     // A group that the kernel cannot see is only the unit in which threads share out the grid.
     const Sides unit = is_grouped_ ? Sides{} : Sides{64, 1, 1};
     const bool may_stream = any_of(kernel_.signature->parameters, [&](const Parameter& parameter) {
@@ -113,12 +120,16 @@ class Planner {
              has_own_width ? 0 : registers,
              strip,
              false,
+             false,
              streams && may_stream});
     };
     offer_rows(1, 0, 0, false);
     offer_rows(1, 0, 0, true);
     offer_rows(1, 4, 0, true);
     if (!has_own_width && !is_grouped_ && divergence_[0].value_or(1) > 0.25) offer({.group = unit, .is_scalar = true});
+    // Unrolled, a loop along each item's own row has records in place of gathers.
+    if (has_loop_ && !has_own_width) offer({.group = unit, .unroll = 8, .registers = 2});
+    if (has_estimates && has_reciprocal(*kernel_.function)) offer({.group = unit, .estimates = true});
     if (rank_ > 1) {
       offer_rows(4, 2, 0, true);
       offer_rows(4, 2, 64, false);
@@ -142,7 +153,11 @@ class Planner {
   std::optional<double> divergence_along(unsigned axis) const {
     ValueToValueMapTy map;
     Function* copy = CloneFunction(kernel_.function, map);
-    if (!has_barrier(*copy)) expect_interior(*copy, {axis == 0, axis == 1, axis == 2}, {});
+    if (!has_barrier(*copy)) {
+      const auto known = [&](unsigned each) { return assumptions_[fact::kGrid + each].is_exact() ? side(each) : 0; };
+      fold_margins(*copy, {known(0), known(1), known(2)}, 1);
+      expect_interior(*copy, {axis == 0, axis == 1, axis == 2}, {});
+    }
     const std::optional<double> part = divergent_part(*copy, {axis, 4});
     copy->eraseFromParent();
     return part;
@@ -182,15 +197,15 @@ class Planner {
 
 }  // namespace
 
-bundle::VariantPlan plan_variant(const KernelFunction& kernel, const bundle::Assumptions& assumptions,
-                                 Machine machine) {
+bundle::VariantPlan plan_variant(const KernelFunction& kernel, const bundle::Assumptions& assumptions, Machine machine,
+                                 bool has_estimates) {
   if (assumptions.size() != fact::count(*kernel.signature)) return {};
   run_llvm_passes(*kernel.function, "sroa,early-cse,adce");
   const bool is_grouped = kernel.signature->needs_whole_groups || sees_groups(*kernel.function);
   bundle::VariantPlan plan{useful(kernel, assumptions, is_grouped), {}};
   prepare_variant(kernel, plan.assumptions, machine);
   Planner planner{kernel, plan.assumptions, is_grouped};
-  plan.candidates = machine == Machine::Cpu ? planner.for_cpu() : planner.for_gpu();
+  plan.candidates = machine == Machine::Cpu ? planner.for_cpu(has_estimates) : planner.for_gpu();
   return plan;
 }
 

@@ -6,8 +6,10 @@
 #include <llvm/IR/Operator.h>
 #include <llvm/Support/KnownBits.h>
 
+#include <cmath>
 #include <map>
 
+#include "compiler/analysis/evolution.hpp"
 #include "compiler/ir/group_ops.hpp"
 #include "compiler/variants/variant_passes.hpp"
 
@@ -20,9 +22,11 @@ constexpr unsigned kMostFactors = 4;
 /// A value that has been through fewer bits than this stands for itself.
 constexpr unsigned kFewestBits = 31;
 
+/// Values by their numbers, which unlike their addresses are the same in every run. Sorted; none for a constant.
+using Factors = SmallVector<unsigned, 2>;
+
 struct Polynomial {
-  /// Sorted factors, and their coefficient. No factors for the constant.
-  std::map<SmallVector<Value*, 2>, std::uint64_t> terms;
+  std::map<Factors, std::uint64_t> terms;
   unsigned bits = 64;  ///< The low bits in which it agrees with what it describes.
 
   static Polynomial of(std::uint64_t constant) { return {{{{}, constant}}}; }
@@ -45,8 +49,8 @@ struct Polynomial {
     Polynomial product{{}, std::min(bits, other.bits)};
     for (const auto& [left, a] : terms) {
       for (const auto& [right, b] : other.terms) {
-        SmallVector<Value*, 2> factors;
-        std::merge(left.begin(), left.end(), right.begin(), right.end(), std::back_inserter(factors), std::less{});
+        Factors factors;
+        std::merge(left.begin(), left.end(), right.begin(), right.end(), std::back_inserter(factors));
         product.add({{{factors, a}}}, b);
       }
     }
@@ -72,6 +76,7 @@ struct Polynomial {
 struct Address {
   Value* root;
   Polynomial offset;
+  const std::vector<Value*>& leaves;  ///< What the factors stand for.
 };
 
 class AddressAnalysis {
@@ -80,7 +85,7 @@ class AddressAnalysis {
 
   Address of(Value* pointer) {
     auto* step = dyn_cast<GEPOperator>(pointer);
-    if (step == nullptr) return {pointer, {}};
+    if (step == nullptr) return {pointer, {}, leaves_};
     Address address = of(step->getPointerOperand());
     for (auto index = gep_type_begin(step); index != gep_type_end(step); ++index) {
       if (StructType* record = index.getStructTypeOrNull()) {
@@ -98,7 +103,7 @@ class AddressAnalysis {
     unsigned least = std::min({6U, address.offset.bits, zeros(address.root)});
     for (const auto& [factors, coefficient] : address.offset.terms) {
       unsigned own = countr_zero(coefficient);
-      for (const Value* factor : factors) own += zeros(factor);
+      for (const unsigned factor : factors) own += zeros(leaves_[factor]);
       least = std::min(least, own);
     }
     return Align{std::uint64_t{1} << least};
@@ -110,7 +115,10 @@ class AddressAnalysis {
     const unsigned width = value->getType()->getScalarSizeInBits();
     std::optional<Polynomial> found = width <= 64 && ++depth_ < kDeepest ? expand(value) : std::nullopt;
     depth_ -= width <= 64 ? 1 : 0;
-    if (!found || !found->is_small() || found->bits < kFewestBits) found = Polynomial{{{{value}, 1}}};
+    if (!found || !found->is_small() || found->bits < kFewestBits) {
+      found = Polynomial{{{Factors{static_cast<unsigned>(leaves_.size())}, 1}}};
+      leaves_.push_back(value);
+    }
     found->bits = std::min(found->bits, width);
     return numbers_[value] = *found;
   }
@@ -149,6 +157,7 @@ class AddressAnalysis {
 
   const DataLayout& layout_;
   DenseMap<Value*, Polynomial> numbers_;
+  std::vector<Value*> leaves_;
   unsigned depth_ = 0;
 };
 
@@ -164,38 +173,69 @@ unsigned bits_needed(const Value* root, const KernelFunction& kernel, const bund
   return Log2_64(bundle::fact::short_limit(bundle::buffer_parameter(*kernel.signature, binding->getArgNo()))) + 1;
 }
 
+/// The address as a sum in 64 bits; null unless that stays within half the modulus, as the offset of an access does.
+Value* widened(const Address& address, ScalarEvolution& scalars, Instruction& access) {
+  const unsigned bits = address.offset.bits;
+  if (bits == 64 || !isa<Argument, GlobalVariable>(address.root)) return nullptr;
+  const auto constant = [&](std::uint64_t coefficient) { return SignExtend64(coefficient, bits); };
+  double most = 0;
+  for (const auto& [factors, coefficient] : address.offset.terms) {
+    double own = std::abs(static_cast<double>(constant(coefficient)));
+    for (const unsigned factor : factors) {
+      Value* value = address.leaves[factor];
+      if (value->getType()->getIntegerBitWidth() < 32 || value->getType()->getIntegerBitWidth() > 64) return nullptr;
+      own *= scalars.getSignedRange(scalars.getSCEV(value)).abs().getUnsignedMax().roundToDouble();
+    }
+    most += own;
+  }
+  if (most >= std::ldexp(1.0, static_cast<int>(bits) - 2)) return nullptr;
+  IRBuilder<> builder{&access};
+  Value* pointer = address.root;
+  for (const auto& [factors, coefficient] : reverse(address.offset.terms)) {
+    Value* term = builder.getInt64(constant(coefficient));
+    for (const unsigned factor : factors)
+      term = builder.CreateMul(builder.CreateSExt(address.leaves[factor], term->getType()), term);
+    pointer = builder.CreatePtrAdd(pointer, term);
+  }
+  return pointer;
+}
+
 }  // namespace
 
-void relate_accesses(const KernelFunction& kernel, const bundle::Assumptions& assumptions) {
+void relate_accesses(const KernelFunction& kernel, const bundle::Assumptions& assumptions, bool widens) {
   struct Leader {
     Value* pointer;
     std::uint64_t constant;
     unsigned bits;
   };
+  Evolution evolution{*kernel.function};
   AddressAnalysis addresses{kernel.function->getDataLayout()};
   for (BasicBlock& block : *kernel.function) {
     std::map<std::pair<Value*, decltype(Polynomial::terms)>, Leader> leaders;
     for (Instruction& access : block) {
       Value* pointer = getLoadStorePointerOperand(&access);
       if (pointer == nullptr) continue;
-      Address address = addresses.of(pointer);
+      const Address address = addresses.of(pointer);
       const Align alignment = std::max(addresses.alignment(address), getLoadStoreAlignment(&access));
       auto* load = dyn_cast<LoadInst>(&access);
       load != nullptr ? load->setAlignment(alignment) : cast<StoreInst>(access).setAlignment(alignment);
 
-      const std::uint64_t constant = address.offset.terms[{}];
-      address.offset.terms.erase(SmallVector<Value*, 2>{});
-      if (address.offset.terms.empty() || address.offset.bits < bits_needed(address.root, kernel, assumptions))
-        continue;
+      if (address.offset.bits < bits_needed(address.root, kernel, assumptions)) continue;
+      auto variable = address.offset.terms;
+      const std::uint64_t constant = variable[{}];
+      variable.erase(Factors{});
+      if (variable.empty()) continue;
       const auto [place, is_new] =
-          leaders.try_emplace({address.root, address.offset.terms}, Leader{pointer, constant, address.offset.bits});
-      if (is_new) continue;
-      const Leader& leader = place->second;
+          leaders.try_emplace({address.root, variable}, Leader{pointer, constant, address.offset.bits});
+      Leader& leader = place->second;
+      if (Value* wide = is_new && widens ? widened(address, evolution.scalars, access) : nullptr) leader.pointer = wide;
       const std::int64_t distance =
           SignExtend64(constant - leader.constant, std::min(leader.bits, address.offset.bits));
-      IRBuilder<> builder{&access};
       access.setOperand(load != nullptr ? LoadInst::getPointerOperandIndex() : StoreInst::getPointerOperandIndex(),
-                        builder.CreatePtrAdd(leader.pointer, builder.getInt64(distance)));
+                        distance != 0
+                            ? IRBuilder<>{&access}.CreatePtrAdd(
+                                  leader.pointer, ConstantInt::get(Type::getInt64Ty(access.getContext()), distance))
+                            : leader.pointer);
     }
   }
 }

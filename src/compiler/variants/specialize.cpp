@@ -1,4 +1,6 @@
 #include <dotcompute/code_abi.h>
+#include <llvm/IR/ConstantRange.h>
+#include <llvm/IR/InstIterator.h>
 
 #include "compiler/compile_error.hpp"
 #include "compiler/passes/group_passes.hpp"
@@ -13,7 +15,7 @@ namespace {
 constexpr unsigned kUnrollBudget = 700;
 
 constexpr StringLiteral kTidyVariant =
-    "sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,correlated-propagation,"
+    "sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
     "loop-mssa(loop-instsimplify,loop-simplifycfg,licm,loop-rotate,licm),simplifycfg,instcombine<no-verify-fixpoint>,"
     "sccp,adce,simplifycfg";
 constexpr StringLiteral kTidySource =
@@ -36,7 +38,25 @@ void align_shared_variables(const KernelFunction& kernel) {
 }  // namespace
 
 void tidy_variant(Function& kernel, Machine machine) {
-  run_llvm_passes(kernel, machine == Machine::Source ? kTidySource : kTidyVariant);
+  if (machine == Machine::Source) return run_llvm_passes(kernel, kTidySource);
+  // LLVM would redo the arithmetic on `int x = ctx.global_id.x` in 64 bits and masks, where sums no longer look so.
+  IRBuilder<> builder{kernel.getContext()};
+  Function* narrow = declare_pure(*kernel.getParent(), "dc.narrow", builder.getInt32Ty(), {builder.getInt64Ty()});
+  for (Instruction& each : make_early_inc_range(instructions(kernel))) {
+    if (!isa<TruncInst>(each) || !each.getType()->isIntegerTy(32) || !as_position(each.getOperand(0))) continue;
+    const std::optional<ConstantRange> range = cast<CallInst>(each.getOperand(0))->getRange();
+    if (!range || range->getActiveBits() > 31) continue;
+    builder.SetInsertPoint(&each);
+    CallInst* hidden = builder.CreateCall(narrow, {each.getOperand(0)});
+    hidden->addRangeRetAttr(range->truncate(32));
+    replace_and_erase(&each, hidden);
+  }
+  run_llvm_passes(kernel, kTidyVariant);
+  for (CallInst* call : calls_in(kernel)) {
+    if (call->getCalledFunction() != narrow) continue;
+    builder.SetInsertPoint(call);
+    replace_and_erase(call, builder.CreateTrunc(call->getArgOperand(0), call->getType()));
+  }
 }
 
 void prepare_variant(const KernelFunction& kernel, const bundle::Assumptions& assumptions, Machine machine) {
@@ -53,6 +73,7 @@ void prepare_variant(const KernelFunction& kernel, const bundle::Assumptions& as
   assume(kernel, assumptions);
   if (has_subgroups) return;
   unroll_short_loops(function, kUnrollBudget, machine);
+  if (fold_by_ranges(function)) tidy_variant(function, machine);
   lower_traps(function);  // While ids are still those of items.
 }
 
@@ -79,11 +100,12 @@ Signature specialize(const KernelFunction& kernel, const bundle::Variant& varian
   if (has_subgroup_op(function)) return threads;
 
   align_shared_variables(kernel);
+  const bool may_coarsen = can_coarsen(function);
   if (tuning.unroll > 1) {
     unroll_long_loops(function, tuning.unroll);
     tidy_variant(function, machine);
   }
-  if (tuning.items != bundle::Tuning{}.items) coarsen(kernel, variant);
+  if (may_coarsen) coarsen(kernel, variant);
   std::array<std::uint64_t, 3> grid{};
   std::array<std::uint64_t, 3> group{};
   for (unsigned axis = 0; axis < 3; ++axis) {
@@ -92,7 +114,7 @@ Signature specialize(const KernelFunction& kernel, const bundle::Variant& varian
   }
   bound_ids(function, grid, group);
   run_llvm_passes(function, "simplifycfg,early-cse");
-  relate_accesses(kernel, variant.assumptions);
+  relate_accesses(kernel, variant.assumptions, machine == Machine::Cpu);
   run_llvm_passes(function, "early-cse<memssa>,adce");
   verify_llvm_ir(*function.getParent(), "specialising");
   return threads;

@@ -1,12 +1,8 @@
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/OptimizationRemarkEmitter.h>
-#include <llvm/Analysis/ScalarEvolutionExpressions.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/UnrollLoop.h>
 
+#include "compiler/analysis/evolution.hpp"
 #include "compiler/ir/group_ops.hpp"
 #include "compiler/ir/math.hpp"
 #include "compiler/passes/passes.hpp"
@@ -23,17 +19,10 @@ constexpr unsigned kLargeBody = 80;
 
 class LoopUnroller {
  public:
-  explicit LoopUnroller(Function& kernel)
-      : kernel_(in_loop_form(kernel)),
-        dominators_(kernel),
-        loops_(dominators_),
-        known_functions_(Triple{kernel.getParent()->getTargetTriple()}),
-        library_(known_functions_),
-        assumptions_(kernel),
-        evolution_(kernel, library_, assumptions_, dominators_, loops_) {}
+  explicit LoopUnroller(Function& kernel) : kernel_(in_loop_form(kernel)), evolution_(kernel) {}
 
   SmallVector<Loop*> innermost() const {
-    SmallVector<Loop*> found = loops_.getLoopsInPreorder();
+    SmallVector<Loop*> found = evolution_.loops.getLoopsInPreorder();
     erase_if(found, [](const Loop* loop) {
       return !loop->isInnermost() || !loop->isLoopSimplifyForm() || !loop->isSafeToClone();
     });
@@ -43,15 +32,15 @@ class LoopUnroller {
   /// `for (i = local_id; i < 1024; i += 256)` goes round four times in every item.
   bool count_iterations() {
     bool changed = false;
-    for (Loop* loop : loops_.getLoopsInPreorder()) {
+    for (Loop* loop : evolution_.loops.getLoopsInPreorder()) {
       BasicBlock* latch = loop->getLoopLatch();
       if (!loop->isLoopSimplifyForm() || loop->getExitingBlock() != latch) continue;
-      const SCEV* repeats = evolution_.getBackedgeTakenCount(loop);
+      const SCEV* repeats = evolution_.scalars.getBackedgeTakenCount(loop);
       auto* branch = dyn_cast<BranchInst>(latch->getTerminator());
       if (branch == nullptr || isa<SCEVCouldNotCompute, SCEVConstant>(repeats)) continue;
-      const ConstantRange range = evolution_.getUnsignedRange(repeats);
+      const ConstantRange range = evolution_.scalars.getUnsignedRange(repeats);
       if (!range.isSingleElement() || range.getLower().getActiveBits() > 30) continue;
-      evolution_.forgetTopmostLoop(loop);
+      evolution_.scalars.forgetTopmostLoop(loop);
       IRBuilder<> builder{branch};
       PHINode* turn = PHINode::Create(builder.getInt32Ty(), 2, "turn", loop->getHeader()->begin());
       turn->addIncoming(builder.getInt32(0), loop->getLoopPreheader());
@@ -65,23 +54,24 @@ class LoopUnroller {
   }
 
   bool unroll_fully(Loop& loop, unsigned budget) {
-    const std::uint64_t count = evolution_.getSmallConstantTripCount(&loop);
+    const std::uint64_t count = evolution_.scalars.getSmallConstantTripCount(&loop);
     if (count == 0 || count * size_of(loop) > budget || kernel_.getInstructionCount() > kLargeKernel) return false;
     return unroll(loop, count, false);
   }
 
   void unroll_by(Loop& loop, unsigned count) {
-    const unsigned most = evolution_.getSmallConstantMaxTripCount(&loop);
+    const unsigned most = evolution_.scalars.getSmallConstantMaxTripCount(&loop);
     if (loop.getNumBlocks() > 1 || size_of(loop) > kLargeBody || (most != 0 && most < 2 * count)) return;
-    if (!evolution_.hasLoopInvariantBackedgeTakenCount(&loop) ||
+    if (!evolution_.scalars.hasLoopInvariantBackedgeTakenCount(&loop) ||
         any_of(*loop.getHeader(), [](const Instruction& each) { return is_collective(&each); })) {
       return;
     }
-    const bool has_rest = evolution_.getSmallConstantTripMultiple(&loop) % count != 0;
+    const bool has_rest = evolution_.scalars.getSmallConstantTripMultiple(&loop) % count != 0;
     const TargetTransformInfo costs{kernel_.getDataLayout()};
     // What is left over comes last, so that the first iterations keep their alignment.
-    if (has_rest && !UnrollRuntimeLoopRemainder(&loop, count, true, true, false, true, &loops_, &evolution_,
-                                                &dominators_, &assumptions_, &costs, true)) {
+    if (has_rest &&
+        !UnrollRuntimeLoopRemainder(&loop, count, true, true, false, true, &evolution_.loops, &evolution_.scalars,
+                                    &evolution_.dominators, &evolution_.assumptions, &costs, true)) {
       return;
     }
     unroll(loop, count, has_rest);
@@ -107,10 +97,11 @@ class LoopUnroller {
     const TargetTransformInfo costs{kernel_.getDataLayout()};
     OptimizationRemarkEmitter remarks{&kernel_};
     BasicBlock* header = loop.getHeader();
-    const LoopUnrollResult result = UnrollLoop(&loop, {count, true, false, false, false, true}, &loops_, &evolution_,
-                                               &dominators_, &assumptions_, &costs, &remarks, true);
+    const LoopUnrollResult result =
+        UnrollLoop(&loop, {count, true, false, false, false, true}, &evolution_.loops, &evolution_.scalars,
+                   &evolution_.dominators, &evolution_.assumptions, &costs, &remarks, true);
     if (result == LoopUnrollResult::PartiallyUnrolled && is_multiple) {
-      for (BasicBlock* block : loops_.getLoopFor(header)->blocks()) {
+      for (BasicBlock* block : evolution_.loops.getLoopFor(header)->blocks()) {
         auto* branch = cast<BranchInst>(block->getTerminator());
         if (block == loop.getLoopLatch() || branch->isUnconditional()) continue;
         branch->setCondition(ConstantInt::getBool(header->getContext(), loop.contains(branch->getSuccessor(0))));
@@ -120,12 +111,7 @@ class LoopUnroller {
   }
 
   Function& kernel_;
-  DominatorTree dominators_;
-  LoopInfo loops_;
-  TargetLibraryInfoImpl known_functions_;
-  TargetLibraryInfo library_;
-  AssumptionCache assumptions_;
-  ScalarEvolution evolution_;
+  Evolution evolution_;
 };
 
 }  // namespace

@@ -25,7 +25,11 @@ void unroll_short_loops(llvm::Function& kernel, unsigned budget, Machine machine
 /// Ensures: innermost loops of one block do `count` iterations at a time.
 void unroll_long_loops(llvm::Function& kernel, unsigned count);
 
-/// All of the above but the last. Leaves a kernel with subgroup operations as it is after `assume`.
+/// Ensures: no comparison, limit or remainder is left that the ranges of its operands decide. Returns whether there was
+/// one. LLVM's pass for this would also narrow arithmetic to 16 bits, and hide what addresses have in common.
+bool fold_by_ranges(llvm::Function& kernel);
+
+/// The above but for `unroll_long_loops`. Leaves a kernel with subgroup operations as it is after `assume`.
 void prepare_variant(const KernelFunction& kernel, const bundle::Assumptions& assumptions, Machine machine);
 
 /// Whether it can tell how its items are grouped.
@@ -37,11 +41,17 @@ bool is_write_only(const llvm::Argument& binding);
 /// Whether it is such a binding, and too large for a CPU's caches.
 bool can_stream(const KernelFunction& kernel, const Parameter& parameter, const bundle::Assumptions& assumptions);
 
-/// Needs: `can_coarsen`. Ensures: a thread does the work of `tuning.items`.
+/// Needs: `can_coarsen`. Ensures: a thread does the work of `tuning.items`, with code of its own near the edges.
 void coarsen(const KernelFunction& kernel, const bundle::Variant& variant);
 
 /// `void (i1)`, at the start of a kernel: its code is right only if this is true.
 inline constexpr llvm::StringLiteral kInterior = "dc.interior";
+void emit_interior(llvm::IRBuilderBase& builder, llvm::Value* truth);
+
+/// Ensures: if at least `fewest` comparisons, limits and remainders have one outcome for all items but those near the
+/// edges of a grid of these `sides`, they have that, and `kInterior` calls say where it is right. A side of 0 is
+/// unknown.
+void fold_margins(llvm::Function& kernel, const std::array<std::uint64_t, 3>& sides, std::size_t fewest);
 
 /// Ensures: the branches that test an item's place along one of `axes` against a boundary go the way that they go in
 /// the middle of the grid, and `kInterior` calls say where that is right. `centre` has 0 where it is not known.
@@ -63,7 +73,8 @@ void jam(llvm::Function& kernel, Neighbours neighbours);
 std::optional<double> divergent_part(llvm::Function& kernel, Neighbours neighbours);
 
 /// Ensures: within a block, an address that lies a constant distance from an earlier one is computed from it, and each
-/// access has the alignment that can be shown. LLVM can then share loads, and join neighbouring accesses.
-void relate_accesses(const KernelFunction& kernel, const bundle::Assumptions& assumptions);
+/// access has the alignment that can be shown. LLVM can then share loads, and join neighbouring accesses. If `widens`,
+/// an index that cannot wrap is computed in 64 bits, which spares the vectoriser its checks.
+void relate_accesses(const KernelFunction& kernel, const bundle::Assumptions& assumptions, bool widens);
 
 }  // namespace dc::compiler

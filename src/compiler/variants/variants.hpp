@@ -13,7 +13,9 @@ enum class Machine : std::uint8_t { Cpu, Ptx, Source };
 inline constexpr llvm::StringLiteral kStreamsAttribute = "dc.streams";
 
 /// Says which of the assumptions a variant can use, and which tunings are worth a try. Spoils the kernel.
-bundle::VariantPlan plan_variant(const KernelFunction& kernel, const bundle::Assumptions& assumptions, Machine machine);
+/// `has_estimates` if the target heeds that member of a tuning.
+bundle::VariantPlan plan_variant(const KernelFunction& kernel, const bundle::Assumptions& assumptions, Machine machine,
+                                 bool has_estimates);
 
 /// Ensures: the kernel is right only for launches that the assumptions admit, and does the work of a thread: its
 /// positions are those of threads, apart from the grid's size. Returns its signature as such.

@@ -147,12 +147,7 @@ bundle::Reply build_binary(const Driver& driver, std::string_view code, const st
   return product;
 }
 
-Recipe verdict_recipe(const DeviceState& device, KernelSource kernel, const WantedVariant& wanted) {
-  const Services& services = *device.services;
-  const DeviceInfo& info = device.info;
-  const bundle::Digest key = key_of(Product::Verdict, services.compiler.identity(), kernel.module->digest(),
-                                    name_of(kernel), bundle::write_variant(wanted.variant), wanted.target, info.name,
-                                    info.driver, info.compute_units, services.options.tiers.max_candidates);
+Recipe verdict_recipe(KernelSource kernel, const bundle::Digest& key) {
   const auto unpack = [](bundle::Reply& reply) {
     return std::make_shared<bundle::Verdict>(bundle::read_verdict(reply.output));
   };
@@ -264,46 +259,49 @@ std::shared_ptr<ModuleState> fused_module(Services& services, const bundle::Fusi
   }
 }
 
-std::shared_ptr<const bundle::VariantPlan> variant_plan(DeviceState& device, KernelSource kernel,
-                                                        const WantedVariant& wanted, const std::stop_token& stop) {
+PlannedVariant variant_plan(DeviceState& device, KernelSource kernel, const WantedVariant& wanted,
+                            const std::stop_token& stop) {
   Services& services = *device.services;
   const std::string& name = name_of(kernel);
-  const std::string& target = wanted.target;
   const std::string described = bundle::write_variant(wanted.variant);
   const auto build = [&] {
-    return lower(services, kernel.module->source(), name, target, stop, described, Action::Plan);
+    return lower(services, kernel.module->source(), name, wanted.target, stop, described, Action::Plan);
   };
   const auto unpack = [&](bundle::Reply& reply) {
-    auto plan = std::make_shared<bundle::VariantPlan>(bundle::read_variant_plan(reply.output));
-    if (plan->assumptions.size() != wanted.variant.assumptions.size())
+    bundle::VariantPlan plan = bundle::read_variant_plan(reply.output);
+    if (plan.assumptions.size() != wanted.variant.assumptions.size())
       throw bundle::FormatError{"it is a plan for another kernel"};
-    return plan;
+    const bundle::Digest key = bundle::digest_of_parts(kernel.module->digest(), name, wanted.target, reply.output,
+                                                       bundle::write_dependencies(reply.inputs.toolchain));
+    return std::make_shared<PlannedVariant>(PlannedVariant{std::move(plan), key});
   };
   const bundle::Digest key =
-      key_of(Product::Plan, services.compiler.identity(), kernel.module->digest(), name, target, described);
+      key_of(Product::Plan, services.compiler.identity(), kernel.module->digest(), name, wanted.target, described);
   try {
-    return fetch<bundle::VariantPlan>(services, {"variant", key, name, build, unpack}, stop).value;
+    PlannedVariant planned = *fetch<PlannedVariant>(services, {"variant", key, name, build, unpack}, stop).value;
+    const DeviceInfo& info = device.info;
+    planned.key = key_of(Product::Verdict, planned.key, info.name, info.driver, info.compute_units,
+                         services.options.tiers.max_candidates);
+    return planned;
   } catch (const bundle::FormatError& error) {
     refuse_answer(name, error);
   }
 }
 
-std::shared_ptr<const bundle::Verdict> recalled_verdict(DeviceState& device, KernelSource kernel,
-                                                        const WantedVariant& wanted) {
-  Services& services = *device.services;
+std::shared_ptr<const bundle::Verdict> recalled_verdict(Services& services, KernelSource kernel,
+                                                        const bundle::Digest& key) {
   return std::static_pointer_cast<bundle::Verdict>(
-      services.cache.recall(verdict_recipe(device, kernel, wanted), services.compiler));
+      services.cache.recall(verdict_recipe(kernel, key), services.compiler));
 }
 
-void keep_verdict(DeviceState& device, KernelSource kernel, const WantedVariant& wanted,
-                  const bundle::Verdict& verdict) {
-  Recipe recipe = verdict_recipe(device, kernel, wanted);
+void keep_verdict(Services& services, KernelSource kernel, const bundle::Digest& key, const bundle::Verdict& verdict) {
+  Recipe recipe = verdict_recipe(kernel, key);
   recipe.build = [&] {
     bundle::Reply product{true, "", bundle::write_verdict(verdict)};
     product.inputs.repeatable = true;
     return product;
   };
-  device.services->cache.remember(recipe);
+  services.cache.remember(recipe);
 }
 
 Cached<std::string> driver_binary(DeviceState& device, std::string_view code, const std::string& name, bool afresh,

@@ -47,14 +47,18 @@ std::shared_ptr<const bundle::Effects> kernel_effects(Services& services, Kernel
 std::shared_ptr<ModuleState> fused_module(Services& services, const bundle::Fusion& fusion,
                                           std::span<const KernelSource> kernels, const std::stop_token& stop);
 
+struct PlannedVariant {
+  bundle::VariantPlan plan;
+  bundle::Digest key;  ///< Of its verdict. It covers the kind of device, and the compiler's files.
+};
+
 /// Throws `CompilationError`.
-std::shared_ptr<const bundle::VariantPlan> variant_plan(DeviceState& device, KernelSource kernel,
-                                                        const WantedVariant& wanted, const std::stop_token& stop);
-/// Null unless a variant with these assumptions has been tuned on such a device.
-std::shared_ptr<const bundle::Verdict> recalled_verdict(DeviceState& device, KernelSource kernel,
-                                                        const WantedVariant& wanted);
-void keep_verdict(DeviceState& device, KernelSource kernel, const WantedVariant& wanted,
-                  const bundle::Verdict& verdict);
+PlannedVariant variant_plan(DeviceState& device, KernelSource kernel, const WantedVariant& wanted,
+                            const std::stop_token& stop);
+/// Null unless one has been kept.
+std::shared_ptr<const bundle::Verdict> recalled_verdict(Services& services, KernelSource kernel,
+                                                        const bundle::Digest& key);
+void keep_verdict(Services& services, KernelSource kernel, const bundle::Digest& key, const bundle::Verdict& verdict);
 
 /// What the device's driver makes of `code`. Null if it makes nothing of its own, or fails in a way that leaves the
 /// code itself worth trying; else this throws as `Driver::fail` does.

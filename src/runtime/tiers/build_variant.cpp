@@ -38,10 +38,10 @@ std::optional<Candidate> load_candidate(const KernelPlace& place, const bundle::
 std::unique_ptr<Variant> build_variant(const KernelPlace& place, const bundle::Assumptions& assumptions, double items,
                                        const std::stop_token& stop) {
   const std::uint32_t most = place.device.services->options.tiers.max_candidates;
-  const std::string& target = place.generic.build.target;
-  const bundle::VariantPlan plan = *variant_plan(place.device, place.kernel, {target, {assumptions, {}}}, stop);
+  const auto [plan, key] =
+      variant_plan(place.device, place.kernel, {place.generic.build.target, {assumptions, {}}}, stop);
   const std::shared_ptr<const bundle::Verdict> verdict =
-      most > 1 ? recalled_verdict(place.device, place.kernel, {target, {plan.assumptions, {}}}) : nullptr;
+      most > 1 ? recalled_verdict(*place.device.services, place.kernel, key) : nullptr;
   std::vector<Candidate> candidates;
   for (const bundle::Tuning& tuning : verdict ? verdict->winner : plan.candidates) {
     if (candidates.size() == most) break;
@@ -50,7 +50,7 @@ std::unique_ptr<Variant> build_variant(const KernelPlace& place, const bundle::A
       candidates.push_back(*candidate);
   }
   const std::size_t count = candidates.size();
-  auto variant = std::make_unique<Variant>(plan.assumptions, items, std::move(candidates));
+  auto variant = std::make_unique<Variant>(plan.assumptions, items, std::move(candidates), key);
   if (verdict || most == 1 || count == 0)
     variant->settle(std::min<std::size_t>(count, 1), verdict ? verdict->speedup : 0);
   return variant;

@@ -167,6 +167,7 @@ std::string describe_tuning(const bundle::Tuning& tuning, bool is_cpu) {
   if (tuning.registers != 0) parts.push_back(text("vectors of ", counted(tuning.registers, "register")));
   if (tuning.strip != 0) parts.push_back(text("strips of ", tuning.strip));
   if (tuning.is_scalar) parts.emplace_back("no vectors");
+  if (tuning.estimates) parts.emplace_back("refined reciprocals");
   if (tuning.streams) parts.emplace_back("streaming stores");
   return parts.empty() ? "specialised" : listed(parts);
 }

@@ -113,8 +113,7 @@ void KernelTiers::take_in(Timed timed) {
     bundle::Verdict verdict{{}, variant->speedup()};
     if (const Candidate* winner = variant->leader()) verdict.winner.push_back(winner->tuning);
     if (verdict.speedup == 0) return;
-    return keep_verdict(place_.device, place_.kernel, {place_.generic.build.target, {variant->assumptions(), {}}},
-                        verdict);
+    return keep_verdict(*place_.device.services, place_.kernel, variant->key(), verdict);
   }
   const auto hot = watch_.end({std::move(timed.turn.facts), milliseconds.value_or(0)});
   if (!hot) return;

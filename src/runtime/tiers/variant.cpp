@@ -26,10 +26,11 @@ void Candidate::apply(dc_launch& launch) const {
   launch.shrinks_edge_groups = 0;
 }
 
-Variant::Variant(bundle::Assumptions assumptions, double items, std::vector<Candidate> candidates)
+Variant::Variant(bundle::Assumptions assumptions, double items, std::vector<Candidate> candidates, bundle::Digest key)
     : assumptions_(std::move(assumptions)),
       items_(items),
       candidates_(std::move(candidates)),
+      key_(key),
       scores_(candidates_.size() + 1) {}
 
 bool Variant::suits(Facts facts) const {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "bundle/digest.hpp"
 #include "runtime/tiers/facts.hpp"
 
 namespace dc::detail {
@@ -26,9 +27,11 @@ class Variant {
   using Contender = std::size_t;
 
   /// It is made for launches of about `items`.
-  Variant(bundle::Assumptions assumptions, double items, std::vector<Candidate> candidates);
+  Variant(bundle::Assumptions assumptions, double items, std::vector<Candidate> candidates, bundle::Digest key);
 
   const bundle::Assumptions& assumptions() const { return assumptions_; }
+  /// Of its verdict in the cache.
+  const bundle::Digest& key() const { return key_; }
   bool suits(Facts facts) const;
   bool is_settled() const { return is_settled_.load(std::memory_order_acquire); }
   /// Null for the generic code.
@@ -57,6 +60,7 @@ class Variant {
   const bundle::Assumptions assumptions_;
   const double items_;
   const std::vector<Candidate> candidates_;
+  const bundle::Digest key_;
   std::vector<Score> scores_;
   std::atomic<Contender> leader_ = 0;
   double speedup_ = 0;

@@ -99,6 +99,10 @@ void fold_mask_tests(llvm::Function& entry);
 /// Ensures: vector integer divisions go through `double` where that is exact. Runs late, when unused ones are gone.
 void lower_vector_divisions(llvm::Function& entry);
 
+/// Needs: `Isa::has_estimates`. Ensures: reciprocals of whole registers of `float` leave the divider to square roots
+/// and other divisions, and are still correctly rounded.
+void refine_reciprocals(llvm::Function& entry);
+
 /// Ensures: the commonest `dc.math` calls are plain arithmetic, which needs no registers to be saved. Needs: FMA.
 void expand_math(llvm::Function& entry);
 /// For `bundle::Image::maths`. It changes with any result of that pass, or the choice of SLEEF's functions.

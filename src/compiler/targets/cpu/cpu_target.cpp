@@ -129,6 +129,7 @@ class KernelBuilder {
       run_llvm_passes(entry, bundle.optimization > 1 ? kPolish : kTidy, &machine_);
     }
     lower_vector_divisions(entry);
+    if (tuning.estimates && isa_.has_estimates() && !bundle.fast_math) refine_reciprocals(entry);
     // Under fast math LLVM would undo the steps that round.
     if (isa_.has_fma && !bundle.fast_math) expand_math(entry);
     lower_math(entry, isa_, bundle.fast_math);

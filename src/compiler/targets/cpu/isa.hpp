@@ -18,6 +18,8 @@ struct Isa {
   llvm::StringLiteral sleef_suffix;
 
   bool is_x86() const { return triple.starts_with("x86_64"); }
+  /// Whether it has estimates of reciprocals that are the same on every processor.
+  bool has_estimates() const { return is_x86() && register_bits == 512; }
   bool is_for_macos() const { return triple.contains("macos"); }
 };
 

@@ -2,15 +2,13 @@
 /// shuffling is several times quicker than a gather or a scatter for each number.
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/AliasAnalysis.h>
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/ScalarEvolutionExpressions.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 #include <map>
 
+#include "compiler/analysis/evolution.hpp"
 #include "compiler/targets/cpu/vectorizer/progression.hpp"
 
 namespace dc::compiler {
@@ -34,14 +32,7 @@ struct Run {
 class RecordFinder {
  public:
   RecordFinder(Function& kernel, const VectorTarget& target)
-      : shapes_(kernel, target.layout()),
-        lanes_(shapes_, target, kernel),
-        dominators_(kernel),
-        loops_(dominators_),
-        known_functions_(Triple{kernel.getParent()->getTargetTriple()}),
-        library_(known_functions_),
-        assumptions_(kernel),
-        evolution_(kernel, library_, assumptions_, dominators_, loops_) {}
+      : shapes_(kernel, target.layout()), lanes_(shapes_, target, kernel), evolution_(kernel) {}
 
   /// No run spans an instruction that its members could not pass.
   void find(BasicBlock& block) {
@@ -80,9 +71,9 @@ class RecordFinder {
   bool join(Run& run, Instruction& access) {
     if (access.getOpcode() != run.first->getOpcode() || getLoadStoreType(&access) != getLoadStoreType(run.first))
       return false;
-    const auto* distance =
-        dyn_cast<SCEVConstant>(evolution_.getMinusSCEV(evolution_.getSCEV(getLoadStorePointerOperand(&access)),
-                                                       evolution_.getSCEV(getLoadStorePointerOperand(run.first))));
+    const auto* distance = dyn_cast<SCEVConstant>(
+        evolution_.scalars.getMinusSCEV(evolution_.scalars.getSCEV(getLoadStorePointerOperand(&access)),
+                                        evolution_.scalars.getSCEV(getLoadStorePointerOperand(run.first))));
     const std::int64_t size = getLoadStoreType(&access)->getScalarSizeInBits() / 8;
     return distance != nullptr && distance->getAPInt().srem(size) == 0 &&
            run.members.try_emplace(distance->getAPInt().getSExtValue(), &access).second;
@@ -99,12 +90,7 @@ class RecordFinder {
 
   Shapes shapes_;
   Lanes lanes_;
-  DominatorTree dominators_;
-  LoopInfo loops_;
-  TargetLibraryInfoImpl known_functions_;
-  TargetLibraryInfo library_;
-  AssumptionCache assumptions_;
-  ScalarEvolution evolution_;
+  Evolution evolution_;
 };
 
 /// Loads move up to the first, and stores down to the last.
