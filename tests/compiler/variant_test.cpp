@@ -123,6 +123,11 @@ TEST(Variants, ItemsThatMayWaitForEachOtherKeepAThreadEach) {
   EXPECT_THAT(SquareKernel{"dc::atomic_add(out[0], in[x]);"}.plan().candidates, Contains(Not(is_single)));
 }
 
+TEST(Variants, SixtyFourLanesCanStoreToOnePlace) {
+  const bundle::Tuning widest{.group = {64, 1, 1}, .registers = 4};
+  EXPECT_GT(SquareKernel{"if (in[x] > 0) out[y] = in[x];"}.count("lzcnt", widest, "avx512"), 0);
+}
+
 TEST(Variants, OnlyAnOutputThatIsNeverReadGoesPastTheCaches) {
   const bundle::Tuning streaming{.group = {64, 1, 1}, .streams = true};
   EXPECT_GT(SquareKernel{"out[y * n + x] = in[x];"}.count("vmovnt", streaming, "avx2"), 0);

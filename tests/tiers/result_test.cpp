@@ -71,6 +71,21 @@ TEST_P(TierResults, ALaunchThatBreaksAnAssumptionGetsOtherCode) {
   EXPECT_EQ(kernel.variants(device()).size(), 1);
 }
 
+TEST_P(TierResults, AnArgumentThatOverflowsGivesWhatTheHardwareDoes) {
+  for (const char* overflow : {"1u << n", "unsigned(int(1e30f * n))", "__builtin_clz(n - 32)"}) {
+    const Kernel kernel = compile(std::string{"DC_KERNEL void odd(dc::Context ctx, dc::Span<unsigned> out, int n) {"
+                                              "out[ctx.global_id.x] = ctx.global_id.x + 5 + (("} +
+                                  overflow + ") > 7); }");
+    const auto run = [&](const Queue& on) {
+      auto out = on.buffer<unsigned>(256);
+      on.launch(kernel, Grid{256}, out, 32);
+      return out.to_vector();
+    };
+    const std::vector<unsigned> expected = run(generic_queue());
+    until_settled(kernel, [&] { EXPECT_EQ(run(queue()), expected) << overflow; });
+  }
+}
+
 TEST_P(TierResults, ATrapNamesItsItem) {
   const Kernel kernel = compile(R"(
     #include <cassert>

@@ -5,6 +5,8 @@
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include <span>
+
 #include "compiler/ir/group_ops.hpp"
 #include "compiler/passes/passes.hpp"
 #include "compiler/variants/variant_passes.hpp"
@@ -79,6 +81,7 @@ class Planner {
         offer({.items = items, .unroll = 4});
       }
       offer({});
+      for (const std::uint32_t items : {1, 2}) offer({.items = {items, 1, 1}, .unroll = kGenerousUnroll});
     } else if (rank_ == 1) {
       for (const std::uint32_t items : {4, 1, 2}) {
         for (const std::uint32_t threads : {256, 128}) offer({{items, 1, 1}, {threads, 1, 1}, 4});
@@ -87,6 +90,7 @@ class Planner {
       offer({{4, 1, 1}, {512, 1, 1}, 1});
       offer({{1, 1, 1}, {512, 1, 1}, 1});
       if (has_loop_) offer({{1, 1, 1}, {64, 1, 1}, 8});
+      offer({{1, 1, 1}, {128, 1, 1}, kGenerousUnroll});
     } else {
       offer({{4, 4, 1}, has_loop_ ? Sides{16, 16, 1} : Sides{32, 4, 1}, 4});
       offer({{1, 1, 1}, {32, 8, 1}, 4});
@@ -114,14 +118,11 @@ class Planner {
     const bool has_own_width = kernel_.signature->attributes.vector_width != 0 || has_subgroup_op(*kernel_.function);
     const auto offer_rows = [&](std::uint32_t rows, std::uint32_t registers, std::uint32_t strip, bool streams) {
       if (is_grouped_) strip = 0;
-      offer({{1, rows, 1},
-             strip != 0 ? Sides{64, 16, 1} : unit,
-             1,
-             has_own_width ? 0 : registers,
-             strip,
-             false,
-             false,
-             streams && may_stream});
+      offer({.items = {1, rows, 1},
+             .group = strip != 0 ? Sides{64, 16, 1} : unit,
+             .registers = has_own_width ? 0 : registers,
+             .strip = strip,
+             .streams = streams && may_stream});
     };
     offer_rows(1, 0, 0, false);
     offer_rows(1, 0, 0, true);
@@ -140,6 +141,7 @@ class Planner {
       offer_rows(8, 1, 0, false);
     }
     offer_rows(1, 1, 0, true);
+    if (rank_ == 1) offer({.group = unit, .unroll = kGenerousUnroll, .streams = may_stream});
     offer_rows(1, 4, 0, false);
     offer_rows(1, 2, 0, true);
     if (rank_ > 1) offer_rows(1, 0, 64, false);
@@ -203,7 +205,11 @@ bundle::VariantPlan plan_variant(const KernelFunction& kernel, const bundle::Ass
   run_llvm_passes(*kernel.function, "sroa,early-cse,adce");
   const bool is_grouped = kernel.signature->needs_whole_groups || sees_groups(*kernel.function);
   bundle::VariantPlan plan{useful(kernel, assumptions, is_grouped), {}};
-  prepare_variant(kernel, plan.assumptions, machine);
+  if (folds_an_overflow(kernel, plan.assumptions)) {
+    std::ranges::fill(std::span{plan.assumptions}.subspan(fact::scalars(*kernel.signature)), bundle::Bits{});
+    if (folds_an_overflow(kernel, plan.assumptions)) return plan;
+  }
+  prepare_variant(kernel, {plan.assumptions, {}}, machine);
   Planner planner{kernel, plan.assumptions, is_grouped};
   plan.candidates = machine == Machine::Cpu ? planner.for_cpu(has_estimates) : planner.for_gpu();
   return plan;

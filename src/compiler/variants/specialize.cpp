@@ -59,8 +59,9 @@ void tidy_variant(Function& kernel, Machine machine) {
   }
 }
 
-void prepare_variant(const KernelFunction& kernel, const bundle::Assumptions& assumptions, Machine machine) {
+void prepare_variant(const KernelFunction& kernel, const bundle::Variant& variant, Machine machine) {
   Function& function = *kernel.function;
+  const bundle::Assumptions& assumptions = variant.assumptions;
   if (assumptions.size() != bundle::fact::count(*kernel.signature)) {
     throw CompileError("the assumptions do not match kernel '" + kernel.signature->name + "'");
   }
@@ -72,7 +73,7 @@ void prepare_variant(const KernelFunction& kernel, const bundle::Assumptions& as
   run_llvm_passes(function, "sroa,early-cse,adce");
   assume(kernel, assumptions);
   if (has_subgroups) return;
-  unroll_short_loops(function, kUnrollBudget, machine);
+  unroll_short_loops(function, kUnrollBudget * (variant.tuning.unroll >= kGenerousUnroll ? 4 : 1), machine);
   if (fold_by_ranges(function)) tidy_variant(function, machine);
   lower_traps(function);  // While ids are still those of items.
 }
@@ -90,7 +91,7 @@ std::uint64_t known_threads(const bundle::Variant& variant, unsigned axis) {
 Signature specialize(const KernelFunction& kernel, const bundle::Variant& variant, Machine machine) {
   const bundle::Tuning& tuning = variant.tuning;
   Function& function = *kernel.function;
-  prepare_variant(kernel, variant.assumptions, machine);
+  prepare_variant(kernel, variant, machine);
   Signature threads = *kernel.signature;
   if (tuning.group[0] != 0) threads.attributes.group_size = tuning.group;
   for (const Parameter& parameter : threads.parameters) {

@@ -22,6 +22,8 @@ void tidy_variant(llvm::Function& kernel, Machine machine);
 /// Ensures: a loop whose count follows from the ranges of its bounds has that as a constant, and no innermost loop is
 /// left that would take at most `budget` instructions when unrolled. Tidies the kernel.
 void unroll_short_loops(llvm::Function& kernel, unsigned budget, Machine machine);
+/// From this `Tuning::unroll` on, loops count as short up to four times the usual size.
+inline constexpr unsigned kGenerousUnroll = 16;
 /// Ensures: innermost loops of one block do `count` iterations at a time.
 void unroll_long_loops(llvm::Function& kernel, unsigned count);
 
@@ -30,7 +32,11 @@ void unroll_long_loops(llvm::Function& kernel, unsigned count);
 bool fold_by_ranges(llvm::Function& kernel);
 
 /// The above but for `unroll_long_loops`. Leaves a kernel with subgroup operations as it is after `assume`.
-void prepare_variant(const KernelFunction& kernel, const bundle::Assumptions& assumptions, Machine machine);
+void prepare_variant(const KernelFunction& kernel, const bundle::Variant& variant, Machine machine);
+
+/// Whether the assumptions would make a constant of a shift by too much, a conversion out of range or the like. The
+/// generic code gets some number from the hardware there, where LLVM would delete all that depends on it.
+bool folds_an_overflow(const KernelFunction& kernel, const bundle::Assumptions& assumptions);
 
 /// Whether it can tell how its items are grouped.
 bool sees_groups(llvm::Function& kernel);

@@ -91,7 +91,8 @@ class AccessWidener {
     if (lanes_.shapes.of(value).is_uniform())
       return builder_.CreateAlignedStore(lanes_.defined(value), address, alignment_);
     Value* above = builder_.CreateBinaryIntrinsic(Intrinsic::ctlz, lanes_.bits(lanes_.mask), builder_.getTrue());
-    Value* last = builder_.CreateSub(builder_.getInt32(width_ - 1), builder_.CreateZExt(above, builder_.getInt32Ty()));
+    Value* last =
+        builder_.CreateSub(builder_.getInt32(width_ - 1), builder_.CreateZExtOrTrunc(above, builder_.getInt32Ty()));
     return builder_.CreateAlignedStore(builder_.CreateExtractElement(lanes_.wide(value), last), address, alignment_);
   }
 
