@@ -59,7 +59,7 @@ class DC_API Kernel {
   /// Builds and loads the kernel for a device, which its first launch there would otherwise do.
   KernelBuild build(const Device& device, const std::stop_token& stop = {}) const;
   Future<KernelBuild> build_async(const Device& device, const std::stop_token& stop = {}) const;
-  /// Makes its next launch on the device that no variant suits wait for one, as under `Tiering::Immediate`. Does
+  /// Makes its next launch on the device wait for a variant, if none suits it, as under `Tiering::Immediate`. Does
   /// nothing where the kernel can have no variants.
   void specialize(const Device& device) const;
   /// Oldest first.

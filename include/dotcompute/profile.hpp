@@ -60,7 +60,7 @@ struct MemoryProfile {
 
 struct CompileProfile {
   std::string name;     ///< Of a source or a kernel.
-  std::string product;  ///< "source", "kernel", "driver", "analysis" or "fusion"
+  std::string product;  ///< "source", "kernel", "driver", "load", "analysis", "fusion", "variant" or "tuning"
   std::uint64_t compiles = 0;
   std::uint64_t failures = 0;  ///< Among those.
   std::uint64_t memory_hits = 0;

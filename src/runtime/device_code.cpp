@@ -135,8 +135,10 @@ LoadedKernel DeviceCode::load_lowered(const Wanted& wanted, const std::string& e
 
 LoadedKernel DeviceCode::load_image(const Wanted& wanted, const bundle::Image& image, bool is_ready) {
   check_needs(*find_entry(image, wanted.signature.name), device_);
-  const Turns<std::monostate>::Turn turn{image_turns_, {}, wanted.stop, wanted.signature.name};
-  if (const auto loaded = std::ranges::find(images_, &image, &LoadedImage::ready); loaded != images_.end()) {
+  const bool is_variant = wanted.variant != nullptr;
+  const Turns<bool>::Turn turn{image_turns_, is_variant, wanted.stop, wanted.signature.name};
+  const std::vector<LoadedImage>& images = images_[is_variant ? 1 : 0];
+  if (const auto loaded = std::ranges::find(images, &image, &LoadedImage::ready); loaded != images.end()) {
     return find_kernel(wanted.signature, image, loaded->module.get());
   }
   // A cached binary is mended by the driver alone, which needs no compiler of ours.
@@ -163,7 +165,7 @@ LoadedKernel DeviceCode::load_code(const Wanted& wanted, const bundle::Image& im
   if (status != DC_OK) driver_->fail(status, text("load the ", image.target, " code of '", module_.name(), "'"));
   Owned<dc_module> loaded{handle, Release{driver_}};
   LoadedKernel kernel = find_kernel(wanted.signature, image, handle);
-  images_.push_back({is_ready ? &image : nullptr, std::move(loaded)});
+  images_[wanted.variant != nullptr ? 1 : 0].push_back({is_ready ? &image : nullptr, std::move(loaded)});
   return kernel;
 }
 

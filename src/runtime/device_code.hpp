@@ -1,11 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "runtime/cache/products.hpp"
@@ -52,8 +52,9 @@ class DeviceCode {
 
   Turns<std::uint32_t> kernel_turns_;  ///< Each over its element of `kernels_`.
   std::vector<std::optional<LoadedKernel>> kernels_;
-  Turns<std::monostate> image_turns_;  ///< Over `images_`.
-  std::vector<LoadedImage> images_;
+  /// Each over its element of `images_`. Those of variants are apart, so that no first launch waits behind one.
+  Turns<bool> image_turns_;
+  std::array<std::vector<LoadedImage>, 2> images_;
   std::vector<std::unique_ptr<KernelTiers>> tiers_;  ///< As `kernels_`.
 };
 

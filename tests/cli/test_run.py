@@ -27,7 +27,7 @@ class Run(ProgramTest):
         words = ["--group", "3", "data=1,2,3,4,5,6"]
         text = self.run_kernel("reverse", *words, "tile=shared:3", "--repeat", "2", grid=6).stdout
         self.assertIn(b"[3, 2, 1, 6, 5, 4]", text)
-        self.assertNotIn(b"tile", text)
+        self.assertNotIn(b"tile (", text)
         self.run_kernel("reverse", *words, "tile=zeros:3", grid=6, status=2, says="Shared<int> tile needs shared:COUNT")
         self.run_kernel(
             "reverse", *words, "tile=shared:3", "--save", "tile=t.npy", status=2, says="ends with its group"

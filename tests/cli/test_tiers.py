@@ -45,7 +45,7 @@ class Tiers(ProgramTest):
     def test_repeated_runs_are_tuned_unless_tiers_are_off(self):
         Path("scale.cpp").write_text(SCALE)
         words = ["run", "scale.cpp", "--device", "cpu", "--grid", "999", "data=zeros:999", "--repeat", "3", "--json"]
-        self.assertIn("data.size() = 999", json.loads(self.dotcompute(*words).stdout)["variant"]["assumptions"])
+        self.assertIn("grid 999", json.loads(self.dotcompute(*words).stdout)["variant"]["assumptions"])
         report = json.loads(self.dotcompute(*words, environment={"DOTCOMPUTE_TIERS": "off"}).stdout)
         self.assertNotIn("variant", report)
         self.dotcompute(*words, environment={"DOTCOMPUTE_TIERS": "soon"}, status=1, says=["off, background, immediate"])

@@ -123,6 +123,13 @@ TEST(Variants, ItemsThatMayWaitForEachOtherKeepAThreadEach) {
   EXPECT_THAT(SquareKernel{"dc::atomic_add(out[0], in[x]);"}.plan().candidates, Contains(Not(is_single)));
 }
 
+TEST(Variants, NoThreadGetsItemsOnBothSidesOfAReturnBeforeABarrier) {
+  const auto candidates =
+      SquareKernel{"if (ctx.local_id.y >= 4) return; ctx.barrier(); out[y * n + x] = 1;"}.plan().candidates;
+  EXPECT_THAT(candidates, Contains(Field(&bundle::Tuning::items, Sides{1, 4, 1})));
+  EXPECT_THAT(candidates, Not(Contains(Field(&bundle::Tuning::items, Sides{1, 8, 1}))));
+}
+
 TEST(Variants, SixtyFourLanesCanStoreToOnePlace) {
   const bundle::Tuning widest{.group = {64, 1, 1}, .registers = 4};
   EXPECT_GT(SquareKernel{"if (in[x] > 0) out[y] = in[x];"}.count("lzcnt", widest, "avx512"), 0);

@@ -89,6 +89,21 @@ TEST_P(TierPolicy, AKernelThatIsNotHotStaysGeneric) {
   EXPECT_THAT(variants(), IsEmpty());
 }
 
+TEST_P(TierPolicy, AskingWaitsOnceAlsoBehindABuildInTheBackground) {
+  start(with(kAlwaysHot));
+  while (variants().empty()) advance(3, 1);
+  kernel_->specialize(device());
+  advance(4, 1);
+  ASSERT_EQ(variants().size(), 2);
+  EXPECT_THAT(variants()[1], AllOf(Field(&KernelVariant::assumptions, HasSubstr("times = 4")),
+                                   Field(&KernelVariant::state, Not(KernelVariant::State::Building))));
+  kernel_->specialize(device());
+  advance(4, 1);
+  advance(5, 1);
+  EXPECT_EQ(variants().size(), 2);
+  expect_right_values();
+}
+
 TEST_P(TierPolicy, OffMeansOff) {
   start(with({.mode = Tiering::Off, .hot_time = {}}));
   kernel_->specialize(device());

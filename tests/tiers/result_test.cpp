@@ -86,6 +86,30 @@ TEST_P(TierResults, AnArgumentThatOverflowsGivesWhatTheHardwareDoes) {
   }
 }
 
+TEST_P(TierResults, ATieOfZerosKeepsItsSign) {
+  if (GetParam().backend == "opencl" || GetParam().backend == "metal") GTEST_SKIP() << "that is up to the driver";
+  const Kernel kernel = compile(R"(
+    #include <initializer_list>
+    DC_KERNEL void tie(dc::Context ctx, dc::Span<const float> in, dc::Span<unsigned> out, int zero) {
+      const float own = in[ctx.global_id.x];
+      unsigned signs = 0;
+      for (const float each : {dc::fmin(own, float(zero)), dc::fmin(float(zero), own), dc::fmax(own, float(zero)),
+                               dc::fmax(float(zero), own), dc::fmin(-float(zero), own), dc::fmax(float(zero), -float(zero))}) {
+        signs = 2 * signs + (dc::bit_cast<unsigned>(each) >> 31);
+      }
+      out[ctx.global_id.x] = signs;
+    })");
+  const auto run = [&](const Queue& on) {
+    std::vector<float> zeros(256, -0.0f);
+    std::fill_n(zeros.begin(), 100, 0.0f);
+    std::vector<unsigned> signs(256);
+    on.launch(kernel, Grid{256}, zeros, signs, 0);
+    return signs;
+  };
+  const std::vector<unsigned> expected = run(generic_queue());
+  until_settled(kernel, [&] { EXPECT_EQ(run(queue()), expected); });
+}
+
 TEST_P(TierResults, ATrapNamesItsItem) {
   const Kernel kernel = compile(R"(
     #include <cassert>

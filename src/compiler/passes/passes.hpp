@@ -108,6 +108,10 @@ void settle_nativeness(llvm::Function& kernel, Nativeness target);
 /// Ensures: each `kMultiplyAdd` is an `llvm.fma` if `fuse`, else a multiply and an add.
 void lower_multiply_add(llvm::Function& kernel, bool fuse);
 
+/// Ensures: `fmin` and `fmax` are comparisons. On x86, which of +0 and -0 they give would depend on the order in which
+/// LLVM happens to leave their operands.
+void settle_ties(llvm::Function& kernel);
+
 /// Ensures: `memcpy`, `memmove` and `memset` have become loads and stores.
 void expand_memory_intrinsics(llvm::Function& kernel);
 

@@ -152,6 +152,9 @@ bundle::Image build_image(const bundle::Bundle& bundle, const ImageRequest& aske
   for (auto [kernel, described] : zip(lowering.kernels, chosen)) settle_reports(kernel, *described, request, journaled);
   if (!journaled.empty()) verify_llvm_ir(*module, "adding checks and printf");
   const Machine machine = machine_of(request);
+  if (const Isa* isa = find_isa(request.target); isa != nullptr && isa->is_x86() && !bundle.fast_math) {
+    for (const KernelFunction& kernel : lowering.kernels) settle_ties(*kernel.function);
+  }
   Signature of_threads;
   if (request.variant) {
     of_threads = specialize(lowering.kernels.front(), *request.variant, machine);

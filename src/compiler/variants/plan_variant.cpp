@@ -5,6 +5,7 @@
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include <map>
 #include <span>
 
 #include "compiler/ir/group_ops.hpp"
@@ -58,11 +59,8 @@ class Planner {
         is_grouped_(is_grouped),
         size_(kernel.function->getInstructionCount()),
         has_loop_(!LoopInfo{DominatorTree{*kernel.function}}.empty()) {
-    const bool may_coarsen = can_coarsen(*kernel.function) && (!is_grouped || group(0) != 0);
-    for (unsigned axis = 0; axis < 3; ++axis) {
-      if (side(axis) > 1) rank_ = axis + 1;
-      if (may_coarsen && side(axis) > 1) divergence_[axis] = divergence_along(axis);
-    }
+    may_coarsen_ = can_coarsen(*kernel.function) && (!is_grouped || group(0) != 0);
+    for (unsigned axis = 0; axis < 3; ++axis) rank_ = side(axis) > 1 ? axis + 1 : rank_;
   }
 
   std::vector<Tuning> for_gpu() {
@@ -127,7 +125,8 @@ class Planner {
     offer_rows(1, 0, 0, false);
     offer_rows(1, 0, 0, true);
     offer_rows(1, 4, 0, true);
-    if (!has_own_width && !is_grouped_ && divergence_[0].value_or(1) > 0.25) offer({.group = unit, .is_scalar = true});
+    if (!has_own_width && !is_grouped_ && divergence(0, 4).value_or(1) > 0.25)
+      offer({.group = unit, .is_scalar = true});
     // Unrolled, a loop along each item's own row has records in place of gathers.
     if (has_loop_ && !has_own_width) offer({.group = unit, .unroll = 8, .registers = 2});
     if (has_estimates && has_reciprocal(*kernel_.function)) offer({.group = unit, .estimates = true});
@@ -152,7 +151,10 @@ class Planner {
   std::uint64_t side(unsigned axis) const { return assumptions_[fact::kGrid + axis].most(); }
   std::uint32_t group(unsigned axis) const { return assumptions_[fact::kGroup + axis].value; }
 
-  std::optional<double> divergence_along(unsigned axis) const {
+  /// Nothing if so many items cannot share a thread along that axis.
+  std::optional<double> divergence(unsigned axis, unsigned count) {
+    if (!may_coarsen_ || count > side(axis)) return std::nullopt;
+    if (const auto known = divergences_.find({axis, count}); known != divergences_.end()) return known->second;
     ValueToValueMapTy map;
     Function* copy = CloneFunction(kernel_.function, map);
     if (!has_barrier(*copy)) {
@@ -160,21 +162,22 @@ class Planner {
       fold_margins(*copy, {known(0), known(1), known(2)}, 1);
       expect_interior(*copy, {axis == 0, axis == 1, axis == 2}, {});
     }
-    const std::optional<double> part = divergent_part(*copy, {axis, 4});
+    const std::optional<double> part = divergent_part(*copy, {axis, count});
     copy->eraseFromParent();
-    return part;
+    return divergences_[{axis, count}] = part;
   }
 
-  bool suits(const Sides& items) const {
+  bool suits(const Sides& items) {
     const std::uint64_t count = product(items);
     if (count == 1) return true;
     if (count * size_ > kMostInstructions || count * private_bytes(*kernel_.function) > kMostThreadPrivateBytes)
       return false;
     return all_of(seq(3), [&](int axis) {
       if (items[axis] == 1) return true;
+      if (is_grouped_ && group(axis) % items[axis] != 0) return false;
       // Items that mostly run one after the other share little but the start of their thread.
-      return divergence_[axis] && (*divergence_[axis] < 0.75 || count <= 4) && items[axis] <= side(axis) &&
-             (!is_grouped_ || group(axis) % items[axis] == 0);
+      const std::optional<double> part = divergence(axis, items[axis]);
+      return part && (*part < 0.75 || count <= 4);
     });
   }
 
@@ -193,7 +196,8 @@ class Planner {
   std::uint64_t size_;
   bool has_loop_;
   unsigned rank_ = 1;
-  std::array<std::optional<double>, 3> divergence_;  ///< Nothing if there is no coarsening along that axis.
+  bool may_coarsen_ = false;
+  std::map<std::pair<unsigned, unsigned>, std::optional<double>> divergences_;
   std::vector<Tuning> candidates_;
 };
 

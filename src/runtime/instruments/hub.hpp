@@ -57,7 +57,7 @@ class InstrumentHub {
   void remove(const Attached& attached);
 
  private:
-  struct alignas(64) Gate {
+  struct alignas(128) Gate {
     std::atomic<std::uint64_t> visits = 0;
   };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/cache/turns.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/module_state.hpp"
 #include "runtime/services.hpp"
@@ -58,6 +59,7 @@ std::optional<KernelTiers::Turn> KernelTiers::choose(dc_launch& launch, const st
   const bool must_build = must_build_.load(std::memory_order_relaxed);
   if (must_build || count_.load(std::memory_order_relaxed) != 0) variant = find(facts = facts_.read(launch, room));
   if (variant == nullptr && must_build) variant = build_now(facts, stop);
+  if (must_build && options_.mode != Tiering::Immediate) must_build_ = false;
   if (variant == nullptr) {
     if (!watch_.count()) return std::nullopt;
     if (facts.empty()) facts = facts_.read(launch, room);
@@ -113,7 +115,12 @@ void KernelTiers::take_in(Timed timed) {
     bundle::Verdict verdict{{}, variant->speedup()};
     if (const Candidate* winner = variant->leader()) verdict.winner.push_back(winner->tuning);
     if (verdict.speedup == 0) return;
-    return keep_verdict(*place_.device.services, place_.kernel, variant->key(), verdict);
+    const auto keep = [this, variant, verdict](const std::stop_token&) {
+      keep_verdict(*place_.device.services, place_.kernel, variant->key(), verdict);
+    };
+    // One who waits for variants may well end right after, and the background would not get to it.
+    if (is_eager_ || !post(keep)) keep({});
+    return;
   }
   const auto hot = watch_.end({std::move(timed.turn.facts), milliseconds.value_or(0)});
   if (!hot) return;
@@ -123,24 +130,26 @@ void KernelTiers::take_in(Timed timed) {
   }
   if (launches.size() < 2) return watch_.restart();
   std::swap(launches[0], launches[1]);  // The longest may have been held up.
-  post([this, assumptions = begin_build(launches), items = items_of(launches[0])](const std::stop_token& stop) {
-    try {
-      finish_build(assumptions, items, stop);
-    } catch (const std::exception&) {
-      return;  // The device is going, or the process.
-    }
-  });
-}
-
-void KernelTiers::post(std::function<void(const std::stop_token&)> task) try {
-  place_.device.workshop.post(
-      [module = place_.kernel.module->weak_from_this(), task = std::move(task)](const std::stop_token& stop) {
-        if (const auto kept = module.lock()) task(stop);
-      });
-} catch (const std::system_error&) {
+  const auto build = [this, assumptions = begin_build(launches), items = items_of(launches[0])](
+                         const std::stop_token& stop) { finish_build(assumptions, items, stop); };
+  if (post(build)) return;
   building_.reset();
   origins_.pop_back();
   watch_.restart();
+}
+
+bool KernelTiers::post(std::function<void(const std::stop_token&)> task) try {
+  place_.device.workshop.post(
+      [module = place_.kernel.module->weak_from_this(), task = std::move(task)](const std::stop_token& stop) {
+        try {
+          if (const auto kept = module.lock()) task(stop);
+        } catch (const std::exception&) {
+          return;  // The device is going, or the process.
+        }
+      });
+  return true;
+} catch (const std::system_error&) {
+  return false;
 }
 
 bundle::Assumptions KernelTiers::begin_build(std::vector<Facts> launches) {
@@ -158,10 +167,14 @@ bundle::Assumptions KernelTiers::begin_build(std::vector<Facts> launches) {
 
 Variant* KernelTiers::build_now(Facts facts, const std::stop_token& stop) {
   std::unique_lock lock{mutex_};
-  if (building_ || count_ == variants_.size()) return nullptr;
-  if (Variant* meanwhile = find(facts)) return meanwhile;
+  while (building_) {
+    if (stop.stop_requested()) throw_cancelled(signature().name);
+    if (background::is_exiting()) return nullptr;
+    built_.wait_for(lock, stop, std::chrono::milliseconds{100}, [&] { return !building_; });
+  }
+  if (Variant* meanwhile = find(facts); meanwhile != nullptr || !must_build_ || count_ == variants_.size())
+    return meanwhile;
   const bundle::Assumptions assumptions = begin_build({facts});
-  must_build_ = options_.mode == Tiering::Immediate;
   lock.unlock();
   return finish_build(assumptions, items_of(facts), stop);
 }
@@ -179,6 +192,7 @@ Variant* KernelTiers::finish_build(const bundle::Assumptions& assumptions, doubl
   }
   const std::lock_guard lock{mutex_};
   building_.reset();
+  built_.notify_all();
   Variant* built = variant.get();
   if (built != nullptr) {
     variants_[count_] = std::move(variant);

@@ -3,6 +3,7 @@
 #include <dotcompute/module.hpp>
 
 #include <atomic>
+#include <condition_variable>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -73,8 +74,8 @@ class KernelTiers {
   bundle::Assumptions begin_build(std::vector<Facts> launches);
   void report(const Variant& variant);
   Variant* finish_build(const bundle::Assumptions& assumptions, double items, const std::stop_token& stop);
-  /// Runs in the background, if the module is still there.
-  void post(std::function<void(const std::stop_token&)> task);
+  /// Runs in the background, if the module is still there. False if there is no thread for it.
+  bool post(std::function<void(const std::stop_token&)> task);
   const Signature& signature() const;
   KernelVariant describe(const Variant& variant) const;
 
@@ -94,6 +95,7 @@ class KernelTiers {
   Watch watch_;
   std::deque<Timed> laps_;
   std::optional<bundle::Assumptions> building_;
+  std::condition_variable_any built_;
   std::vector<std::vector<std::uint64_t>> origins_;  ///< The launch that each variant was made for.
 };
 

@@ -41,7 +41,7 @@ struct Series {
   std::uint64_t total(std::size_t counter) const;
 
   /// Threads count apart.
-  struct alignas(64) Stripe {
+  struct alignas(128) Stripe {
     std::array<std::atomic<std::uint64_t>, 6> counters{};
   };
 

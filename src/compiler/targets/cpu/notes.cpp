@@ -59,6 +59,10 @@ std::string Notes::text() const {
                                    "lane by lane"};
   std::string lines;
   for (const Note& note : notes_) {
+    // The vectors at the end of a grid, which run under a mask, may need a check that the others do not.
+    Note unchecked = note;
+    unchecked.way = note.way == Way::MostlyUniform ? Way::Uniform : Way::Consecutive;
+    if ((note.way == Way::MostlyUniform || note.way == Way::MostlyConsecutive) && notes_.contains(unchecked)) continue;
     const bool scatters = note.way == Way::Gathered && note.subject.starts_with("store");
     lines +=
         note.place() + ": " + note.subject + ": " + (scatters ? "scatter" : kWays[static_cast<int>(note.way)]) + "\n";
