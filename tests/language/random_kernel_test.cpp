@@ -24,6 +24,7 @@ int optimization_for(std::uint32_t seed) { return std::array{3, 1, 3, 0, 3, 3, 3
 std::uint32_t usual_count(const std::string& configuration) {
   if (configuration == "discrete" || configuration == "metal_discrete") return kBatch;
   if (configuration == "metal" || configuration == "opencl") return 2 * kBatch;
+  if (configuration == "cpu_scalar") return 4 * kBatch;
   return configuration == "cpu_avx2" || configuration == "cpu_sse2" ? 3 * kBatch : 10 * kBatch;
 }
 

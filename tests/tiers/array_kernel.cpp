@@ -6,6 +6,7 @@
 namespace dc::test {
 namespace {
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): the longer patterns take two lines.
 class ArrayGrammar {
  public:
   explicit ArrayGrammar(std::uint32_t seed) : random_(seed) {}
@@ -126,6 +127,7 @@ class ArrayGrammar {
   bool has_tiles_ = false;
   bool reads_outputs_ = false;
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 }  // namespace
 

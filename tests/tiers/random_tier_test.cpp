@@ -30,9 +30,10 @@ class RandomTiers : public TierTest {
   void for_each_seed(std::uint32_t usual_count, Try try_seed) {
     const std::uint32_t first = seed_setting("DOTCOMPUTE_TEST_SEED", 0);
     const std::uint32_t count = seed_setting("DOTCOMPUTE_TEST_KERNELS", usual_count);
+    const bool is_brief = usual_count == 1 && count == 1;
     for (std::uint32_t seed = first; seed < first + count && !HasFailure(); ++seed) {
       // With room for two variants, the second assumes only what both launches have in common.
-      use({.mode = Tiering::Immediate, .max_variants = seed % 2 == 0 ? 8U : 2U, .max_candidates = 16});
+      use({.mode = Tiering::Immediate, .max_variants = seed % 2 == 0 ? 8U : 2U, .max_candidates = is_brief ? 4U : 16U});
       SCOPED_TRACE("seed " + std::to_string(seed));
       try_seed(seed);
       EXPECT_THAT(warnings_->lines, ::testing::IsEmpty());

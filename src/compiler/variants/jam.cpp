@@ -91,7 +91,7 @@ class Detours {
       }
     };
     go_on(detour.from);
-    for (std::size_t i = 0; i < detour.blocks.size(); ++i) go_on(detour.blocks[i]);
+    for (std::size_t done = 0; done < detour.blocks.size();) go_on(detour.blocks[done++]);
     return detour.from != detour.to && all_of(detour.blocks, [&](BasicBlock* block) {
              return block != detour.from && !succ_empty(block) &&
                     all_of(predecessors(block), [&](BasicBlock* earlier) { return detour.holds(earlier); });

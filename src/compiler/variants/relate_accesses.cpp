@@ -35,7 +35,8 @@ struct Polynomial {
     if (times == 0) return;
     bits = std::min<unsigned>(bits, other.bits + countr_zero(times));
     for (const auto& [factors, coefficient] : other.terms) {
-      if ((terms[factors] += coefficient * times) == 0) terms.erase(factors);
+      terms[factors] += coefficient * times;
+      if (terms[factors] == 0) terms.erase(factors);
     }
   }
 

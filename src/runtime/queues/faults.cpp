@@ -31,8 +31,10 @@ Faults::~Faults() {
 }
 
 Faults::Record Faults::take(const bundle::Kernel& kernel) {
-  // A group that keeps variables across barriers may find no memory for them.
-  const bool can_trap = !kernel.traps.empty() || kernel.signature.needs_whole_groups;
+  // On a CPU, a group that keeps variables across barriers may find no memory for them. Elsewhere a record that is not
+  // needed would cost, as OpenCL copies it back.
+  const bool can_trap = !kernel.traps.empty() || (kernel.signature.needs_whole_groups &&
+                                                  std::string_view{driver_.plugin.format} == DC_FORMAT_CPU);
   return {can_trap ? pool_.take_fault() : nullptr, GiveBack{&pool_}};
 }
 

@@ -73,8 +73,10 @@ std::vector<std::string> set_up(const Text::Kernel& kernel, Values& values, Libr
   for (const auto [index, object] : enumerate(kernel.objects)) {
     if (object.kind != Object::Kind::Variable || object.constant != nullptr || !values.used_objects.contains(index))
       continue;
-    lines.push_back((object.space == Space::Shared ? shared + " " : "") +
-                    declarator(object, values.needs_alignment[static_cast<int>(object.space)]) + ";");
+    lines.push_back(
+        (object.space == Space::Shared ? shared + " " : "") +
+        declarator(object, object.space == Space::Shared || values.needs_alignment[static_cast<int>(object.space)]) +
+        ";");
   }
   if (const std::optional<std::uint64_t> bytes = exchanged_bytes(kernel, language)) {
     if (const std::uint64_t own = kernel.signature.shared_bytes;
