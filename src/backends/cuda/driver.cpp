@@ -45,8 +45,12 @@ void start_driver() {
 #define DC_FIND(name, ...) driver.name = reinterpret_cast<decltype(driver.name)>(find_function(#name));
   DC_CUDA_FUNCTIONS(DC_FIND)
 #undef DC_FIND
-  driver.cuFuncGetParamInfo =
-      reinterpret_cast<decltype(driver.cuFuncGetParamInfo)>(dlsym(library, "cuFuncGetParamInfo"));
+#define DC_TRY(name) driver.name = reinterpret_cast<decltype(driver.name)>(dlsym(library, #name))
+  DC_TRY(cuFuncGetParamInfo);
+  DC_TRY(cuLibraryLoadData);
+  DC_TRY(cuLibraryGetModule);
+  DC_TRY(cuLibraryUnload);
+#undef DC_TRY
   owner = getpid();
   check(driver.cuInit(0), "cuInit");
   started = true;

@@ -11,6 +11,7 @@
 // The same tags as in cuda.h.
 struct CUctx_st;
 struct CUmod_st;
+struct CUlib_st;
 struct CUfunc_st;
 struct CUstream_st;
 struct CUevent_st;
@@ -24,6 +25,7 @@ using Result = int;
 using Address = unsigned long long;
 using Context = CUctx_st*;
 using ModuleHandle = CUmod_st*;
+using LibraryHandle = CUlib_st*;
 using Function = CUfunc_st*;
 using Stream = CUstream_st*;
 using Event = CUevent_st*;
@@ -184,6 +186,10 @@ struct Driver {
 #undef DC_DECLARE
   /// Null before CUDA 12.4.
   Result (*cuFuncGetParamInfo)(Function, std::size_t, std::size_t*, std::size_t*) = nullptr;
+  /// Null before CUDA 12.0.
+  Result (*cuLibraryLoadData)(LibraryHandle*, const void*, int*, void**, unsigned, int*, void**, unsigned) = nullptr;
+  Result (*cuLibraryGetModule)(ModuleHandle*, LibraryHandle) = nullptr;
+  Result (*cuLibraryUnload)(LibraryHandle) = nullptr;
 };
 
 /// Usable once `start_driver` has returned.

@@ -67,7 +67,17 @@ Module::Module(Device& device, std::string_view code) : device_(device) {
   const std::string image{code};  // Terminated for PTX, and aligned for a binary.
   ErrorLog log;
   const InContext current{device_};
+  // A module is compiled under a lock that every launch in the context needs, and a library is not.
+  if (!is_binary(code) && driver.cuLibraryLoadData != nullptr &&
+      driver.cuLibraryLoadData(&library_, image.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0) != kSuccess) {
+    library_ = nullptr;
+  }
   const auto held = device_.gate();
+  if (library_ != nullptr) {
+    if (driver.cuLibraryGetModule(&handle_, library_) == kSuccess) return;
+    driver.cuLibraryUnload(std::exchange(library_, nullptr));
+  }
+  // This way also tells why code is refused.
   log.check(driver.cuModuleLoadDataEx(&handle_, image.c_str(), ErrorLog::kOptionCount, log.options, log.values),
             "cuModuleLoadDataEx");
 }
@@ -75,7 +85,7 @@ Module::Module(Device& device, std::string_view code) : device_(device) {
 Module::~Module() {
   const InContext current{device_};
   const auto held = device_.gate();
-  driver.cuModuleUnload(handle_);
+  library_ != nullptr ? driver.cuLibraryUnload(library_) : driver.cuModuleUnload(handle_);
 }
 
 dc_kernel* Module::kernel(const char* symbol, std::int64_t& max_group_size) {

@@ -35,6 +35,7 @@ class Module {
   std::unique_ptr<dc_kernel> find(const char* symbol, std::int64_t& max_group_size) const;
 
   Device& device_;
+  LibraryHandle library_ = nullptr;  ///< If there is one, it owns the next.
   ModuleHandle handle_ = nullptr;
   std::vector<std::unique_ptr<dc_kernel>> kernels_;  ///< Under the gate.
 };
