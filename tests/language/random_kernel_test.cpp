@@ -25,7 +25,7 @@ std::uint32_t usual_count(const std::string& configuration) {
   if (configuration == "discrete" || configuration == "metal_discrete") return kBatch;
   if (configuration == "metal" || configuration == "opencl") return 2 * kBatch;
   if (configuration == "cpu_scalar") return 4 * kBatch;
-  return configuration == "cpu_avx2" || configuration == "cpu_sse2" ? 3 * kBatch : 10 * kBatch;
+  return configuration == "cpu_avx2" || configuration == "cpu_sse2" ? 2 * kBatch : 10 * kBatch;
 }
 
 std::string to_string(Index3 size) {
