@@ -3,61 +3,19 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <concepts>
 #include <cstring>
 #include <limits>
 
+#include "bundle/scalars.hpp"
 #include "cli/errors.hpp"
 #include "system/decimal.hpp"
 
 namespace dc::cli {
 namespace {
 
-/// A 16-bit floating-point format.
-struct SmallFloat {
-  int fraction_bits;
-  int bias;
-
-  int infinity() const { return (2 * bias + 1) << fraction_bits; }
-
-  /// Rounds to nearest, ties to even.
-  std::uint16_t encode(double value) const {
-    const int sign = std::signbit(value) ? 0x8000 : 0;
-    if (!std::isfinite(value)) return sign | infinity() | (std::isnan(value) ? 1 << (fraction_bits - 1) : 0);
-    const int exponent = std::max(std::ilogb(value), 1 - bias);
-    const int significand = static_cast<int>(std::nearbyint(std::ldexp(std::abs(value), fraction_bits - exponent)));
-    return sign | std::min(((exponent + bias - 1) << fraction_bits) + significand, infinity());
-  }
-
-  float decode(std::uint16_t bits) const {
-    const int magnitude = bits & 0x7FFF;
-    const int exponent = std::max(magnitude >> fraction_bits, 1);
-    float value =
-        std::ldexp(static_cast<float>(magnitude - ((exponent - 1) << fraction_bits)), exponent - bias - fraction_bits);
-    if (magnitude >= infinity()) value = magnitude == infinity() ? INFINITY : NAN;
-    return (bits & 0x8000) != 0 ? -value : value;
-  }
-};
-
-/// Calls `visitor` with a value of the C++ type of `scalar`, or with its format where C++ has no such type.
-template <class Visitor>
-auto visit(Scalar scalar, const Visitor& visitor) {
-  switch (scalar) {
-    case Scalar::Bool: return visitor(bool{});
-    case Scalar::Int8: return visitor(std::int8_t{});
-    case Scalar::Int16: return visitor(std::int16_t{});
-    case Scalar::Int32: return visitor(std::int32_t{});
-    case Scalar::Int64: return visitor(std::int64_t{});
-    case Scalar::UInt8: return visitor(std::uint8_t{});
-    case Scalar::UInt16: return visitor(std::uint16_t{});
-    case Scalar::UInt32: return visitor(std::uint32_t{});
-    case Scalar::UInt64: return visitor(std::uint64_t{});
-    case Scalar::Float16: return visitor(SmallFloat{10, 15});
-    case Scalar::BFloat16: return visitor(SmallFloat{7, 127});
-    case Scalar::Float32: return visitor(float{});
-    case Scalar::Float64: return visitor(double{});
-    default: throw std::logic_error{"a struct is not a scalar"};
-  }
-}
+template <class T>
+concept Narrow = std::same_as<T, half> || std::same_as<T, bfloat16>;
 
 [[noreturn]] void reject(std::string_view text, const std::string& reason) {
   throw UsageError{text.empty() ? "a number is missing" : "'" + std::string{text} + "' " + reason};
@@ -100,17 +58,18 @@ T parse(std::string_view text, Scalar scalar, T value) {
   return value;
 }
 
-std::uint16_t parse(std::string_view text, Scalar scalar, SmallFloat format) {
+template <Narrow T>
+T parse(std::string_view text, Scalar scalar, T /*type*/) {
   const double value = parse(text, scalar, double{});
-  const std::uint16_t bits = format.encode(value);
-  if (std::fpclassify(value) == FP_NORMAL && (format.decode(bits) == 0 || std::isinf(format.decode(bits)))) {
+  const T rounded{value};
+  if (std::fpclassify(value) == FP_NORMAL && (rounded == 0 || std::isinf(static_cast<float>(rounded)))) {
     reject(text, out_of_range(scalar));
   }
-  return bits;
+  return rounded;
 }
 
 void store(Scalar scalar, std::string_view text, char* bytes) {
-  visit(scalar, [&](auto type) {
+  bundle::visit_scalar(scalar, [&](auto type) {
     const auto value = parse(text, scalar, type);
     std::memcpy(bytes, &value, sizeof value);
   });
@@ -119,7 +78,9 @@ void store(Scalar scalar, std::string_view text, char* bytes) {
 template <class T>
 std::string format(const char* bytes, T value) {
   std::memcpy(&value, bytes, sizeof value);
-  if constexpr (std::floating_point<T>) {
+  if constexpr (Narrow<T>) {
+    return system::shortest(static_cast<float>(value));
+  } else if constexpr (std::floating_point<T>) {
     return system::shortest(value);
   } else {
     return std::to_string(value);
@@ -128,15 +89,8 @@ std::string format(const char* bytes, T value) {
 
 std::string format(const char* bytes, bool /*type*/) { return *bytes != 0 ? "true" : "false"; }
 
-std::string format(const char* bytes, SmallFloat type) {
-  std::uint16_t bits = 0;
-  std::memcpy(&bits, bytes, sizeof bits);
-  const float value = type.decode(bits);
-  return format(reinterpret_cast<const char*>(&value), float{});
-}
-
 std::string format_scalar(Scalar scalar, const char* bytes) {
-  return visit(scalar, [&](auto type) { return format(bytes, type); });
+  return bundle::visit_scalar(scalar, [&](auto type) { return format(bytes, type); });
 }
 
 /// The runs of scalars in a value of `type`; none where they are not known.

@@ -55,7 +55,7 @@ TEST_F(WatchedFailure, ATrapIsCountedAndStillReportedByTheNextWait) {
 
 TEST_F(WatchedFailure, TheHostsLackOfMemoryIsCounted) {
   const Metrics metrics;
-  EXPECT_THROW(runtime.buffer<char>(Index{1} << 60).write(), OutOfMemoryError);
+  EXPECT_THROW(static_cast<void>(runtime.buffer<char>(Index{1} << 60).write()), OutOfMemoryError);
   EXPECT_GE(value_of(metrics, "dotcompute.errors", {{"type", "memory"}, {"device", "host"}}), 1);
 }
 

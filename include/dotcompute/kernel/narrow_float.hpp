@@ -25,7 +25,7 @@ constexpr float round_to_odd(double value) {
 template <class Integer>
 constexpr float round_integer_to_odd(Integer value) {
   using Word64 = __UINT64_TYPE__;
-  const bool is_positive = value > 0 || value == 0;
+  const bool is_positive = static_cast<Integer>(-1) > 0 || static_cast<__INT64_TYPE__>(value) >= 0;
   const Word64 magnitude = is_positive ? static_cast<Word64>(value) : 0 - static_cast<Word64>(value);
   const Word64 dropped = (magnitude >> 24) == 0 ? 0 : ~Word64{0} >> __builtin_clzll(magnitude >> 24);
   const auto odd = static_cast<float>((magnitude & ~dropped) | ((magnitude & dropped) != 0 ? dropped + 1 : 0));
@@ -100,14 +100,15 @@ class NarrowFloat {
     auto& self = static_cast<Self&>(*this);                          \
     return self = Self{self symbol other};                           \
   }
-  // clang-format off
-  DC_OPERATOR(+) DC_OPERATOR(-) DC_OPERATOR(*) DC_OPERATOR(/)
+  DC_OPERATOR(+)
+  DC_OPERATOR(-)
+  DC_OPERATOR(*)
+  DC_OPERATOR(/)
 #undef DC_OPERATOR
 
  private:
-     // clang-format on
-     template <class Source>
-     static constexpr float to_float(Source value) {
+  template <class Source>
+  static constexpr float to_float(Source value) {
     if constexpr (__is_same(Source, float) || sizeof(Source) <= 2) {
       return static_cast<float>(value);
     } else if constexpr (sizeof(Source) <= 8 && !__is_class(Source) && !__is_enum(Source) && requires { value % 2; }) {

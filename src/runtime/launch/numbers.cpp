@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "bundle/scalars.hpp"
 #include "runtime/text.hpp"
 
 namespace dc::detail {
@@ -13,19 +14,10 @@ namespace {
 /// Calls `use` with a zero of the type, if it is one that converts.
 template <class Use>
 void with_type(Scalar type, Use use) {
-  switch (type) {
-    case Scalar::Int8: return use(std::int8_t{});
-    case Scalar::Int16: return use(std::int16_t{});
-    case Scalar::Int32: return use(std::int32_t{});
-    case Scalar::Int64: return use(std::int64_t{});
-    case Scalar::UInt8: return use(std::uint8_t{});
-    case Scalar::UInt16: return use(std::uint16_t{});
-    case Scalar::UInt32: return use(std::uint32_t{});
-    case Scalar::UInt64: return use(std::uint64_t{});
-    case Scalar::Float32: return use(float{});
-    case Scalar::Float64: return use(double{});
-    default: return;
-  }
+  if (type == Scalar::None) return;
+  bundle::visit_scalar(type, [&]<class T>(T zero) {
+    if constexpr (std::is_arithmetic_v<T> && !std::is_same_v<T, bool>) use(zero);
+  });
 }
 
 template <class To, class From>
