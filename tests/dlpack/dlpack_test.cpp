@@ -1,5 +1,6 @@
 #include <dlpack/dlpack.h>
 
+#include <future>
 #include <memory>
 
 #include "kernels.dc.hpp"
@@ -101,6 +102,41 @@ TEST_P(Tensors, TwoImportsMayOverlapOnlyForReading) {
   }
   EXPECT_EQ((from_dlpack<float, 2>(queue(), &right.managed).height()), 2);
   EXPECT_EQ(right.deletions, 2);
+}
+
+TEST(ImportedTensors, ComeInAgainOnlyWhereTheyAreExported) {
+  const Queue queue = Runtime{options()}.device("cpu").queue();
+  HostTensor first;
+  HostTensor again;
+  again.managed.dl_tensor.data = first.values.data();
+  const auto importing = [&] {
+    queue.launch(kernels::increase, Grid{6}, from_dlpack<float>(queue, &again.managed), 1.F);
+  };
+  Buffer<float> buffer = from_dlpack<float>(queue, &first.managed);
+  {
+    const auto part = owned(to_dlpack(queue, buffer.slice(0, 5)));
+    const auto read_only = owned(to_dlpack(queue, std::as_const(buffer)));
+    EXPECT_THAT(importing, refuses("overlaps"));
+    const auto all = owned(to_dlpack(queue, buffer));
+    importing();
+    const Buffer<float> second = from_dlpack<float>(queue, &again.managed);
+    EXPECT_THAT(importing, refuses("overlaps"));
+  }
+  EXPECT_THAT(importing, refuses("overlaps"));
+  EXPECT_THAT(buffer.to_vector(), ElementsAre(2, 3, 4, 5, 6, 7));
+}
+
+TEST_P(Tensors, ThreadsMayExportOneBufferAtOnce) {
+  Buffer<float> buffer = runtime().buffer<float>(1 << 16);
+  for (int round = 0; round < 20; ++round) {
+    queue().launch(kernels::increase, Grid{buffer.size()}, buffer, 1.0F);
+    const auto exporting = [&, on = runtime().device("cpu").queue()] {
+      return elements_of(owned(to_dlpack(on, buffer))->dl_tensor).back();
+    };
+    std::future<float> other = std::async(std::launch::async, exporting);
+    EXPECT_EQ(exporting(), round + 1);
+    EXPECT_EQ(other.get(), round + 1);
+  }
 }
 
 TEST_P(Tensors, AnOpenViewKeepsAnExportOut) {

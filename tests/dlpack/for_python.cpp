@@ -11,6 +11,7 @@
 namespace {
 
 std::string last_failure;
+bool is_taken = false;
 
 dc::Queue& queue_of(const std::string& device) {
   static const dc::Runtime runtime;
@@ -21,6 +22,7 @@ dc::Queue& queue_of(const std::string& device) {
 
 template <class Action>
 void* with_tensor(void* tensor, bool is_versioned, const Action& action) {
+  is_taken = false;
   try {
     if (is_versioned) return action(static_cast<DLManagedTensorVersioned*>(tensor));
     return action(static_cast<DLManagedTensor*>(tensor));
@@ -30,9 +32,16 @@ void* with_tensor(void* tensor, bool is_versioned, const Action& action) {
   }
 }
 
+/// From here on the tensor is the library's, whatever fails later.
+template <class Imported>
+Imported taken(Imported imported) {
+  is_taken = true;
+  return imported;
+}
+
 template <class T, class Tensor>
 Tensor* round_trip(const dc::Queue& queue, Tensor* tensor) {
-  return dc::to_dlpack<Tensor>(queue, dc::from_dlpack<T>(queue, tensor));
+  return dc::to_dlpack<Tensor>(queue, taken(dc::from_dlpack<T>(queue, tensor)));
 }
 
 }  // namespace
@@ -42,13 +51,22 @@ extern "C" {
 
 const char* failure() { return last_failure.c_str(); }
 
+bool has_taken() { return is_taken; }
+
+/// Imports a vector, and fails to export it.
+void* misshape(const char* device, void* tensor, bool is_versioned) {
+  return with_tensor(tensor, is_versioned, [&]<class Tensor>(Tensor* given) -> void* {
+    return dc::to_dlpack<Tensor>(queue_of(device), taken(dc::from_dlpack<float>(queue_of(device), given)), {99});
+  });
+}
+
 void* stream(const char* device) { return queue_of(device).native_handle(); }
 
 /// Adds 10 y + x to a matrix, and gives it back.
 void* number(const char* device, void* tensor, bool is_versioned) {
   return with_tensor(tensor, is_versioned, [&]<class Tensor>(Tensor* given) -> void* {
     const dc::Queue& queue = queue_of(device);
-    const dc::View2D<float> cells = dc::from_dlpack<float, 2>(queue, given);
+    const dc::View2D<float> cells = taken(dc::from_dlpack<float, 2>(queue, given));
     queue.launch(kernels::number, dc::Grid{cells.width(), cells.height()}, cells);
     return dc::to_dlpack<Tensor>(queue, cells);
   });

@@ -15,18 +15,31 @@ except ImportError:
     torch = None
 
 LIBRARY = ctypes.PyDLL(sys.argv[1])
-for function in [LIBRARY.number, LIBRARY.sevens, LIBRARY.flatten, LIBRARY.stream]:
+for function in [LIBRARY.number, LIBRARY.sevens, LIBRARY.flatten, LIBRARY.misshape, LIBRARY.stream]:
     function.restype = ctypes.c_void_p
 LIBRARY.failure.restype = ctypes.c_char_p
+LIBRARY.has_taken.restype = ctypes.c_bool
 API = ctypes.pythonapi
 API.PyCapsule_New.restype = ctypes.py_object
 API.PyCapsule_GetPointer.restype = ctypes.c_void_p
 NAMES = {False: (b"dltensor", b"used_dltensor"), True: (b"dltensor_versioned", b"used_dltensor_versioned")}
 
 
+DELETER_OFFSETS = {False: 56, True: 16}
+Deleter = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)
+
+
+@Deleter
+def drop_unless_used(capsule):
+    for versioned, (name, _) in NAMES.items():
+        if API.PyCapsule_IsValid(ctypes.c_void_p(capsule), name):
+            tensor = API.PyCapsule_GetPointer(ctypes.c_void_p(capsule), name)
+            Deleter(ctypes.c_void_p.from_address(tensor + DELETER_OFFSETS[versioned]).value)(tensor)
+
+
 class Result:
     def __init__(self, pointer, versioned, device):
-        self.capsule = API.PyCapsule_New(ctypes.c_void_p(pointer), NAMES[versioned][0], None)
+        self.capsule = API.PyCapsule_New(ctypes.c_void_p(pointer), NAMES[versioned][0], drop_unless_used)
         self.place = (2 if device == "cuda" else 1, 0)
 
     def __dlpack__(self, **_):
@@ -43,10 +56,10 @@ def call(function, array, versioned, *more, device="cpu", **wishes):
         capsule = ctypes.py_object(array.__dlpack__(**wishes, **({"max_version": (1, 0)} if versioned else {})))
         pointer = API.PyCapsule_GetPointer(capsule, NAMES[versioned][0])
     result = function(device.encode(), ctypes.c_void_p(pointer), ctypes.c_bool(versioned), *more)
+    if LIBRARY.has_taken():
+        API.PyCapsule_SetName(capsule, NAMES[versioned][1])
     if result is None:
         raise ValueError(LIBRARY.failure().decode())
-    if capsule is not None:
-        API.PyCapsule_SetName(capsule, NAMES[versioned][1])
     return Result(result, versioned, device)
 
 
@@ -84,6 +97,24 @@ class NumPy(unittest.TestCase):
             np.testing.assert_array_equal(back, NUMBERS)
             del back
             self.assertIsNone(watch())
+
+    def test_an_array_comes_in_again_while_a_result_has_it(self):
+        for versioned in self.versions:
+            array = np.zeros((3, 4), np.float32)
+            results = [call(LIBRARY.number, array, versioned) for _ in range(2)]
+            np.testing.assert_array_equal(array, 2 * NUMBERS)
+            back = np.from_dlpack(results[1])
+            if back.flags.writeable:  # NumPy 1 makes every import read-only.
+                call(LIBRARY.number, back, versioned)
+                np.testing.assert_array_equal(array, 3 * NUMBERS)
+
+    def test_an_array_is_let_go_once_after_a_failure_or_an_unused_result(self):
+        for versioned in self.versions:
+            array = np.zeros((3, 4), np.float32)
+            references = sys.getrefcount(array)
+            self.assertRaisesRegex(ValueError, r"shape \(99\)", call, LIBRARY.misshape, array, versioned)
+            call(LIBRARY.number, array, versioned)
+            self.assertEqual(sys.getrefcount(array), references)
 
     def test_a_buffer_outlives_its_handles(self):
         for versioned in self.versions:
@@ -129,6 +160,13 @@ class PyTorch(unittest.TestCase):
             self.assertEqual(
                 (back.data_ptr(), back.stride(), back.device), (whole[1, 2].data_ptr(), (7, 1), whole.device)
             )
+
+    def test_a_result_comes_in_again(self):
+        for device, versioned in self.cases():
+            tensor = torch.zeros(3, 4, device=device)
+            for _ in range(3):
+                tensor = torch.from_dlpack(call(LIBRARY.number, tensor, versioned, device=device))
+            np.testing.assert_array_equal(tensor.cpu().numpy(), 3 * NUMBERS)
 
     def test_buffers_and_types(self):
         for device, versioned in self.cases():

@@ -63,11 +63,12 @@ Shape shape_of(const dlpack::Tensor& tensor, std::uint32_t rank) {
   return {3, {sizes[2], sizes[1], sizes[0]}, strides[1], strides[0]};
 }
 
-/// Throws unless it is that or the device's memory.
-bool is_host_memory(dlpack::Place place, DeviceState& device) {
-  if (place.type == dlpack::kHost || place.type == dlpack::kCudaHost) return true;
-  if (place.type == dlpack::kCudaManaged) place.type = dlpack::kCuda;
-  if (place == dlpack::place_of(device)) return false;
+/// The host's memory or the device's, under one name each. Throws for any other.
+dlpack::Place memory_of(dlpack::Place place, DeviceState& device) {
+  if (place.type == dlpack::kHost || place.type == dlpack::kCudaHost) return {dlpack::kHost, 0};
+  const std::optional<dlpack::Place> own = dlpack::place_of(device);
+  // Managed memory is that of every GPU, and has the index 0.
+  if (own && (place == *own || (place.type == dlpack::kCudaManaged && own->type == dlpack::kCuda))) return *own;
   refuse_tensor("the tensor is on ",
                 place.type == dlpack::kCuda ? text("cuda:", place.index)
                                             : text("device ", place.index, " of DLPack's type ", place.type),
@@ -91,7 +92,8 @@ Region import_tensor(const Queue& queue, void* tensor, TensorKind kind, Shape& s
   }
   shape = shape_of(given, shape.rank);
   const std::size_t bytes = byte_count("from_dlpack", shape.extent(), type.bits / 8);
-  const bool is_on_host = is_host_memory(given.place, device);
+  const dlpack::Place place = memory_of(given.place, device);
+  const bool is_on_host = place.type == dlpack::kHost;
 
   std::shared_ptr<const void> claim;
   Region region;
@@ -101,10 +103,9 @@ Region import_tensor(const Queue& queue, void* tensor, TensorKind kind, Shape& s
     if (reinterpret_cast<std::uintptr_t>(first) % size_of(kind.scalar) != 0) {
       refuse_tensor("the tensor's data is not aligned to ", size_of(kind.scalar), " bytes; copy it first");
     }
-    const dlpack::Place place = is_on_host ? dlpack::Place{dlpack::kHost, 0} : given.place;
-    claim = dlpack::claim(place, {first, bytes}, !kind.is_const);
     if (!is_on_host) dlpack::wait_for_others(device);
     region = is_on_host ? borrowed_region({first, bytes}) : queue.wrap(first, bytes).region();
+    claim = dlpack::claim(*region.storage, place, {first, bytes}, !kind.is_const);
   }
   std::shared_ptr<void> owner{
       tensor, [kind, claim = std::move(claim)](void* done) mutable {

@@ -215,6 +215,7 @@ class Storage : public std::enable_shared_from_this<Storage> {
   Range lent_{0, 0};  ///< What goes back to the application at the end.
   std::uint64_t graph_ = 0;
 
+  std::mutex lending_;  ///< Is taken before `mutex_`, and keeps one loan from meeting another that is half made.
   std::mutex mutex_;
   std::uint64_t visits_ = 0;
   std::uint64_t generation_ = 0;

@@ -10,6 +10,7 @@
 namespace dc::detail {
 
 void* Storage::lend(QueueState* queue, Range range, bool write, const void* borrower) {
+  const std::lock_guard one_at_a_time{lending_};
   const auto note = [&](const DeviceState* device) {
     for (const Loan& loan : loans_) {
       if (loan.device != device && loan.range.overlaps(range) && (write || loan.write)) refuse_for(loan, "export");
