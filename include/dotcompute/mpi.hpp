@@ -130,7 +130,7 @@ class Partitioned {
   /// Where this rank's elements start in it.
   Index offset() const { return parts_.offset(); }
   /// The elements of each halo.
-  Index halo() const { return parts_.halo(); }
+  Index halo_size() const { return parts_.halo(); }
 
   /// This rank's elements, which may be none.
   View<T> local() { return View<T>{parts_.local()}; }

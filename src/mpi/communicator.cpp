@@ -27,8 +27,11 @@ Device Communicator::device(const Runtime& runtime, std::string_view spec) const
   const std::size_t count = runtime.backend(backend).device_count;
   std::vector<Device> alike;
   for (std::size_t index = 0; index < count; ++index) {
-    const Device each = runtime.device(text(backend, ":", index));
-    if (each.info().kind == best.info().kind && each.info().placement == best.info().placement) alike.push_back(each);
+    try {
+      const Device each = runtime.device(text(backend, ":", index));
+      if (each.info().kind == best.info().kind && each.info().placement == best.info().placement) alike.push_back(each);
+    } catch (const ArgumentError&) {  // NOLINT(bugprone-empty-catch): it takes none of the options' targets.
+    }
   }
   return alike[local_rank() % alike.size()];
 }

@@ -54,6 +54,7 @@ Parts Parts::scatter(const Queue& queue, const mpi::Communicator& ranks, std::sp
   const Parts parts{queue, std::make_shared<Partition>("scatter", ranks.peers(), count, element_size, options)};
   {
     const HostView<std::byte> own = View<std::byte>{parts.local()}.write();
+    peers.agree("the transfer of a scatter");
     peers.exchange(peers.rank() == root ? each_part(*parts.partition_, all.data()) : Outgoing{}, Incoming{{root, own}});
   }
   if (options.halo != 0) parts.exchange_halos(queue);

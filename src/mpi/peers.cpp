@@ -93,7 +93,11 @@ void Peers::exchange(std::span<const Message<const std::byte>> out, std::span<co
 void Peers::share(const std::string& purpose, std::span<const std::byte> own,
                   const std::function<std::byte*(std::size_t)>& room) const {
   agree(purpose);
-  share_agreed(own, room);
+  share_agreed(own, [&](std::size_t bytes) {
+    std::byte* to = room(bytes);
+    agree("the transfer of " + purpose);
+    return to;
+  });
 }
 
 void Peers::share_agreed(std::span<const std::byte> own, const std::function<std::byte*(std::size_t)>& room) const {

@@ -35,7 +35,8 @@ class Peers final : public Ranks {
   std::uint64_t new_number() const { return ++arrays_; }
 
   /// Each collective operation starts with this, so that ranks which have parted ways meet here and none hangs. All
-  /// throw `ArgumentError` unless all have the same `purpose`, which completes "rank 2 is at ...".
+  /// throw `ArgumentError` unless all have the same `purpose`, which completes "rank 2 is at ...". It is repeated
+  /// after a step that can throw on one rank alone, such as an allocation.
   void agree(const std::string& purpose) const;
 
   /// The number of each rank.

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cstdlib>
 #include <numeric>
 
 #include "kernels.dc.hpp"
@@ -51,7 +53,7 @@ TEST_P(Arrays, HalosReachPastShortAndEmptyParts) {
       for (const bool periodic : {false, true}) {
         const auto array = mpi::scatter(queue(), *world, all, {2, halo, periodic, counts});
         const auto length = static_cast<Index>(array.local().size()) + 4 * halo;
-        EXPECT_EQ(array.halo(), 2 * halo);
+        EXPECT_EQ(array.halo_size(), 2 * halo);
         EXPECT_EQ(array.with_halos().to_vector(), window(all, array.offset() - 2 * halo, length, periodic));
       }
     }
@@ -130,11 +132,31 @@ TEST_P(Arrays, RanksAtDifferentCallsAreToldSoAndCanGoOn) {
 
 TEST(Ranks, TakeTheDevicesOfAMachineInTurn) {
   const Runtime runtime{options()};
-  EXPECT_EQ(world->local_size(), world->size());
-  EXPECT_EQ(world->device(runtime, "discrete").info().id, "discrete:" + std::to_string(world->rank() % 2));
+  // two_machines.sh deals the ranks out in turn.
+  const int machines = std::getenv("DOTCOMPUTE_TEST_TWO_MACHINES") != nullptr ? 2 : 1;
+  const int local_rank = world->rank() / machines;
+  EXPECT_EQ(world->local_size(), world->size() / machines);
+  EXPECT_EQ(world->local_rank(), local_rank);
+  EXPECT_EQ(world->device(runtime, "discrete").info().id, "discrete:" + std::to_string(local_rank % 2));
   EXPECT_EQ(world->device(runtime, "discrete:1").info().id, "discrete:1");
   EXPECT_EQ(world->device(runtime, "abacus:0,discrete"), world->device(runtime, "discrete"));
   EXPECT_EQ(world->device(runtime, "cpu").info().id, "cpu:0");
+}
+
+TEST(Ranks, OneThatHasNoMemoryAndGoesOnHangsNone) {
+  if (world->size() == 1) GTEST_SKIP() << "no other rank waits";
+  const bool is_last = world->rank() + 1 == world->size();
+  const WithDiscrete small{{.memory_bytes = is_last ? 1 << 16 : kDiscreteMemory}};
+  const Queue queue = Runtime{options()}.device("discrete").queue();
+  const auto scatter_or_go_on = [&] {
+    try {
+      mpi::scatter(queue, *world, numbered(1 << 20));
+    } catch (const OutOfMemoryError&) {
+      world->barrier();
+    }
+  };
+  EXPECT_THAT(scatter_or_go_on, refuses("rank 0 is at the transfer of a scatter", "is at a barrier"));
+  EXPECT_EQ(mpi::all_gather(mpi::scatter(queue, *world, numbered(5))), numbered(5));
 }
 
 TEST(Ranks, OnlyHalosLeaveTheDevice) {
@@ -146,6 +168,21 @@ TEST(Ranks, OnlyHalosLeaveTheDevice) {
   queue.wait();
   EXPECT_EQ(discrete_counters().downloaded - before.downloaded, 4 * sizeof(int));
   EXPECT_EQ(discrete_counters().uploaded - before.uploaded, 4 * sizeof(int));
+}
+
+TEST(Ranks, PartsMayBeLongerThanMpiCanCount) {
+  if (std::getenv("DOTCOMPUTE_TEST_LARGE") == nullptr) GTEST_SKIP() << "it takes 2 GiB a rank, and 4 more";
+  const Queue queue = Runtime{options()}.device("cpu").queue();
+  std::vector<Index> counts(world->size(), 3);
+  counts.back() = (Index{1} << 29) + 5;
+  const Index count = std::reduce(counts.begin(), counts.end());
+  const auto is_whole = [&](const std::vector<unsigned>& values) {
+    unsigned next = 0;
+    return std::ssize(values) == count && std::ranges::all_of(values, [&](unsigned value) { return value == ++next; });
+  };
+  const auto array = mpi::scatter(queue, *world, numbered(world->rank() == 0 ? count : 0), {.counts = counts});
+  EXPECT_EQ(is_whole(mpi::gather(array)), world->rank() == 0);
+  EXPECT_TRUE(is_whole(mpi::all_gather(array)));
 }
 
 TEST(Ranks, TheApplicationsOwnCommunicatorsWork) {

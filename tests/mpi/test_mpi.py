@@ -26,8 +26,8 @@ ENVIRONMENT = {
 }
 
 
-def job(ranks, program, *words):
-    command = [MPIRUN, "-n", str(ranks), BIN / program, *words]
+def job(ranks, program, *words, through=()):
+    command = [*through, MPIRUN, "-n", str(ranks), BIN / program, *words]
     return subprocess.run(
         command, env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=500
     )
@@ -58,6 +58,28 @@ class Jobs(unittest.TestCase):
         self.assertEqual([result.returncode for result in results], [0, 0], results)
         self.assertRegex(results[0].stdout, r"hottest")
         self.assertEqual(results[0].stdout, results[1].stdout)
+
+
+def can_make_machines():
+    probe = "mount -t tmpfs run /run && ip netns add second && ip link add name wire type veth"
+    return (
+        subprocess.run(f"unshare --net --uts --mount sh -c '{probe}'", shell=True, capture_output=True).returncode == 0
+    )
+
+
+@unittest.skipUnless(can_make_machines(), "network namespaces need root and iproute2")
+class TwoMachines(unittest.TestCase):
+    through = (Path(__file__).with_name("two_machines.sh"),)
+
+    def test_the_suite(self):
+        result = job(4, "mpi_test", "--gtest_brief=1", "--gtest_filter=Ranks.*:*/cpu", through=self.through)
+        self.assertEqual(result.returncode, 0, result.stdout)
+        self.assertEqual(result.stdout.count("[  PASSED  ]"), 4, result.stdout)
+
+    def test_a_failure_names_its_machine(self):
+        result = job(4, "mpi_test", "abort", through=self.through)
+        self.assertEqual(result.returncode, 1, result.stdout)
+        self.assertIn("rank 3 of 4 on second has failed: no licence", result.stdout)
 
 
 if __name__ == "__main__":
