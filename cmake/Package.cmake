@@ -16,8 +16,14 @@ set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY "=") # The next minor release has another soname.
+
+# A package that links the library takes later patches, but not the next minor release, which has another soname.
+math(EXPR next_minor "${PROJECT_VERSION_MINOR} + 1")
+file(WRITE "${PROJECT_BINARY_DIR}/debian/shlibs"
+     "libdotcompute ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} dotcompute-runtime (>= ${PROJECT_VERSION}), "
+     "dotcompute-runtime (<< ${PROJECT_VERSION_MAJOR}.${next_minor})\n")
+file(WRITE "${PROJECT_BINARY_DIR}/debian/triggers" "activate-noawait ldconfig\n")
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_CONTROL_EXTRA "${PROJECT_BINARY_DIR}/debian/shlibs" "${PROJECT_BINARY_DIR}/debian/triggers")
 
 set(CPACK_DEBIAN_RUNTIME_DESCRIPTION "The library, its back ends, the ready algorithms and the command line.")
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_SECTION libs)

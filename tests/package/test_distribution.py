@@ -24,6 +24,8 @@ class Archives(ConsumerTest):
         self.assertRegex(needs[runtime], "libsleef3.*libtbb12")
         self.assertNotRegex(needs[runtime], "llvm|clang|mpi")
         self.assertRegex(needs[compiler], r"dotcompute-runtime \(= .*libclang-cpp19")
+        linking = self.command("dpkg-deb", "--info", runtime, "shlibs")
+        self.assertRegex(linking, r"^libdotcompute 1\.0 dotcompute-runtime \(>= 1\.0\.\d+\), .* \(<< 1\.1\)\n$")
 
         root = self.folder / "root"
         for package in [runtime, compiler]:
@@ -38,6 +40,7 @@ class Archives(ConsumerTest):
         self.assertEqual(self.result(), "15 25 35")
         report = self.command(root / "usr/bin/dotcompute", "selftest", "--device", "cpu")
         self.assertRegex(report, r"(?s)transfers +pass.*skip: dotcompute-compiler is not installed")
+        self.assertRegex(report, "scans and sorts +pass")
 
     def test_the_tarball_with_clang_and_with_pkg_config(self):
         self.pack("TGZ")

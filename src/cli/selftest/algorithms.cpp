@@ -68,7 +68,7 @@ void fourier_transforms(const Subject& subject) {
                 tabulate<float>(kLength / 2 + 1, [](Index k) { return k % 30 == 0 ? 30 : 0; }));
 }
 
-constexpr Check kAlgorithmChecks[] = {{"scans and sorts", scans_and_sorts},
+constexpr Check kAlgorithmChecks[] = {{"scans and sorts", scans_and_sorts, true},
                                       {"queries", queries},
                                       {"matrix products", matrix_products},
                                       {"Fourier transforms", fourier_transforms}};

@@ -41,6 +41,7 @@ struct Subject {
 struct Check {
   const char* name;
   void (*run)(const Subject& subject);
+  bool has_ready_code = false;  ///< So it must pass without the compiler too.
 };
 
 std::span<const Check> memory_checks();

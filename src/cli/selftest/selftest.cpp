@@ -10,7 +10,6 @@
 
 #include "cli/commands.hpp"
 #include "cli/selftest/check.hpp"
-#include "runtime/installation.hpp"
 #include "system/machine.hpp"
 
 namespace dc::cli::selftest {
@@ -62,9 +61,10 @@ void print_verdict(std::string_view verdict, std::string_view reason = {}) {
   std::cout << '\n';
 }
 
-/// As an installation of the runtime alone is.
-bool is_without_compiler(const Options& options) {
-  return options.compiler.empty() && !std::filesystem::exists(detail::own_folder() + "/dotcompute-compiler");
+/// As in an installation of the runtime alone. A compiler that the user has named must be there.
+bool is_for_lack_of_compiler(const std::exception& error, const Options& options) {
+  return options.compiler.empty() && dynamic_cast<const CompilationError*>(&error) != nullptr &&
+         std::string_view{error.what()}.find("; install it there") != std::string_view::npos;
 }
 
 /// `subject` is dropped after a failure, which may have left its queue with an error or its device lost.
@@ -82,7 +82,7 @@ void run_check(const Check& check, std::optional<Subject>& subject, const Option
     print_verdict("skip", skip.reason);
     ++tally.skipped;
   } catch (const std::exception& error) {
-    const bool is_left_out = dynamic_cast<const CompilationError*>(&error) != nullptr && is_without_compiler(options);
+    const bool is_left_out = !check.has_ready_code && is_for_lack_of_compiler(error, options);
     print_verdict(is_left_out ? "skip" : "fail", is_left_out ? "dotcompute-compiler is not installed" : error.what());
     ++(is_left_out ? tally.skipped : tally.failed);
     subject.reset();
