@@ -47,9 +47,9 @@ void decode(dc::StageContext& stage) {
 void blur(dc::StageContext& stage, const Floats& weights) {
   const Image& image = stage.get(kHeader);
   const Samples& samples = stage.get(kDecoded);
-  Floats values = stage.buffer<float>(samples.size());
-  Floats half_done = stage.buffer<float>(samples.size());
-  Floats blurred = stage.buffer<float>(samples.size());
+  Floats values = stage.buffer<float>(samples.size(), dc::uninitialized);
+  Floats half_done = stage.buffer<float>(samples.size(), dc::uninitialized);
+  Floats blurred = stage.buffer<float>(samples.size(), dc::uninitialized);
   stage.work().launch(kernels::premultiply, grid_of(image), image.layout, samples, values);
   stage.work().launch(kernels::blur_rows, grid_of(image), image.layout, weights, values, half_done);
   stage.work().launch(kernels::blur_columns, grid_of(image), image.layout, weights, half_done, blurred);
@@ -58,8 +58,8 @@ void blur(dc::StageContext& stage, const Floats& weights) {
 
 void sharpen(dc::StageContext& stage, float amount) {
   const Image& image = stage.get(kHeader);
-  Floats values = stage.buffer<float>(stage.get(kBlurred).size());
-  Samples samples = stage.buffer<std::uint16_t>(values.size());
+  Floats values = stage.buffer<float>(stage.get(kBlurred).size(), dc::uninitialized);
+  Samples samples = stage.buffer<std::uint16_t>(values.size(), dc::uninitialized);
   stage.work().launch(kernels::sharpen, grid_of(image), image.layout, stage.get(kBlurred), values, amount);
   stage.work().launch(kernels::unpremultiply, grid_of(image), image.layout, values, samples, largest_sample(image));
   stage.set(kSharpened, samples);
@@ -67,7 +67,7 @@ void sharpen(dc::StageContext& stage, float amount) {
 
 void contrast(dc::StageContext& stage, float factor) {
   const Image& image = stage.get(kHeader);
-  Samples samples = stage.buffer<std::uint16_t>(stage.get(kSharpened).size());
+  Samples samples = stage.buffer<std::uint16_t>(stage.get(kSharpened).size(), dc::uninitialized);
   stage.work().launch(kernels::contrast, grid_of(image), image.layout, stage.get(kSharpened), samples, factor,
                       largest_sample(image));
   stage.set(kFinished, samples);

@@ -33,7 +33,7 @@ const dc::Port<Floats> kGradient{"gradient"};
 const dc::Port<std::optional<double>> kAccuracy{"accuracy"};
 
 Allocate allocator_of(dc::StageContext& stage) {
-  return [&stage](dc::Index count) { return stage.buffer<float>(count); };
+  return [&stage](dc::Index count) { return stage.buffer<float>(count, dc::uninitialized); };
 }
 
 class Trainer {
@@ -112,7 +112,7 @@ class Trainer {
 
   void forward(dc::StageContext& stage) const {
     const dc::View<const int>& rows = stage.get(kBatch).rows;
-    const Matrix inputs = stage.buffer<float>(rows.size() * width()).view(rows.size(), width());
+    const Matrix inputs = stage.buffer<float>(rows.size() * width(), dc::uninitialized).view(rows.size(), width());
     stage.work().launch(kernels::pick_rows, dc::Grid{width(), rows.size()}, training_.view(classes_.size(), width()),
                         rows, inputs);
     stage.set(kActivations, network_.forward(stage.work(), inputs, allocator_of(stage)));
@@ -121,8 +121,8 @@ class Trainer {
   void backward(dc::StageContext& stage) const {
     const Batch& batch = stage.get(kBatch);
     const Activations& pass = stage.get(kActivations);
-    const Matrix gradient =
-        stage.buffer<float>(batch.rows.size() * split_.classes).view(batch.rows.size(), split_.classes);
+    const Matrix gradient = stage.buffer<float>(batch.rows.size() * split_.classes, dc::uninitialized)
+                                .view(batch.rows.size(), split_.classes);
     stage.work().launch(kernels::loss_gradient, dc::Grid{batch.rows.size()}, pass.scores, batch.rows, classes_,
                         batch.losses, gradient);
     stage.set(kGradient, network_.backward(stage.work(), pass, gradient, allocator_of(stage)));
@@ -133,7 +133,7 @@ class Trainer {
   void validate(dc::StageContext& stage) const {
     if (!stage.get(kBatch).ends_epoch) return stage.set(kAccuracy, std::nullopt);
     const std::vector<int>& right = split_.held_out.classes;
-    dc::Buffer<int> found = stage.buffer<int>(right.size());
+    dc::Buffer<int> found = stage.buffer<int>(right.size(), dc::uninitialized);
     network_.classify(stage.queue(), held_out_.view(right.size(), width()), found, allocator_of(stage));
     const double hits =
         std::inner_product(right.begin(), right.end(), found.read().begin(), 0.0, std::plus{}, std::equal_to{});

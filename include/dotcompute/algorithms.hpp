@@ -107,12 +107,12 @@ Event exclusive_scan(const Recorder& work, const Values& values, Results&& resul
 /// and what follows them there is unspecified. `test` is a traced predicate, or a buffer of integers or bools in which
 /// any but zero passes.
 template <Sequence Values, BufferRange Selected, class Test>
-Event select(const Recorder& work, const Values& values, Selected&& selected, const View<Index>& count,
-             const Test& test) {
+Event copy_if(const Recorder& work, const Values& values, Selected&& selected, const View<Index>& count,
+              const Test& test) {
   using T = detail::InputValue<Values>;
   detail::check_destination<T, detail::BufferElement<Selected>>();
   if constexpr (BufferRange<Test>) {
-    static_assert(std::is_integral_v<detail::BufferElement<Test>>, "select: flags are integers or bools");
+    static_assert(std::is_integral_v<detail::BufferElement<Test>>, "copy_if: flags are integers or bools");
     return detail::select_flagged(work, detail::input_of(values), detail::input_of(test), selected.region(),
                                   count.region());
   } else {

@@ -30,7 +30,7 @@ class DC_API AnyFuture {
 
   /// Whether `get` would return or throw at once.
   bool ready() const;
-  /// These throw no failure of the work. `wait_for` returns `ready()`.
+  /// These throw the failure, as `get` and the waits of an `Event` do. `wait_for` is false if the time runs out first.
   void wait() const;
   bool wait_for(Duration timeout) const;
 

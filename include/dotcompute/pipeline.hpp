@@ -82,7 +82,7 @@ T stage_argument(StageContext& context, const Grid& /*grid*/, const Port<T>& por
 }
 template <class T>
 Buffer<T> stage_argument(StageContext& context, const Grid& grid, const Created<T>& output) {
-  const Buffer<T> buffer = context.buffer<T>(grid.size().x * grid.size().y * grid.size().z);
+  const Buffer<T> buffer = context.buffer<T>(grid.size().x * grid.size().y * grid.size().z, uninitialized);
   context.set(output.port, buffer);
   return buffer;
 }

@@ -13,9 +13,9 @@ extern "C" {
 #endif
 
 /* Every later runtime takes a plugin of this version. New abilities arrive as extensions, or under a higher number as
- * members at the end of a struct, whose zero means what this version does; dc_binding never grows. The runtime
- * allocates and zeroes all structs but dc_plugin, and takes a device to lack each DC_FEATURE_* that is newer than its
- * plugin. */
+ * members at the end of a struct, whose zero means what this version does. dc_binding, dc_graph_node,
+ * dc_foreign_parameter and dc_matrices, which come in arrays or inside others, never grow. The runtime allocates and
+ * zeroes all structs but dc_plugin, and takes a device to lack each DC_FEATURE_* that is newer than its plugin. */
 #define DC_PLUGIN_VERSION 1
 
 /* Each plugin defines these as it likes. */

@@ -124,7 +124,7 @@ struct DC_API Profile {
   std::vector<IncidentProfile> incidents;
   std::optional<TimeSummary> waits;  ///< Of the host, for devices.
   std::vector<Advice> advice;
-  std::shared_ptr<const detail::telemetry::Timeline> timeline;
+  std::shared_ptr<const detail::telemetry::Timeline> timeline;  ///< For the library's own use.
 
   /// Tables for a terminal.
   std::string report() const;

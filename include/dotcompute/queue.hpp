@@ -57,6 +57,10 @@ class DC_API Queue : public Recorder {
   auto buffer(Range&& elements) const {
     return buffer<std::remove_const_t<detail::HostElement<Range>>, Range&>(elements);
   }
+  template <Element T>
+  Buffer<T> buffer(std::initializer_list<T> elements) const {
+    return Buffer<T>{upload_new(std::as_bytes(detail::host_span(elements)))};
+  }
 
   /// As `Runtime::buffer`, but the memory is allocated now. `Unified` is an `ArgumentError` on a device that has none.
   template <Element T>

@@ -3,6 +3,7 @@
 
 #include <dotcompute/future.hpp>
 #include <dotcompute/kernel/context.hpp>
+#include <dotcompute/time.hpp>
 
 #include <chrono>
 #include <cstdint>
@@ -67,8 +68,8 @@ struct InboxStatus {
 /// From when a message leaves its sender until its handler is called, for a sample of the messages.
 struct Latency {
   std::uint64_t samples = 0;
-  std::chrono::nanoseconds mean{};
-  std::chrono::nanoseconds max{};
+  Milliseconds mean{};
+  Milliseconds max{};
 };
 
 struct RingStatus : InboxStatus {

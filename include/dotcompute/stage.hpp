@@ -47,16 +47,27 @@ class DC_API StageContext {
   const Queue& queue();
   Device device() const;
 
-  /// A buffer with unspecified contents, which counts towards the memory limits for as long as it lives. In a recorded
-  /// stage it is a temporary unless something outside the graph keeps it.
+  /// As `Queue::buffer`, but it counts towards the memory limits for as long as it lives. In a recorded stage one that
+  /// is made from a count is a temporary, unless something outside the graph keeps it.
   template <Element T>
   Buffer<T> buffer(detail::Integer count) {
+    return Buffer<T>{allocate_zeros(count.value, sizeof(T))};
+  }
+  template <Element T>
+  Buffer<T> buffer(detail::Integer count, Uninitialized) {
     return Buffer<T>{allocate(count.value, sizeof(T))};
   }
-  /// The same with a copy of the elements, which go straight to the device.
+  template <Element T, HostRangeOf<T> Range>
+  Buffer<T> buffer(Range&& elements) {
+    return Buffer<T>{upload(std::as_bytes(detail::host_span(elements)))};
+  }
   template <HostRange Range>
   auto buffer(Range&& elements) {
-    return Buffer<std::remove_const_t<detail::HostElement<Range>>>{upload(std::as_bytes(detail::host_span(elements)))};
+    return buffer<std::remove_const_t<detail::HostElement<Range>>, Range&>(elements);
+  }
+  template <Element T>
+  Buffer<T> buffer(std::initializer_list<T> elements) {
+    return Buffer<T>{upload(std::as_bytes(detail::host_span(elements)))};
   }
   /// Counts memory of the stage's own until it returns. Throws `OutOfMemoryError` beyond a limit, as `buffer` does.
   void reserve(std::uint64_t bytes);
@@ -81,6 +92,7 @@ class DC_API StageContext {
   const std::any& find(const detail::AnyPort& port) const;
   void put(const detail::AnyPort& port, detail::SharedValue value);
   detail::Region allocate(Index count, std::size_t element_size);
+  detail::Region allocate_zeros(Index count, std::size_t element_size);
   detail::Region upload(std::span<const std::byte> bytes);
 
   detail::StageRun& run_;

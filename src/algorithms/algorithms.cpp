@@ -29,7 +29,7 @@ Job ranking_job(std::string_view name, const Input& from, const Ranking& ranking
   return job;
 }
 
-/// The destinations of a `select`, cut to size.
+/// The destinations of a `copy_if`, cut to size.
 std::pair<Region, Region> selection(const Work& work, const Input& from, const Region& flags, const Region& to,
                                     const Region& count) {
   std::pair parts{first_elements(work, {to, "the destination"}, from.type.size, extent_of(from).capacity,
@@ -89,7 +89,7 @@ Event find_best(const Recorder& recorder, const Input& from, const Region& index
 
 Event select_flagged(const Recorder& recorder, const Input& from, const Input& flags, const Region& to,
                      const Region& count) {
-  const Work work{recorder, "select"};
+  const Work work{recorder, "copy_if"};
   const Extent rows = extent_of(from);
   check_length(work, {flags.elements, "the buffer of flags"}, flags.type.size, rows.capacity, "the values are");
   const auto [selected, selected_count] = selection(work, from, flags.elements, to, count);
@@ -103,7 +103,7 @@ Event select_flagged(const Recorder& recorder, const Input& from, const Input& f
 
 Event select_where(const Recorder& recorder, const Input& from, const Layout& layout, const Function& predicate,
                    const Region& to, const Region& count) {
-  const Work work{recorder, "select"};
+  const Work work{recorder, "copy_if"};
   const Extent rows = extent_of(from);
   const auto [selected, selected_count] = selection(work, from, {}, to, count);
   const Terms values = loads(from.elements, layout);

@@ -99,7 +99,7 @@ struct Stored {
   Span<const Element> values;
 };
 
-/// For `select`.
+/// For `copy_if`.
 template <class Element, class Flag>
 struct Flagged {
   using Value = Element;

@@ -1,6 +1,7 @@
 #include "pipeline/stage_run.hpp"
 
 #include <dotcompute/error.hpp>
+#include <dotcompute/transfer.hpp>
 
 #include <algorithm>
 
@@ -127,6 +128,12 @@ detail::Region StageContext::allocate(Index count, std::size_t element_size) {
   const auto lease = std::make_shared<detail::Lease>(detail::Lease{{}, run_.setting_.ledger->charge(bytes)});
   lease->region = detail::result_region(queue(), bytes);
   return leased(lease);
+}
+
+detail::Region StageContext::allocate_zeros(Index count, std::size_t element_size) {
+  detail::Region region = allocate(count, element_size);
+  fill(work(), View<std::byte>{region}, std::byte{});
+  return region;
 }
 
 detail::Region StageContext::upload(std::span<const std::byte> bytes) {

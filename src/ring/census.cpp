@@ -96,9 +96,7 @@ RingStatus Census::member(std::size_t index) const {
     most = std::max<std::uint64_t>(most, own[kLatencyMost]);
     if (own[kPhase] == kSending) status.unsent += own[kPosts] - std::min(own[kNextPost], own[kPosts]);
   }
-  const auto to_time = [](double count) {
-    return std::chrono::nanoseconds{static_cast<std::int64_t>(count * (1 << kTickShift))};
-  };
+  const auto to_time = [](double count) { return std::chrono::duration<double, std::nano>{count * (1 << kTickShift)}; };
   status.latency = {
       totals.samples,
       to_time(static_cast<double>(ticks) / static_cast<double>(std::max<std::uint64_t>(totals.samples, 1))),

@@ -84,9 +84,13 @@ void FutureState::start(std::function<void()> action) const {
 
 bool AnyFuture::ready() const { return state_->wait_for({}); }
 
-void AnyFuture::wait() const { state_->wait_for(Duration::max()); }
+void AnyFuture::wait() const { state_->value(); }
 
-bool AnyFuture::wait_for(Duration timeout) const { return state_->wait_for(timeout); }
+bool AnyFuture::wait_for(Duration timeout) const {
+  if (!state_->wait_for(timeout)) return false;
+  wait();
+  return true;
+}
 
 const void* AnyFuture::value() const { return state_->value(); }
 

@@ -32,7 +32,7 @@ class ReadyCode : public AlgorithmTest {
     reduce(work, values, other, Max{});
     argmin(work, values, count);
     inclusive_scan(work, values, other);
-    select(work, values, other, count, runtime().buffer<bool>(kLength));
+    copy_if(work, values, other, count, runtime().buffer<bool>(kLength));
     top_k(work, values, other.slice(0, 5));
     sort(work, other);
     sort(work, values, runtime().buffer<int>(kLength));
@@ -151,7 +151,7 @@ TEST(Algorithms, ReturnBeforeTheDeviceHasRunAnything) {
   int waits = 0;
   {
     const WithDiscrete stalled{{.is_stalled = true, .on_wait = [&] { ++waits; }}};
-    select(queue, values, kept, count, [](auto x) { return x > 0; });
+    copy_if(queue, values, kept, count, [](auto x) { return x > 0; });
     sort(queue, Counted{kept, count});
     EXPECT_FALSE(inclusive_scan(queue, Counted{kept, count}, values).ready());
     EXPECT_EQ(waits, 0);

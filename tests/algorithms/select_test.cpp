@@ -12,7 +12,7 @@ class SelectTest : public AlgorithmTest {
   std::vector<T> selected(const Values& values, std::size_t room, const Test& test) {
     auto results = runtime().buffer<T>(room, uninitialized);
     auto count = buffer_of<Index>({-1});
-    select(queue(), values, results, count, test);
+    copy_if(queue(), values, results, count, test);
     return results.slice(0, count.get(0)).to_vector();
   }
 
@@ -69,10 +69,10 @@ TEST_P(Select, RefusesBuffersThatDoNotFit) {
   auto values = runtime().buffer<int>(8).named("values");
   auto few = runtime().buffer<int>(4).named("few");
   auto count = runtime().buffer<Index>(1);
-  EXPECT_THAT([&] { select(queue(), values, few, count, values); }, refuses("'few' holds 4 elements", "pass are 8"));
-  EXPECT_THAT([&] { select(queue(), few, values, count, values); },
+  EXPECT_THAT([&] { copy_if(queue(), values, few, count, values); }, refuses("'few' holds 4 elements", "pass are 8"));
+  EXPECT_THAT([&] { copy_if(queue(), few, values, count, values); },
               refuses("'values' holds 8 elements but the values are 4"));
-  EXPECT_THAT([&] { select(queue(), values, values, count, [](auto x) { return x > 0; }); }, refuses("overlap"));
+  EXPECT_THAT([&] { copy_if(queue(), values, values, count, [](auto x) { return x > 0; }); }, refuses("overlap"));
 }
 
 }  // namespace

@@ -34,6 +34,21 @@ TEST_P(Pipelines, FuseKernelsAcrossStagesForInputsOfAnySize) {
   }
 }
 
+TEST_P(Pipelines, MakeBuffersAsAQueueDoes) {
+  const auto make = [](StageContext& context) {
+    fill(context.work(), context.buffer<int>(3, uninitialized), 9);  // Its memory is the next to be used.
+    Buffer<int> values = context.buffer<int>(3);
+    copy(context.work(), context.buffer<int>({5}), values.slice(1, 1));
+    context.set(kDone, values);
+  };
+  for (const bool is_recorded : {false, true}) {
+    const Pipeline pipeline{runtime(), {.device = GetParam().device()}};
+    pipeline.outputs(kDone);
+    (is_recorded ? pipeline.add_recorded("make", make) : pipeline.add("make", make)).writes(kDone);
+    for (int run = 0; run < 2; ++run) EXPECT_THAT(pipeline.run().get(kDone).to_vector(), ElementsAre(0, 5, 0));
+  }
+}
+
 TEST_P(Pipelines, HaveASwitchForEachOptimisation) {
   const auto run = [&](const PipelineOptions& own) {
     PipelineResult result = chain(own).run(PortValues{}.set(kNumber, 100));

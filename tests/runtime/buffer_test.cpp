@@ -32,6 +32,8 @@ TEST_P(Buffers, CopyAnyContiguousRange) {
   EXPECT_THAT(runtime().buffer<int>(plain).to_vector(), ElementsAre(1, 2));
   EXPECT_THAT(runtime().buffer<int>({7}).to_vector(), ElementsAre(7));
   EXPECT_THAT(queue().buffer(std::array{true, false, true}).to_vector(), ElementsAre(true, false, true));
+  EXPECT_THAT(runtime().buffer<int>({5}).to_vector(), ElementsAre(5));
+  EXPECT_THAT(queue().buffer<int>({5}).to_vector(), ElementsAre(5));
 }
 
 TEST_P(Buffers, MayBeEmpty) {

@@ -70,6 +70,9 @@ TEST_P(Async, ATrapReachesACallbackOrAFutureAndNamesItsKernel) {
 
   const Future<void> future = queue().launch(kernels::checked_store, Grid{4}, values, 1).future();
   for (int i = 0; i < 2; ++i) EXPECT_THAT([&] { future.get(); }, refuses<KernelError>("checked_store"));
+  EXPECT_THAT([&] { future.wait(); }, refuses<KernelError>("checked_store"));
+  EXPECT_THAT([&] { future.wait_for(1min); }, refuses<KernelError>("checked_store"));
+  EXPECT_TRUE(future.ready());
 }
 
 TEST_P(Async, EachTrapReachesItsOwnLaunchAndNoEarlierOne) {
