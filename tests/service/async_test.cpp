@@ -3,6 +3,7 @@
 #include <coroutine>
 #include <future>
 #include <limits>
+#include <thread>
 
 #include "fixture.hpp"
 #include "support/discrete.hpp"
@@ -100,7 +101,8 @@ TEST_P(Async, EachTrapReachesItsOwnLaunchAndNoEarlierOne) {
 }
 
 TEST_P(Async, AFutureThatNobodyAsksLeavesItsTrapToTheNextWait) {
-  queue().launch(kernels::checked_store, Grid{4}, runtime().buffer<int>(4), 1).future().wait();
+  const Future<void> future = queue().launch(kernels::checked_store, Grid{4}, runtime().buffer<int>(4), 1).future();
+  while (!future.ready()) std::this_thread::yield();
   EXPECT_THROW(queue().wait(), KernelError);
 }
 
