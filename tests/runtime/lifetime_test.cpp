@@ -79,6 +79,18 @@ TEST_F(Lifetimes, AChainOfFreshQueuesFollowsOneQueueEachAndKeepsFew) {
   EXPECT_THAT(values.to_vector(), Each(kLaunches + 1));
 }
 
+TEST_F(Lifetimes, ABufferDoesNotKeepReadersThatEndedByFollowingAnotherQueue) {
+  const Buffer<int> table = runtime->buffer(counting(4, 0));
+  for (int i = 0; i < 500; ++i) {
+    const Queue reader = new_queue();
+    const Queue other = new_queue();
+    auto values = runtime->buffer<int>(4);
+    copy(reader, table, values).wait();
+    reader.after(fill(other, values, 1));
+  }
+  EXPECT_LE(discrete_counters().queues - before.queues, 100U);
+}
+
 TEST_F(Lifetimes, DroppedBuffersWaitOnlyPastTheLimit) {
   constexpr std::uint64_t kBytes = kRetiredLimit / 4;
   const Queue kept = new_queue();

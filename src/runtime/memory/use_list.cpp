@@ -52,7 +52,9 @@ void UseList::add(QueueState& queue, std::uint64_t sequence, Range range, bool w
 
 void UseList::shorten() {
   for (const Use& use : uses_) {
-    if (use.queue->try_poll(use.sequence)) use.queue->collect_traps();
+    // A queue may owe a report until its last command that follows another queue is known to be done.
+    use.queue->try_poll(use.queue->may_owe_report() ? use.queue->submitted() : use.sequence);
+    use.queue->collect_traps();
   }
   std::erase_if(uses_, is_over);
   if (uses_.size() <= kLongList / 2) return;
