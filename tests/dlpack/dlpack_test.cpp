@@ -115,7 +115,6 @@ TEST(ImportedTensors, ComeInAgainOnlyWhereTheyAreExported) {
   Buffer<float> buffer = from_dlpack<float>(queue, &first.managed);
   {
     const auto part = owned(to_dlpack(queue, buffer.slice(0, 5)));
-    const auto read_only = owned(to_dlpack(queue, std::as_const(buffer)));
     EXPECT_THAT(importing, refuses("overlaps"));
     const auto all = owned(to_dlpack(queue, buffer));
     importing();
@@ -124,6 +123,46 @@ TEST(ImportedTensors, ComeInAgainOnlyWhereTheyAreExported) {
   }
   EXPECT_THAT(importing, refuses("overlaps"));
   EXPECT_THAT(buffer.to_vector(), ElementsAre(2, 3, 4, 5, 6, 7));
+}
+
+TEST(ImportedTensors, StayOnLoanWhileASecondImportHasThem) {
+  const Runtime runtime{options()};
+  const Queue host = runtime.device("cpu").queue();
+  const Queue apart = runtime.device("discrete").queue();
+  HostTensor first;
+  HostTensor again;
+  again.managed.dl_tensor.data = first.values.data();
+  Buffer<float> buffer = from_dlpack<float>(host, &first.managed);
+  auto exported = owned(to_dlpack(host, std::as_const(buffer)));
+  Buffer<float> second = from_dlpack<float>(host, &again.managed);
+  exported.reset();
+  EXPECT_THAT([&] { apart.launch(kernels::increase, Grid{6}, buffer, 1.F); }, refuses("in another memory"));
+  apart.launch(kernels::increase, Grid{6}, second, 1.F);
+  second = {};
+  apart.launch(kernels::increase, Grid{6}, buffer, 1.F);
+  buffer = {};
+  EXPECT_THAT(first.values, ElementsAre(3, 4, 5, 6, 7, 8));
+  EXPECT_EQ(first.deletions + again.deletions, 2);
+}
+
+TEST_P(Tensors, AChainOfCallsInPlaceKeepsNoLinks) {
+  constexpr int kCalls = 2000;
+  auto* tensor = to_dlpack(queue(), runtime().buffer<float>(4));
+  static int deletions = 0;
+  static auto* const deleter = tensor->deleter;
+  deletions = 0;
+  for (int call = 0; call < kCalls; ++call) {
+    tensor->deleter = [](DLManagedTensorVersioned* done) {
+      ++deletions;
+      deleter(done);
+    };
+    Buffer<float> values = from_dlpack<float>(queue(), tensor);
+    queue().launch(kernels::increase, Grid{4}, values, 1.F);
+    tensor = to_dlpack(queue(), values);
+  }
+  EXPECT_EQ(deletions, kCalls - 1);
+  EXPECT_THAT(from_dlpack<float>(queue(), tensor).to_vector(), Each(kCalls));
+  EXPECT_EQ(deletions, kCalls);
 }
 
 TEST_P(Tensors, ThreadsMayExportOneBufferAtOnce) {

@@ -3,26 +3,17 @@
 #include <dotcompute/error.hpp>
 
 #include <algorithm>
-#include <list>
 #include <mutex>
 
-#include "runtime/memory/range_set.hpp"
+#include "runtime/memory/storage.hpp"
 #include "runtime/per_process.hpp"
 
 namespace dc::detail::dlpack {
 namespace {
 
-struct Stretch {
-  const Storage* buffer;
-  Place place;
-  Range addresses;
-  bool writes;
-};
-
 struct Claims {
-  std::mutex mutex;
-  std::list<Stretch> made;
-  std::list<Stretch> waived;
+  std::mutex mutex;  ///< Also over their tensors. No buffer is locked or dropped under it.
+  std::vector<const Claim*> all;
 };
 
 Range addresses_of(std::span<const std::byte> bytes) {
@@ -30,45 +21,53 @@ Range addresses_of(std::span<const std::byte> bytes) {
   return {first, first + bytes.size()};
 }
 
-bool is_waived(const Claims& claims, const Stretch& claim, Range wanted) {
-  return std::ranges::any_of(claims.waived, [&](const Stretch& waiver) {
-    return waiver.buffer == claim.buffer && waiver.place == claim.place &&
-           waiver.addresses.begin <= std::max(claim.addresses.begin, wanted.begin) &&
-           waiver.addresses.end >= std::min(claim.addresses.end, wanted.end);
-  });
-}
-
-/// Takes over the lock, which the result needs if it cannot be made.
-std::shared_ptr<const void> note(Claims& claims, std::unique_lock<std::mutex> lock, std::list<Stretch>& list,
-                                 const Stretch& stretch) {
-  const auto own = list.insert(list.end(), stretch);
-  lock.unlock();
-  return {&claims, [&list, own](Claims* owner) {
-            if (owner != PerProcess<Claims>::find()) return;
-            const std::lock_guard held{owner->mutex};
-            list.erase(own);
-          }};
-}
-
 }  // namespace
 
-std::shared_ptr<const void> claim(const Storage& buffer, Place place, std::span<const std::byte> bytes, bool writes) {
-  const Range addresses = addresses_of(bytes);
-  Claims& claims = PerProcess<Claims>::get();
-  std::unique_lock lock{claims.mutex};
-  for (const Stretch& other : claims.made) {
-    if (other.place != place || !other.addresses.overlaps(addresses) || !(writes || other.writes)) continue;
-    if (is_waived(claims, other, addresses)) continue;
+Claim::Claim(const Region& region, Place place, Range addresses, bool writes)
+    : buffer_(region.storage), offset_(region.offset), place_(place), addresses_(addresses), writes_(writes) {}
+
+// It delegates, so that the destructor undoes a claim that is refused.
+Claim::Claim(const Region& region, Place place, std::span<const std::byte> bytes, bool writes)
+    : Claim(region, place, addresses_of(bytes), writes) {
+  std::vector<Range> shared;
+  {
+    Claims& claims = PerProcess<Claims>::get();
+    const std::lock_guard lock{claims.mutex};
+    for (const Claim* other : claims.all) {
+      if (other->place_ != place || !other->addresses_.overlaps(addresses_)) continue;
+      if (!tensor_ && other->addresses_.covers(addresses_) && (other->writes_ || !writes)) tensor_ = other->tensor_;
+      if (!writes && !other->writes_) continue;
+      const auto in_buffer = [&](std::size_t address) {
+        return other->offset_ + std::clamp(address, other->addresses_.begin, other->addresses_.end) -
+               other->addresses_.begin;
+      };
+      lenders_.push_back(other->buffer_);
+      shared.push_back({in_buffer(addresses_.begin), in_buffer(addresses_.end)});
+    }
+    claims.all.push_back(this);
+  }
+  for (std::size_t i = 0; i < shared.size(); ++i) {
+    const std::shared_ptr<Storage> lender = lenders_[i].lock();
+    if (!lender || lender->lend_again(shared[i], writes, this)) continue;
     throw ArgumentError{
         "from_dlpack: the tensor overlaps one that is still imported, gaps between rows included; import their whole "
         "array once, and slice that"};
   }
-  return note(claims, std::move(lock), claims.made, {&buffer, place, addresses, writes});
 }
 
-std::shared_ptr<const void> waive(const Storage& buffer, Place place, std::span<const std::byte> bytes) {
+Claim::~Claim() {
+  if (fork_guard_.inherited()) return;
+  for (const std::weak_ptr<Storage>& each : lenders_) {
+    if (const std::shared_ptr<Storage> lender = each.lock()) lender->take_back(this);
+  }
   Claims& claims = PerProcess<Claims>::get();
-  return note(claims, std::unique_lock{claims.mutex}, claims.waived, {&buffer, place, addresses_of(bytes), true});
+  const std::lock_guard lock{claims.mutex};
+  std::erase(claims.all, this);
+}
+
+void Claim::keep(std::shared_ptr<void> tensor) {
+  const std::lock_guard lock{PerProcess<Claims>::get().mutex};
+  if (!tensor_) tensor_.swap(tensor);
 }
 
 }  // namespace dc::detail::dlpack

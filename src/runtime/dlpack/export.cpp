@@ -4,7 +4,6 @@
 #include <memory>
 
 #include "runtime/devices/device_state.hpp"
-#include "runtime/dlpack/claim.hpp"
 #include "runtime/dlpack/tensor.hpp"
 #include "runtime/internals.hpp"
 #include "runtime/memory/storage.hpp"
@@ -20,7 +19,6 @@ struct ExportedTensor {
   ExportedTensor(const ExportedTensor&) = delete;
   ExportedTensor& operator=(const ExportedTensor&) = delete;
   ~ExportedTensor() {
-    waiver.reset();
     if (!is_lent || state().driver().fork_guard.inherited()) return;
     try {
       // The memory may go to another buffer at once.
@@ -36,7 +34,6 @@ struct ExportedTensor {
   const Region region;
   bool is_on_device = false;
   bool is_lent = false;
-  std::shared_ptr<const void> waiver;
   std::vector<Index> sizes;
   std::vector<Index> strides;
   dlpack::Versioned versioned{};
@@ -76,18 +73,15 @@ void* export_tensor(const Queue& queue, const Region& region, TensorKind kind, s
   exported->sizes = std::move(sizes);
   const std::optional<dlpack::Place> place = dlpack::place_of(*state.device());
   exported->is_on_device = place.has_value();
-  const dlpack::Place memory = place.value_or(dlpack::Place{dlpack::kHost, 0});
 
   void* data = nullptr;
   if (region.size != 0) {
     data = region.storage->lend(place ? &state : nullptr, range_of(region), !kind.is_const, exported.get());
     exported->is_lent = true;
     if (place) queue.wait();
-    const std::span bytes{static_cast<const std::byte*>(data), region.size};
-    if (!kind.is_const) exported->waiver = dlpack::waive(*region.storage, memory, bytes);
   }
   const dlpack::Tensor tensor{data,
-                              memory,
+                              place.value_or(dlpack::Place{dlpack::kHost, 0}),
                               static_cast<std::int32_t>(exported->sizes.size()),
                               type,
                               exported->sizes.data(),

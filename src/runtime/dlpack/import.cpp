@@ -95,7 +95,7 @@ Region import_tensor(const Queue& queue, void* tensor, TensorKind kind, Shape& s
   const dlpack::Place place = memory_of(given.place, device);
   const bool is_on_host = place.type == dlpack::kHost;
 
-  std::shared_ptr<const void> claim;
+  std::shared_ptr<dlpack::Claim> claim;
   Region region;
   if (bytes != 0) {
     if (given.data == nullptr) refuse_tensor("the tensor's data is null");
@@ -105,14 +105,14 @@ Region import_tensor(const Queue& queue, void* tensor, TensorKind kind, Shape& s
     }
     if (!is_on_host) dlpack::wait_for_others(device);
     region = is_on_host ? borrowed_region({first, bytes}) : queue.wrap(first, bytes).region();
-    claim = dlpack::claim(*region.storage, place, {first, bytes}, !kind.is_const);
+    claim = std::make_shared<dlpack::Claim>(region, place, std::span{first, bytes}, !kind.is_const);
   }
   std::shared_ptr<void> owner{
-      tensor, [kind, claim = std::move(claim)](void* done) mutable {
-        claim.reset();  // First, since the memory may be another tensor's next.
-        (kind.is_versioned ? delete_tensor<dlpack::Versioned> : delete_tensor<dlpack::Unversioned>)(done);
-      }};
-  if (region.storage) region.storage->keep(std::move(owner));
+      tensor, kind.is_versioned ? delete_tensor<dlpack::Versioned> : delete_tensor<dlpack::Unversioned>};
+  if (claim) {
+    claim->keep(std::move(owner));
+    region.storage->keep(std::move(claim));
+  }
   return region;
 }
 

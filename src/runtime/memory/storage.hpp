@@ -84,6 +84,8 @@ class Storage : public std::enable_shared_from_this<Storage> {
   /// Gives another library the address of `range` until `take_back`: on the queue's device, once the queue's work is
   /// done; or without a queue, on the host. Meanwhile it stays there, and may be written only there.
   void* lend(QueueState* queue, Range range, bool write, const void* borrower);
+  /// For a buffer over the application's memory: lends `range` there, and returns true, if it is on loan there already.
+  bool lend_again(Range range, bool write, const void* borrower);
   void take_back(const void* borrower) noexcept;
 
   /// A command takes these steps in order, holding the lock throughout. Until `commit`, no contents change.
@@ -194,6 +196,8 @@ class Storage : public std::enable_shared_from_this<Storage> {
   /// The uses of `range` whose queues may owe the report of a trap.
   std::vector<Use> suspects(Range range) const;
 
+  /// Throws if it conflicts with a loan in another memory.
+  void note_loan(const Loan& loan);
   /// Borrowers do not say when they write, so no other copy of what they could have written stays valid.
   void assume_borrowers_wrote();
   /// Before a write in that device's own memory, or for null, in the host's.

@@ -11,12 +11,6 @@ namespace dc::detail {
 
 void* Storage::lend(QueueState* queue, Range range, bool write, const void* borrower) {
   const std::lock_guard one_at_a_time{lending_};
-  const auto note = [&](const DeviceState* device) {
-    for (const Loan& loan : loans_) {
-      if (loan.device != device && loan.range.overlaps(range) && (write || loan.write)) refuse_for(loan, "export");
-    }
-    loans_.push_back({range, write, device, borrower});
-  };
   const Access access = write ? Access::ReadWrite : Access::Read;
   const auto check_views = [&] {
     const std::string conflict = view_conflict(range, access);
@@ -27,7 +21,7 @@ void* Storage::lend(QueueState* queue, Range range, bool write, const void* borr
       // The loan comes first, so that no work elsewhere gets in between. It may write once the data is here.
       const std::lock_guard lock{*this};
       check_views();
-      note(nullptr);
+      note_loan({range, write, nullptr, borrower});
       loans_.back().write = false;
     }
     try {
@@ -48,10 +42,30 @@ void* Storage::lend(QueueState* queue, Range range, bool write, const void* borr
     check_views();
     dc_binding binding{};
     prepare(*queue, range, access, binding);
-    note(place(*queue).on_host ? nullptr : queue->device().get());
+    note_loan({range, write, place(*queue).on_host ? nullptr : queue->device().get(), borrower});
     commit(*queue, queue->submitted(), range, access);
     return queue->driver().library->native->pointer(&binding);
   });
+}
+
+bool Storage::lend_again(Range range, bool write, const void* borrower) {
+  const std::lock_guard one_at_a_time{lending_};
+  const std::lock_guard lock{*this};
+  const auto fixed = std::ranges::find(placements_, true, &Placement::is_fixed);
+  const DeviceState* home = fixed != placements_.end() ? fixed->device.get() : nullptr;
+  const bool is_lent =
+      std::ranges::any_of(loans_, [&](const Loan& loan) { return loan.device == home && loan.range.covers(range); });
+  if (is_lent) note_loan({range, write, home, borrower});
+  return is_lent;
+}
+
+void Storage::note_loan(const Loan& loan) {
+  for (const Loan& other : loans_) {
+    if (other.device != loan.device && other.range.overlaps(loan.range) && (loan.write || other.write)) {
+      refuse_for(other, "export");
+    }
+  }
+  loans_.push_back(loan);
 }
 
 void Storage::take_back(const void* borrower) noexcept {
