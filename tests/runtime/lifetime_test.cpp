@@ -1,5 +1,6 @@
 /// What waits and what is kept when queues and buffers are dropped or read. The discrete device runs nothing until it
 /// is waited for, or polled, which runs one command; so what has run shows whether a call has waited.
+#include <atomic>
 #include <chrono>
 #include <future>
 #include <utility>
@@ -89,6 +90,27 @@ TEST_F(Lifetimes, ABufferDoesNotKeepReadersThatEndedByFollowingAnotherQueue) {
     reader.after(fill(other, values, 1));
   }
   EXPECT_LE(discrete_counters().queues - before.queues, 100U);
+}
+
+TEST_F(Lifetimes, TrapsOfFreshQueuesThatNobodyWaitsForAreLoggedAndFewAreKept) {
+  constexpr int kLaunches = 400;
+  for (const bool writes : {false, true}) {
+    std::atomic<int> logged = 0;
+    const Runtime logging{options_with([&](Options& own) {
+      own.log_level = LogLevel::Error;
+      own.log_sink = [&](const LogRecord& record) { logged += record.message.starts_with("nothing waited") ? 1 : 0; };
+    })};
+    Buffer<int> table = logging.buffer<int>(4);
+    for (int i = 0; i < kLaunches; ++i) {
+      const Queue fresh = logging.device("cpu").queue();
+      Buffer<int> own = logging.buffer<int>(4);
+      fresh.launch(kernels::checked_store, Grid{4}, writes ? table : own, 1);
+      const Event last = copy(fresh, table, own);
+      ASSERT_TRUE(eventually([&] { return last.ready(); }));
+    }
+    EXPECT_GE(logged, kLaunches - 100) << writes;
+    EXPECT_THROW(table.get(0), KernelError);
+  }
 }
 
 TEST_F(Lifetimes, DroppedBuffersWaitOnlyPastTheLimit) {

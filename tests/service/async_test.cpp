@@ -3,7 +3,6 @@
 #include <coroutine>
 #include <future>
 #include <limits>
-#include <thread>
 
 #include "fixture.hpp"
 #include "support/discrete.hpp"
@@ -102,8 +101,24 @@ TEST_P(Async, EachTrapReachesItsOwnLaunchAndNoEarlierOne) {
 
 TEST_P(Async, AFutureThatNobodyAsksLeavesItsTrapToTheNextWait) {
   const Future<void> future = queue().launch(kernels::checked_store, Grid{4}, runtime().buffer<int>(4), 1).future();
-  while (!future.ready()) std::this_thread::yield();
+  ASSERT_TRUE(eventually([&] { return future.ready(); }));
   EXPECT_THROW(queue().wait(), KernelError);
+}
+
+TEST_P(Async, AnEventStillThrowsATrapThatItsFutureHasHad) {
+  const Event event = queue().launch(kernels::checked_store, Grid{4}, runtime().buffer<int>(4), 1);
+  EXPECT_THROW(event.future().get(), KernelError);
+  EXPECT_THROW(event.wait(), KernelError);
+  event.wait();
+}
+
+TEST_P(Async, ARunOfAGraphThatNobodyAsksLeavesItsTrapToo) {
+  const Graph graph{device()};
+  graph.launch(kernels::checked_store, Grid{4}, runtime().buffer<int>(4), 1);
+  const Future<void> run = queue().run_async(graph);
+  ASSERT_TRUE(eventually([&] { return run.ready(); }));
+  EXPECT_THROW(queue().wait(), KernelError);
+  EXPECT_THROW(run.get(), KernelError);
 }
 
 TEST_P(Async, ACoroutineAwaitsACompileAndLaunches) {

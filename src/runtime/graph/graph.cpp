@@ -69,11 +69,21 @@ Event Queue::run(const Graph& graph, const GraphRunOptions& options) const {
 Future<void> Queue::run_async(const Graph& graph) const { return run_async(graph, {}); }
 
 Future<void> Queue::run_async(const Graph& graph, const GraphRunOptions& options) const {
-  const auto work = [queue = *this, graph, options] {
-    queue.run(graph, options).wait();
-    return nullptr;
-  };
-  return detail::future_of<void>(detail::start_future(GraphState::of(graph).device()->health->log, work));
+  const detail::Log& log = GraphState::of(graph).device()->health->log;
+  const auto run = detail::start_future(log, [queue = *this, graph, options] {
+    const Event done = queue.run(graph, options);
+    if (detail::QueueState* on = detail::Internals::queue(done)) on->try_settle(detail::Internals::sequence(done));
+    return std::make_shared<Future<void>>(done.future());
+  });
+  // Only a future that is asked takes a trap away from the next wait.
+  const auto state = std::make_shared<detail::FutureState>(log);
+  run->when_ready([state, run] {
+    state->complete([run] {
+      static_cast<const Future<void>*>(run->value())->get();
+      return nullptr;
+    });
+  });
+  return detail::future_of<void>(state);
 }
 
 GraphProfile Queue::profile(const Graph& graph) const { return profile(graph, {}); }

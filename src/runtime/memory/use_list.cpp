@@ -56,7 +56,11 @@ void UseList::shorten() {
     use.queue->try_poll(use.queue->may_owe_report() ? use.queue->submitted() : use.sequence);
     use.queue->collect_traps();
   }
-  std::erase_if(uses_, is_over);
+  // Reads that are done are kept only for their traps, of which the first few stand for all.
+  std::size_t done_reads = 0;
+  std::erase_if(uses_, [&](const Use& use) {
+    return is_over(use) || (!use.write && use.queue->is_done(use.sequence) && ++done_reads > kLongList);
+  });
   if (uses_.size() <= kLongList / 2) return;
 
   // What is left becomes one read and one write for each queue.

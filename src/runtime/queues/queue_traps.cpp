@@ -72,7 +72,7 @@ void QueueState::report_trap(std::uint64_t sequence, Interest interest) {
   // cause of a trap, and so go with it.
   std::shared_ptr<Trap> trap;
   std::shared_ptr<Trap> findings;
-  if (own && (!own->launch_told.exchange(true) || interest == Interest::Outcome)) (trap = own)->reported = true;
+  if (own && (interest == Interest::Outcome || !own->launch_told.exchange(true))) (trap = own)->reported = true;
   std::size_t others = 0;
   for (const auto& each : owed) {
     const std::shared_ptr<Trap>& chosen = trap ? trap : findings;
@@ -147,16 +147,22 @@ std::vector<std::shared_ptr<QueueState::Trap>> QueueState::traps_up_to(std::uint
 }
 
 void QueueState::add_inherited(std::span<const std::shared_ptr<Trap>> traps, std::uint64_t command) {
+  const auto is_foreign = [&](const Inherited& each) { return !is_same_queue(each.trap->origin, self_); };
+  std::erase_if(inherited_, [](const Inherited& inherited) { return inherited.trap->reported.load(); });
   for (const auto& trap : traps) {
-    if (role_ == Role::Transfers) break;
-    const auto known = std::ranges::find(inherited_, trap, &Inherited::trap);
-    if (known == inherited_.end()) {
-      inherited_.push_back({trap, command});
+    if (role_ == Role::Transfers || trap->reported) continue;
+    const Inherited added{trap, command};
+    auto place = std::ranges::find(inherited_, trap, &Inherited::trap);
+    // Along a chain of queues that nobody waits for, the first and the latest stand for all.
+    if (place == inherited_.end() && inherited_.size() > kMostOwedTraps && is_foreign(added)) {
+      place = std::find_if(inherited_.begin() + kMostOwedTraps, inherited_.end(), is_foreign);
+    }
+    if (place == inherited_.end()) {
+      inherited_.push_back(added);
     } else {
-      known->command = std::min(known->command, command);
+      *place = {trap, std::min(place->command, command)};
     }
   }
-  std::erase_if(inherited_, [](const Inherited& inherited) { return inherited.trap->reported.load(); });
   has_upstream_.store(!sources_.empty() || !inherited_.empty(), std::memory_order_release);
 }
 
