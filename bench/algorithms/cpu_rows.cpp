@@ -76,7 +76,7 @@ class CpuAlgorithms {
   void selections() {
     std::ptrdiff_t kept = 0;
     compare(
-        "select half", "std::copy_if",
+        "copy_if of half", "std::copy_if",
         [&] { dc::copy_if(queue_, floats_, results_, count_, [](auto x) { return x > 0; }); },
         [&] { kept = stl::select_positive(host_, theirs_.data()); });
     require(std::ranges::equal(results_.slice(0, count_.get(0)).read(), std::span{theirs_}.first(kept)), "select");

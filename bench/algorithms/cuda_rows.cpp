@@ -104,7 +104,8 @@ void cuda_algorithms() {
   require(gpu.largest_difference(ours, theirs) < 1 && gpu.largest_difference(ours, spare) == 0, "the float scan");
 
   gpu.compare(
-      "select half, 2^28", 0.9, "CUB", [&] { dc::copy_if(queue, values, ours, counts, [](auto x) { return x > 0; }); },
+      "copy_if of half, 2^28", 0.9, "CUB",
+      [&] { dc::copy_if(queue, values, ours, counts, [](auto x) { return x > 0; }); },
       [&] { gpu.peers->select_positive(from, to, count + 1, kLength); });
   const dc::Index kept = counts.get(0);
   require(kept == counts.get(1) && gpu.largest_difference(ours.slice(0, kept), theirs.slice(0, kept)) == 0, "select");
