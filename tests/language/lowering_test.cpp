@@ -88,6 +88,65 @@ TEST_P(Lowering, ComputesWithIntegersOfAnyWidth) {
   });
 }
 
+TEST_P(Lowering, RotatesLimitsAndChecksIntegersOfEveryWidth) {
+  DC_AS_ON_THE_HOST({
+    const auto rotated = [&](auto x) {
+      constexpr unsigned kBits = 8 * sizeof x;
+      const decltype(x) left = x << (b % kBits) | x >> (-b % kBits);
+      const decltype(x) right = x >> (b / 3 % kBits) | x << (-(b / 3) % kBits);
+      return Word(left) * 3 + Word(right >> (kBits / 2)) + Word(right);
+    };
+    return rotated(static_cast<unsigned char>(a)) + rotated(static_cast<unsigned short>(a)) + rotated(unsigned(a)) +
+           rotated(a) + rotated(__uint128_t{a} << 64 | ~b) + (a << 13 | b >> 51);
+  });
+  DC_AS_ON_THE_HOST({
+    const auto limited = [](auto x, auto y) {
+      const decltype(x) least = x < y ? x : y;
+      const decltype(x) magnitude = x / 2 < 0 ? -(x / 2) : x / 2;
+      decltype(x) sum = 0;
+      decltype(x) difference = 0;
+      const Word overflows =
+          (__builtin_add_overflow(x, y, &sum) ? 1 : 0) + (__builtin_sub_overflow(x, y, &difference) ? 2 : 0);
+      return Word(least) + 3 * Word(magnitude) + 5 * Word(sum) + 7 * Word(difference) + 1000 * overflows;
+    };
+    return limited(short(a), short(b)) + limited(long(a), long(b)) +
+           limited(__int128_t(__uint128_t{a} << 64 | b), __int128_t(__uint128_t{b} << 64 | a));
+  });
+}
+
+TEST_P(Lowering, ReinterpretsAndChoosesBetweenVectors) {
+  DC_AS_ON_THE_HOST({
+    using Shorts = short __attribute__((vector_size(8)));
+    using Ints = unsigned __attribute__((vector_size(8)));
+    Shorts parts = __builtin_bit_cast(Shorts, a);
+    for (Word round = 0; round < b % 5; ++round) parts = (parts >> 1) ^ __builtin_bit_cast(Shorts, b);
+    const Ints halves = __builtin_bit_cast(Ints, parts) + 1;
+    return __builtin_bit_cast(Word, halves) + parts[b % 4];
+  });
+  expect_as_on_the_host(R"([](Word a, Word b) {
+    using Four = Word __attribute__((vector_size(32)));
+    const Four all{a, b, a + b, ~a >> 1};
+    return __builtin_reduce_and(all) + 3 * __builtin_reduce_or(all) + 5 * __builtin_reduce_xor(all);
+  })",
+                        [](Word a, Word b) {
+                          const Word c = a + b;
+                          const Word d = ~a >> 1;
+                          return (a & b & c & d) + 3 * (a | b | c | d) + 5 * (a ^ b ^ c ^ d);
+                        });
+}
+
+TEST_P(Lowering, DoesAtomicsOnLocalVariables) {
+  DC_AS_ON_THE_HOST({
+    unsigned own[4] = {1, 2, 3, 4};
+    __atomic_store_n(&own[b % 4], unsigned(a), __ATOMIC_RELAXED);
+    const unsigned old = __atomic_fetch_add(&own[a % 4], unsigned(b), __ATOMIC_RELAXED);
+    unsigned expected = 3;
+    const bool is_swapped =
+        __atomic_compare_exchange_n(&own[(a + b) % 4], &expected, 9, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    return Word{old} + expected + (is_swapped ? 100 : 0) + __atomic_load_n(&own[a / 2 % 4], __ATOMIC_RELAXED);
+  });
+}
+
 TEST_P(Lowering, FollowsJumpsOutOfAndIntoLoops) {
   DC_AS_ON_THE_HOST({
     Word n = 0;
