@@ -80,32 +80,6 @@ class Expansion : IRBuilder<> {
     return comparison.getPredicate() == CmpInst::FCMP_ONE ? differ : CreateNot(differ);
   }
 
-  /// From more than 64 bits. Those that are dropped leave a trace in the last that is kept, so it rounds only once.
-  Value* to_float(bool is_signed) {
-    Value* is_negative = is_signed ? CreateIsNeg(x_) : getFalse();
-    Value* magnitude = CreateSelect(is_negative, CreateNeg(x_), x_);
-    Value* zeros = CreateBinaryIntrinsic(Intrinsic::ctlz, magnitude, getFalse());
-    Value* dropped = CreateBinaryIntrinsic(Intrinsic::usub_sat, like(bits_ - 64), zeros);
-    Value* kept = CreateLShr(magnitude, dropped);
-    Value* trace = CreateZExt(CreateICmpNE(CreateShl(kept, dropped), magnitude), getInt64Ty());
-    Value* result = scaled(CreateUIToFP(CreateOr(CreateTrunc(kept, getInt64Ty()), trace), type_), dropped);
-    return CreateSelect(is_negative, CreateFNeg(result), result);
-  }
-
-  /// To more than 64 bits.
-  Value* to_integer() {
-    const fltSemantics& format = x_->getType()->getFltSemantics();
-    const unsigned fraction = APFloat::semanticsPrecision(format) - 1;
-    const auto number = [&](std::uint64_t value) { return ConstantInt::get(type_, value); };
-    Value* bits = CreateBitCast(x_, getIntNTy(bits_));
-    Value* magnitude = CreateZExt(CreateAnd(bits, APInt::getSignedMaxValue(bits_)), type_);
-    Value* digits = CreateOr(CreateAnd(magnitude, (1ULL << fraction) - 1), 1ULL << fraction);
-    Value* up = CreateSub(CreateLShr(magnitude, fraction), number(APFloat::semanticsMaxExponent(format) + fraction));
-    Value* down = CreateBinaryIntrinsic(Intrinsic::umin, CreateNeg(up), number(63));
-    Value* result = CreateSelect(CreateIsNeg(up), CreateLShr(digits, down), CreateShl(digits, up));
-    return CreateSelect(CreateIsNeg(bits), CreateNeg(result), result);
-  }
-
  private:
   Value* reduced(function_ref<Value*(Value*, Value*)> combine) {
     Value* result = CreateExtractElement(x_, std::uint64_t{0});
@@ -115,10 +89,6 @@ class Expansion : IRBuilder<> {
   }
 
   Constant* like(std::uint64_t value) { return ConstantInt::get(x_->getType(), value); }
-
-  Value* scaled(Value* value, Value* exponent) {
-    return call_library(*this, "scale" + kSigned, type_, {value, CreateTrunc(exponent, getInt32Ty())}, false);
-  }
 
   Value* count_by_words(Intrinsic::ID id) {
     Value* count = nullptr;
@@ -238,10 +208,9 @@ bool expand(Instruction& instruction) {
   } else if (auto* comparison = dyn_cast<FCmpInst>(&instruction)) {
     if (!is_contained({CmpInst::FCMP_ONE, CmpInst::FCMP_UEQ}, comparison->getPredicate())) return false;
     result = Expansion{instruction}.of_comparison(*comparison);
-  } else if (isa<SIToFPInst, UIToFPInst>(instruction) && bits_of(instruction.getOperand(0)) > 64) {
-    result = Expansion{instruction}.to_float(isa<SIToFPInst>(instruction));
-  } else if (isa<FPToSIInst, FPToUIInst>(instruction) && bits_of(&instruction) > 64) {
-    result = Expansion{instruction}.to_integer();
+  } else if (isa<SIToFPInst, UIToFPInst, FPToSIInst, FPToUIInst>(instruction) &&
+             std::max(bits_of(&instruction), bits_of(instruction.getOperand(0))) > 64) {
+    refuse(instruction);  // Only an optimisation can have made it, since the front ends take none.
   } else if (instruction.isIntDivRem() && bits_of(&instruction) > 64) {
     auto* division = cast<BinaryOperator>(&instruction);
     const bool is_quotient = is_contained({Instruction::SDiv, Instruction::UDiv}, division->getOpcode());

@@ -65,7 +65,6 @@ std::string Library::expand(StringRef text, Scalar type, StringRef own_name, Arr
 
 void add_common_definitions(Language& language) {
   language.phrases["shared"] = language.spaces[static_cast<int>(Space::Shared)];
-  language.phrases["scale"] = "ldexp($0, $1)";
   // Kernel IR may access any memory as any type.
   language.definitions["any"] = "typedef $T __attribute__((may_alias)) $N;";
   language.definitions["opaque"] = R"(
