@@ -105,6 +105,21 @@ TEST(Ptx, AVisibleZeroDivisorLeavesTheStoresAroundIt) {
   EXPECT_THAT(compile(source, "sm_70", bundle::Request::Action::Assembly).output, HasSubstr("st.global"));
 }
 
+TEST(Ptx, SwapsAtomicallyOnlyWhereTheAddressMayBeShared) {
+  const auto ptx_for = [](const std::string& address) {
+    const std::string source = R"(#include <dotcompute/kernel.hpp>
+DC_KERNEL void k(dc::Span<int> x) {
+  int own[4] = {1, 2, 3, 4}, other[4] = {}, expected = 3;
+  __atomic_compare_exchange_n()" +
+                               address + R"(, &expected, 9, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+  x[0] = expected + own[x[2]] + other[x[2]];
+})";
+    return compile(source.c_str(), "sm_70", bundle::Request::Action::Assembly).output;
+  };
+  EXPECT_THAT(ptx_for("x[0] ? &own[x[1]] : &other[x[1]]"), AllOf(HasSubstr("st.global"), Not(HasSubstr("atom."))));
+  EXPECT_THAT(ptx_for("x[0] ? &own[x[1]] : &x[3]"), AllOf(HasSubstr("isspacep.local"), HasSubstr("atom.")));
+}
+
 TEST(Ptx, TakesATableOfStrings) {
   const char* source = R"(#include <dotcompute/kernel.hpp>
 constexpr const char* kWords[] = {"ab", "cd", "ef"};

@@ -67,6 +67,14 @@ bool is_acquiring_load(const Instruction& instruction) {
          (load->getType()->isIntegerTy(32) || load->getType()->isIntegerTy(64)) && !may_touch_stack(*load);
 }
 
+void make_plain(Instruction& atomic) {
+  if (auto* update = dyn_cast<AtomicRMWInst>(&atomic)) {
+    lowerAtomicRMWInst(update);
+  } else {
+    lowerAtomicCmpXchgInst(cast<AtomicCmpXchgInst>(&atomic));
+  }
+}
+
 /// PTX has no atomic operations on a thread's own memory.
 void update_stack_plainly(Instruction& atomic) {
   IRBuilder<> builder{&atomic};
@@ -81,11 +89,7 @@ void update_stack_plainly(Instruction& atomic) {
   plain->insertBefore(own);
   result->addIncoming(plain, own->getParent());
   result->addIncoming(&atomic, common->getParent());
-  if (auto* update = dyn_cast<AtomicRMWInst>(plain)) {
-    lowerAtomicRMWInst(update);
-  } else {
-    lowerAtomicCmpXchgInst(cast<AtomicCmpXchgInst>(plain));
-  }
+  make_plain(*plain);
 }
 
 }  // namespace
@@ -112,6 +116,18 @@ void lower_orderings(Function& kernel, bool has_weak_orders) {
       if (isAcquireOrStronger(ordering)) fence_before(instruction.getNextNode(), instruction, is_weak(ordering));
     }
   }
+}
+
+void lower_stack_atomics(Function& kernel) {
+  SmallVector<Instruction*> certain;
+  for (Instruction& instruction : instructions(kernel)) {
+    if (!isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction)) continue;
+    SmallVector<const Value*> objects;
+    getUnderlyingObjects(instruction.getOperand(0), objects, nullptr, 0);
+    if (all_of(objects, [](const Value* each) { return isa<AllocaInst, ConstantPointerNull, UndefValue>(each); }))
+      certain.push_back(&instruction);
+  }
+  for (Instruction* atomic : certain) make_plain(*atomic);
 }
 
 }  // namespace dc::compiler

@@ -11,4 +11,9 @@ namespace dc::compiler {
 /// From sm_70 on, `has_weak_orders` gives cheaper instructions to what is not sequential.
 void lower_orderings(llvm::Function& kernel, bool has_weak_orders);
 
+/// Needs: optimised code, in which more is known of addresses.
+/// Ensures: no atomic update, not even one that never runs, has an address that LLVM can prove to be on the stack. It
+/// could select no instruction for that.
+void lower_stack_atomics(llvm::Function& kernel);
+
 }  // namespace dc::compiler
