@@ -114,7 +114,7 @@ DC_KERNEL void k(dc::Span<int> x) {
                                address + R"(, &expected, 9, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
   x[0] = expected + own[x[2]] + other[x[2]];
 })";
-    return compile(source.c_str(), "sm_70", bundle::Request::Action::Assembly).output;
+    return compile(source, "sm_70", bundle::Request::Action::Assembly).output;
   };
   EXPECT_THAT(ptx_for("x[0] ? &own[x[1]] : &other[x[1]]"), AllOf(HasSubstr("st.global"), Not(HasSubstr("atom."))));
   EXPECT_THAT(ptx_for("x[0] ? &own[x[1]] : &x[3]"), AllOf(HasSubstr("isspacep.local"), HasSubstr("atom.")));
