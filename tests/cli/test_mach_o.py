@@ -89,7 +89,7 @@ class MachO(ProgramTest):
                 imports = {symbol: source for _, source, symbol in library.imports()}
                 (sine,) = [symbol for symbol in imports if symbol.startswith("_Sleef_")]
                 self.assertEqual(imports.pop(sine), "libsleef")
-                self.assertEqual(imports, {"_aligned_alloc": "libSystem", "_free": "libSystem"})
+                self.assertEqual(imports, {"_free": "libSystem", "_malloc": "libSystem"})
                 needed = re.findall(r"^\t(\S+)", library.dump("--dylibs-used"), re.MULTILINE)
                 self.assertEqual(needed[1:], ["/usr/lib/libSystem.B.dylib", "@rpath/libsleef.3.dylib"])
                 homebrew = "/opt/homebrew/lib" if target == "macos-neon" else "/usr/local/lib"

@@ -59,13 +59,12 @@ Membership membership(const std::string& file) {
 
 dc_allocation* allocate(std::uint64_t bytes) {
   auto made = std::make_unique<dc_allocation>();
-  void* memory = nullptr;
-  if (bytes > memory_budget().total() || posix_memalign(&memory, bytes >= kHugePage ? kHugePage : 64, bytes) != 0) {
+  if (bytes <= memory_budget().total())
+    made->owned = system::allocate_aligned(bytes, bytes >= kHugePage ? kHugePage : 64);
+  if (!made->owned)
     throw backend::Failure{"the host cannot give " + std::to_string(bytes) + " bytes", DC_OUT_OF_MEMORY};
-  }
-  if (bytes >= kHugePage) system::prefer_huge_pages(memory, bytes / kHugePage * kHugePage);
-  made->start = static_cast<std::byte*>(memory);
-  made->owned.reset(memory);
+  made->start = made->owned.get();
+  if (bytes >= kHugePage) system::prefer_huge_pages(made->start, bytes / kHugePage * kHugePage);
   return made.release();
 }
 

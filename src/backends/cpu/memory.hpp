@@ -4,15 +4,15 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
-#include <memory>
 #include <string>
 #include <vector>
+
+#include "system/aligned_memory.hpp"
 
 struct dc_allocation {
   std::byte* start;
   /// Null for memory that is imported or wrapped.
-  std::unique_ptr<void, void (*)(void*)> owned{nullptr, std::free};
+  dc::system::AlignedMemory owned{};
 };
 
 namespace dc::cpu {

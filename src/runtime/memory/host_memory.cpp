@@ -9,6 +9,7 @@
 
 #include "runtime/instruments/observation.hpp"
 #include "runtime/text.hpp"
+#include "system/aligned_memory.hpp"
 #include "system/machine.hpp"
 
 namespace dc::detail {
@@ -30,12 +31,14 @@ HostMemory map_pages(std::size_t bytes, std::size_t stagger) {
   if (mapping == MAP_FAILED) return nullptr;
   auto* start = reinterpret_cast<std::byte*>(round_up(reinterpret_cast<std::uintptr_t>(mapping), kHugePage));
   system::prefer_huge_pages(start, stagger + bytes);
-  return {start + stagger, FreeHostMemory{static_cast<std::byte*>(mapping), size}};
+  return {start + stagger, FreeHostMemory{mapping, size}};
 }
 
 HostMemory try_allocate(std::size_t bytes) {
   if (bytes >= kHugePage) return map_pages(bytes, next_stagger());
-  return HostMemory{static_cast<std::byte*>(std::aligned_alloc(kHostAlignment, round_up(bytes, kHostAlignment)))};
+  system::AlignedMemory memory = system::allocate_aligned(round_up(bytes, kHostAlignment), kHostAlignment);
+  const FreeHostMemory deleter{memory.get_deleter().block};
+  return {memory.release(), deleter};
 }
 
 [[noreturn]] void refuse(std::size_t bytes, const std::string& owner) {
@@ -58,11 +61,11 @@ const HostMemory& memory_of(const Block& block) { return *static_cast<const Host
 
 }  // namespace
 
-void FreeHostMemory::operator()(std::byte* data) const {
-  if (mapping != nullptr) {
-    munmap(mapping, mapping_size);
+void FreeHostMemory::operator()(std::byte* /*data*/) const {
+  if (mapping_size != 0) {
+    munmap(block, mapping_size);
   } else {
-    std::free(data);
+    std::free(block);
   }
 }
 
@@ -93,7 +96,7 @@ Block take_host_block(MemoryPool& pool, std::size_t bytes, const std::string& ow
 std::byte* host_address(const Block& block) { return memory_of(block).get(); }
 
 bool starts_as_zeros(const Block& block) {
-  return block.is_fresh() && memory_of(block).get_deleter().mapping != nullptr;
+  return block.is_fresh() && memory_of(block).get_deleter().mapping_size != 0;
 }
 
 }  // namespace dc::detail

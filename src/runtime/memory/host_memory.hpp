@@ -15,8 +15,8 @@ inline constexpr std::size_t kHostAlignment = 64;
 struct FreeHostMemory {
   void operator()(std::byte* data) const;
 
-  std::byte* mapping = nullptr;  ///< Of a large block, whose pages come straight from the system and start as zeros.
-  std::size_t mapping_size = 0;
+  void* block = nullptr;         ///< What the data is a part of.
+  std::size_t mapping_size = 0;  ///< Of a large block, whose pages come straight from the system and start as zeros.
 };
 
 using HostMemory = std::unique_ptr<std::byte, FreeHostMemory>;

@@ -3,6 +3,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "system/aligned_memory.hpp"
+
 bool dc_device::has_pinned(const void* host) const {
   const auto* address = static_cast<const std::byte*>(host);
   return std::ranges::any_of(pins, [&](const dc_allocation* pin) {
@@ -54,10 +56,10 @@ std::byte* Bytes::data() const {
 }
 
 std::shared_ptr<std::byte> garbage(std::uint64_t bytes) {
-  Line line;
-  std::ranges::fill(line.bytes, std::byte{0xa5});
-  const auto lines = std::make_shared<std::vector<Line>>((bytes - 1) / sizeof line + 1, line);
-  return {lines, reinterpret_cast<std::byte*>(lines->data())};
+  system::AlignedMemory memory = system::allocate_aligned(bytes, alignof(Line));
+  if (!memory) throw std::bad_alloc{};
+  std::fill_n(memory.get(), bytes, std::byte{0xa5});
+  return memory;
 }
 
 void enqueue(dc_queue* queue, std::uint64_t sequence, std::function<void()> command) {

@@ -138,7 +138,7 @@ class GroupLoop : EntryBuilder {
                          ? vectors_in(items_)
                          : builder.CreateMul(vectors_in(size(0)), builder.CreateMul(size(1), size(2)));
     Value* bytes = builder.CreateMul(vectors, number(variant.frame_bytes));
-    allocate_frames(bytes);
+    Value* memory = allocate_frames(bytes);
     for_each_group([&] {
       loop("reset", number(0), bytes, number(variant.frame_bytes), [&](Value* offset) {
         builder.CreateStore(builder.getInt32(kStateStart), builder.CreatePtrAdd(frames_, offset));
@@ -149,25 +149,28 @@ class GroupLoop : EntryBuilder {
         return builder.CreateICmpNE(load(states_), builder.getInt32(kStateDone));
       });
     });
-    builder.CreateCall(module.getOrInsertFunction("free", builder.getVoidTy(), builder.getPtrTy()), {frames_});
+    builder.CreateCall(module.getOrInsertFunction("free", builder.getVoidTy(), builder.getPtrTy()), {memory});
   }
 
-  /// A group's frames can be larger than any stack: 1,024 items with their local arrays.
-  void allocate_frames(Value* bytes) {
+  /// A group's frames can be larger than any stack: 1,024 items with their local arrays. Returns what is to be freed.
+  /// For why it is not `aligned_alloc`, see `system::allocate_aligned`.
+  Value* allocate_frames(Value* bytes) {
     Type* count = builder.getInt64Ty();
-    CallInst* frames =
-        builder.CreateCall(kernel_.getParent()->getOrInsertFunction("aligned_alloc", builder.getPtrTy(), count, count),
-                           {number(kFrameAlignment), bytes});
-    frames->addRetAttr(Attribute::NoAlias);
-    frames_ = frames;
+    Type* pointer = builder.getPtrTy();
+    CallInst* memory = builder.CreateCall(kernel_.getParent()->getOrInsertFunction("malloc", pointer, count),
+                                          {builder.CreateAdd(bytes, number(kFrameAlignment))});
+    memory->addRetAttr(Attribute::NoAlias);
     BasicBlock* failed = block("no.memory");
     BasicBlock* allocated = block("allocated");
-    builder.CreateCondBr(builder.CreateIsNull(frames), failed, allocated);
+    builder.CreateCondBr(builder.CreateIsNull(memory), failed, allocated);
     builder.SetInsertPoint(failed);
     for (unsigned axis = 0; axis < 3; ++axis) at(Position::GlobalId, axis) = begin[axis];
     call(*define_complaint(kernel_));
     builder.CreateRetVoid();
     builder.SetInsertPoint(allocated);
+    Value* past = builder.CreatePtrAdd(memory, number(kFrameAlignment - 1));
+    frames_ = builder.CreateIntrinsic(Intrinsic::ptrmask, {pointer, count}, {past, number(-kFrameAlignment)});
+    return memory;
   }
 
   void repeat(StringRef name, function_ref<Value*()> body) {
