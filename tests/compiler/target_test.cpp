@@ -120,6 +120,18 @@ DC_KERNEL void k(dc::Span<int> x) {
   EXPECT_THAT(ptx_for("x[0] ? &own[x[1]] : &x[3]"), AllOf(HasSubstr("isspacep.local"), HasSubstr("atom.")));
 }
 
+TEST(Ptx, LoadsAtomicallyFromWhatTheKernelDoesNotWrite) {
+  const auto ptx_for = [](const std::string& element) {
+    const std::string source = R"(#include <dotcompute/kernel.hpp>
+constexpr int kTable[4] = {1, 7, 3, 9};
+DC_KERNEL void k(dc::Span<int> x) { x[0] = dc::atomic_load()" +
+                               element + "); }";
+    return compile(source.c_str(), "sm_70", bundle::Request::Action::Assembly).output;
+  };
+  EXPECT_THAT(ptx_for("kTable[x[1]]"), AllOf(HasSubstr("st.global"), Not(HasSubstr("ld.volatile"))));
+  EXPECT_THAT(ptx_for("x[2] ? kTable[x[1]] : x[3]"), HasSubstr("ld.volatile"));
+}
+
 TEST(Ptx, TakesATableOfStrings) {
   const char* source = R"(#include <dotcompute/kernel.hpp>
 constexpr const char* kWords[] = {"ab", "cd", "ef"};

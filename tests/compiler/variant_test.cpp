@@ -66,6 +66,11 @@ TEST(Variants, NeighboursShareTheirLoadsAndMoveSixteenBytes) {
   EXPECT_EQ(kernel.count("st.global.v4.f32", kFourByFour), 4);
 }
 
+TEST(Variants, KeepAnAtomicLoadOfAnInputFromTheReadOnlyCache) {
+  const SquareKernel kernel{"out[y * n + x] = dc::atomic_load(in[y * n + x]);"};
+  EXPECT_EQ(kernel.count("ld.volatile.global", {{1, 1, 1}, {16, 16, 1}}), 1);
+}
+
 TEST(Variants, AssumeOnlyWhatTheyAreTold) {
   SquareKernel kernel{"out[y * n + x] = in[y * n + x] * 2;"};
   kernel.assumptions[fact::kOverlap] = {};

@@ -92,6 +92,19 @@ void update_stack_plainly(Instruction& atomic) {
   make_plain(*plain);
 }
 
+/// LLVM sends a load through that cache if all of its `objects` are constants, or parameters that are only read and
+/// have no alias. A constant needs no atomic load, but the host may write to a parameter meanwhile.
+void keep_from_read_only_cache(LoadInst& load, ArrayRef<const Value*> objects) {
+  const auto is_constant = [](const Value* each) {
+    const auto* global = dyn_cast<GlobalVariable>(each);
+    return global != nullptr && global->isConstant();
+  };
+  if (all_of(objects, is_constant)) load.setAtomic(AtomicOrdering::NotAtomic);
+  for (Argument& parameter : load.getFunction()->args()) {
+    if (is_contained(objects, &parameter)) parameter.removeAttr(Attribute::NoAlias);
+  }
+}
+
 }  // namespace
 
 void lower_orderings(Function& kernel, bool has_weak_orders) {
@@ -118,14 +131,17 @@ void lower_orderings(Function& kernel, bool has_weak_orders) {
   }
 }
 
-void lower_stack_atomics(Function& kernel) {
+void lower_unshared_atomics(Function& kernel) {
   SmallVector<Instruction*> certain;
   for (Instruction& instruction : instructions(kernel)) {
-    if (!isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction)) continue;
+    if (!isa<AtomicRMWInst, AtomicCmpXchgInst, LoadInst>(instruction) || !instruction.isAtomic()) continue;
     SmallVector<const Value*> objects;
     getUnderlyingObjects(instruction.getOperand(0), objects, nullptr, 0);
-    if (all_of(objects, [](const Value* each) { return isa<AllocaInst, ConstantPointerNull, UndefValue>(each); }))
+    if (auto* load = dyn_cast<LoadInst>(&instruction)) {
+      keep_from_read_only_cache(*load, objects);
+    } else if (all_of(objects, IsaPred<AllocaInst, ConstantPointerNull, UndefValue>)) {
       certain.push_back(&instruction);
+    }
   }
   for (Instruction* atomic : certain) make_plain(*atomic);
 }

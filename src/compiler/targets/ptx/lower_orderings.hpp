@@ -12,8 +12,8 @@ namespace dc::compiler {
 void lower_orderings(llvm::Function& kernel, bool has_weak_orders);
 
 /// Needs: optimised code, in which more is known of addresses.
-/// Ensures: no atomic update, not even one that never runs, has an address that LLVM can prove to be on the stack. It
-/// could select no instruction for that.
-void lower_stack_atomics(llvm::Function& kernel);
+/// Ensures: no atomic update, not even one that never runs, has an address that LLVM can prove to be on the stack, and
+/// no atomic load has one that it can prove to be constant. It could select no instruction for either.
+void lower_unshared_atomics(llvm::Function& kernel);
 
 }  // namespace dc::compiler

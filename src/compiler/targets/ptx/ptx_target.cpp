@@ -277,7 +277,7 @@ bundle::Image lower_to_ptx(Lowering& lowering) {
   run_llvm_passes(module, "default<O" + std::to_string(bundle.optimization) + ">", machine.get());
   for (Function* entry : entries) {
     check_immediates(*entry);
-    lower_stack_atomics(*entry);
+    lower_unshared_atomics(*entry);
   }
   if (lowering.request.variant && !bundle.fast_math && architecture.name >= "sm_70") {
     for (Function* entry : entries) batch_roots(*entry, *machine);
