@@ -58,7 +58,8 @@ Tensor* exported(const Queue& queue, const Region& region, std::vector<Index> si
 /// With a `Rank` of 2 or 3 it is a `View2D` or a `View3D`, whose rows may have gaps between them.
 ///
 /// The tensor is in the host's memory or on the queue's device. Unless this throws, the result owns it, and dropping
-/// the last handle waits for its work and calls the deleter.
+/// the last handle waits for its work and calls the deleter. If the memory is that of an earlier import which has been
+/// exported, the result shares that import's tensor, and this one is deleted at once.
 template <Element T, int Rank = 1, detail::ManagedTensor Tensor>
   requires(Rank >= 1 && Rank <= 3)
 auto from_dlpack(const Queue& queue, Tensor* tensor) {

@@ -145,6 +145,66 @@ TEST(ImportedTensors, StayOnLoanWhileASecondImportHasThem) {
   EXPECT_EQ(first.deletions + again.deletions, 2);
 }
 
+TEST(ImportedTensors, OneThatOwnsTheMemoryIsNotGivenUpForAView) {
+  const Runtime runtime{options()};
+  const Queue queue = runtime.device("cpu").queue();
+  for (const bool is_exported : {false, true}) {
+    HostTensor owner;
+    HostTensor view;
+    view.managed.dl_tensor.data = owner.values.data();
+    if (is_exported) view.managed.deleter = nullptr;
+    const View<const float> first = from_dlpack<const float>(queue, &view.managed);
+    const auto exported = is_exported ? owned(to_dlpack(queue, first)) : nullptr;
+    View<const float> second = from_dlpack<const float>(queue, &owner.managed);
+    EXPECT_EQ(owner.deletions, 0);
+    second = {};
+    EXPECT_EQ(owner.deletions, 1);
+  }
+}
+
+TEST(ImportedTensors, AWriterWaitsForTheReadersThatAnExportHasLeftAlone) {
+  const Runtime runtime{options()};
+  const Queue queue = runtime.device("cpu").queue();
+  HostTensor first;
+  HostTensor again;
+  again.managed.dl_tensor.data = first.values.data();
+  const View<const float> read = from_dlpack<const float>(queue, &first.managed);
+  const auto exported = owned(to_dlpack(queue, read));
+  {
+    const auto view = read.read();
+    EXPECT_THAT([&] { from_dlpack<float>(queue, &again.managed); }, refuses("overlaps"));
+  }
+  Buffer<float> seen = runtime.buffer<float>(6);
+  Buffer<float> ballast = runtime.buffer<float>(1 << 20);
+  for (int i = 0; i < 100; ++i) queue.launch(kernels::increase, Grid{1 << 20}, ballast, 1.F);
+  copy(queue, read, seen);
+  from_dlpack<float>(queue, &again.managed).write()[0] = 100;
+  EXPECT_THAT(seen.to_vector(), ElementsAre(1, 2, 3, 4, 5, 6));
+}
+
+TEST(ImportedTensors, OneThatAnotherThreadIsDroppingGetsItsResultsFirst) {
+  const Runtime runtime{options()};
+  const Queue queue = runtime.device("cpu").queue();
+  HostTensor first;
+  HostTensor again;
+  again.managed.dl_tensor.data = first.values.data();
+  Buffer<float> dropped = from_dlpack<float>(queue, &first.managed);
+  Buffer<float> ballast = runtime.buffer<float>(1 << 20);
+  for (int i = 0; i < 500; ++i) queue.launch(kernels::increase, Grid{1 << 20}, ballast, 1.F);
+  queue.launch(kernels::increase, Grid{6}, dropped, 10.F);
+  const auto dropping = std::async(std::launch::async, [&] { dropped = {}; });
+  std::vector<float> found;
+  EXPECT_TRUE(eventually([&] {
+    try {
+      found = from_dlpack<float>(queue, &again.managed).to_vector();
+      return true;
+    } catch (const ArgumentError&) {
+      return false;
+    }
+  }));
+  EXPECT_THAT(found, ElementsAre(11, 12, 13, 14, 15, 16));
+}
+
 TEST_P(Tensors, AChainOfCallsInPlaceKeepsNoLinks) {
   constexpr int kCalls = 2000;
   auto* tensor = to_dlpack(queue(), runtime().buffer<float>(4));

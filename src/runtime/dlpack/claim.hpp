@@ -18,18 +18,22 @@ namespace dc::detail::dlpack {
 /// buffer has lent those bytes out in that very memory. This one then borrows them too.
 class Claim {
  public:
-  /// `region` is a new buffer of `bytes`. Throws `ArgumentError`.
+  /// `region` is a new buffer of `bytes`. Waits for buffers over them that are being dropped. Throws `ArgumentError`.
   Claim(const Region& region, Place place, std::span<const std::byte> bytes, bool writes);
   Claim(const Claim&) = delete;
   Claim& operator=(const Claim&) = delete;
   ~Claim();
 
-  /// Keeps what owns the memory, unless an earlier claim's tensor serves. So a chain of calls in place keeps only its
-  /// first tensor, and not every link.
+  /// Keeps what owns the memory, unless this borrows it from a claim that keeps an owner. So a chain of calls in place
+  /// keeps only its first tensor, and not every link.
   void keep(std::shared_ptr<void> tensor);
 
  private:
   Claim(const Region& region, Place place, Range addresses, bool writes);
+
+  bool overlaps_with(const Claim& other) const {
+    return other.place_ == place_ && other.addresses_.overlaps(addresses_);
+  }
 
   const std::weak_ptr<Storage> buffer_;
   const std::size_t offset_;  ///< Of the first address, in the buffer.

@@ -75,10 +75,12 @@ dlpack::Place memory_of(dlpack::Place place, DeviceState& device) {
                 ", but the queue is of ", device.info.id, "; pass a queue of the tensor's device");
 }
 
+/// Null for a tensor without a deleter, which owns nothing.
 template <class Managed>
-void delete_tensor(void* given) {
+std::shared_ptr<void> owner_of(void* given) {
   auto* managed = static_cast<Managed*>(given);
-  if (managed->deleter != nullptr) managed->deleter(managed);
+  if (managed->deleter == nullptr) return nullptr;
+  return std::shared_ptr<Managed>{managed, [](Managed* last) { last->deleter(last); }};
 }
 
 }  // namespace
@@ -107,8 +109,8 @@ Region import_tensor(const Queue& queue, void* tensor, TensorKind kind, Shape& s
     region = is_on_host ? borrowed_region({first, bytes}) : queue.wrap(first, bytes).region();
     claim = std::make_shared<dlpack::Claim>(region, place, std::span{first, bytes}, !kind.is_const);
   }
-  std::shared_ptr<void> owner{
-      tensor, kind.is_versioned ? delete_tensor<dlpack::Versioned> : delete_tensor<dlpack::Unversioned>};
+  std::shared_ptr<void> owner =
+      kind.is_versioned ? owner_of<dlpack::Versioned>(tensor) : owner_of<dlpack::Unversioned>(tensor);
   if (claim) {
     claim->keep(std::move(owner));
     region.storage->keep(std::move(claim));

@@ -53,10 +53,15 @@ bool Storage::lend_again(Range range, bool write, const void* borrower) {
   const std::lock_guard lock{*this};
   const auto fixed = std::ranges::find(placements_, true, &Placement::is_fixed);
   const DeviceState* home = fixed != placements_.end() ? fixed->device.get() : nullptr;
-  const bool is_lent =
-      std::ranges::any_of(loans_, [&](const Loan& loan) { return loan.device == home && loan.range.covers(range); });
-  if (is_lent) note_loan({range, write, home, borrower});
-  return is_lent;
+  const auto covers = [&](const Loan& loan) { return loan.device == home && loan.range.covers(range); };
+  if (std::ranges::none_of(loans_, covers)) return false;
+  // An export for reading has left the readers alone.
+  if (write && std::ranges::none_of(loans_, [&](const Loan& loan) { return covers(loan) && loan.write; })) {
+    if (!view_conflict(range, Access::ReadWrite).empty()) return false;
+    settle((home != nullptr ? fixed->own : host_).uses.unfinished(range, true));
+  }
+  note_loan({range, write, home, borrower});
+  return true;
 }
 
 void Storage::note_loan(const Loan& loan) {
