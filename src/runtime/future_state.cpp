@@ -1,5 +1,7 @@
 #include "runtime/future_state.hpp"
 
+#include <dotcompute/error.hpp>
+
 #include <algorithm>
 #include <utility>
 
@@ -25,17 +27,29 @@ std::chrono::nanoseconds bounded(Duration timeout) {
 }
 
 std::shared_ptr<FutureState> start_future(const Log& log, FutureState::Outcome work) {
+  return start_open_future(
+      log, [work = std::move(work)] { return FutureState::Outcome{[result = work()] { return result; }}; });
+}
+
+std::shared_ptr<FutureState> start_open_future(const Log& log, std::function<FutureState::Outcome()> work) {
   auto state = std::make_shared<FutureState>(log);
   background::post([state, work = std::move(work), handoff = Handoff{}]() mutable {
     const WithinActivity within = handoff.resume();
     try {
-      std::shared_ptr<const void> result = std::exchange(work, nullptr)();
-      state->complete([result = std::move(result)] { return result; });
+      FutureState::Outcome outcome = std::exchange(work, nullptr)();
+      state->complete(std::move(outcome));
+    } catch (const KernelError& trap) {
+      state->fail_with_trap(std::current_exception(), trap.what());
     } catch (...) {
       state->fail(std::current_exception());
     }
   });
   return state;
+}
+
+FutureState::~FutureState() {
+  if (!outcome_ || trap_.empty() || fork_guard_.inherited()) return;
+  log_(LogComponent::Kernel, LogLevel::Error, "nothing waited for this failure: ", trap_);
 }
 
 void FutureState::complete(Outcome outcome) {
@@ -50,6 +64,11 @@ void FutureState::complete(Outcome outcome) {
 
 void FutureState::fail(const std::exception_ptr& failure) {
   complete([failure]() -> std::shared_ptr<const void> { std::rethrow_exception(failure); });
+}
+
+void FutureState::fail_with_trap(const std::exception_ptr& failure, std::string message) {
+  trap_ = std::move(message);
+  fail(failure);
 }
 
 bool FutureState::wait_for(Duration timeout) {

@@ -113,6 +113,46 @@ TEST_F(Lifetimes, TrapsOfFreshQueuesThatNobodyWaitsForAreLoggedAndFewAreKept) {
   }
 }
 
+TEST_F(Lifetimes, ReadersThatAreMerelyBusyCrowdNoTrapOutOfABuffer) {
+  Buffer<int> table = runtime->buffer<int>(4);
+  const Event pending = new_queue().launch(kernels::checked_store, Grid{4}, runtime->buffer<int>(4), -1);
+  const auto read_and_follow = [&] {
+    for (int i = 0; i < 20; ++i) {
+      const Queue busy = new_queue();
+      copy(busy, table, runtime->buffer<int>(4)).wait();
+      for (int work = 0; work < 100; ++work) fill(busy, runtime->buffer<int>(4), 1);
+      busy.after(pending);
+    }
+  };
+  read_and_follow();
+  const Queue trapping = new_queue();
+  trapping.launch(kernels::checked_store, Grid{4}, runtime->buffer<int>(4), 1);
+  const Event read = copy(trapping, table, runtime->buffer<int>(4));
+  ASSERT_TRUE(eventually([&] { return read.ready(); }));
+  read_and_follow();
+  EXPECT_THROW(table.get(0), KernelError);
+}
+
+TEST_F(Lifetimes, TheLatestOfAGreatManyTrapsReachesNoEarlierEvent) {
+  const Queue follower = new_queue();
+  std::vector<Event> marks;
+  for (int i = 0; i < 70; ++i) {
+    const Event bad = new_queue().launch(kernels::checked_store, Grid{70}, runtime->buffer<int>(70), i);
+    ASSERT_TRUE(eventually([&] { return bad.ready(); }));
+    follower.after(bad);
+    marks.push_back(follower.mark());
+  }
+  Index last = -1;
+  for (Index i = 0; i < 70; ++i) {
+    try {
+      marks[i].wait();
+    } catch (const KernelError& error) {
+      EXPECT_EQ(last = error.item().x, i);
+    }
+  }
+  EXPECT_EQ(last, 69);
+}
+
 TEST_F(Lifetimes, DroppedBuffersWaitOnlyPastTheLimit) {
   constexpr std::uint64_t kBytes = kRetiredLimit / 4;
   const Queue kept = new_queue();

@@ -121,6 +121,69 @@ TEST_P(Async, ARunOfAGraphThatNobodyAsksLeavesItsTrapToo) {
   EXPECT_THROW(run.get(), KernelError);
 }
 
+TEST_P(Async, EarlierWorkTakesNoTrapFromTheLaunchThatFollowsIt) {
+  const auto fresh = [&] { return runtime().buffer<int>(4); };
+  const Graph graph{device()};
+  graph.launch(kernels::checked_store, Grid{4}, fresh(), -1);
+  Buffer<int> earlier = fresh();
+  const std::function<Future<void>()> starts[] = {[&] { return queue().run_async(graph); },
+                                                  [&] { return copy(queue(), fresh(), earlier).future(); }};
+  for (const auto& start : starts) {
+    const Future<void> good = start();
+    ASSERT_TRUE(eventually([&] { return good.ready(); }));
+    const Event mark = queue().mark();
+    Buffer<int> spoilt = fresh();
+    const Event bad = device().queue().launch(kernels::checked_store, Grid{4}, spoilt, 1);
+    ASSERT_TRUE(eventually([&] { return bad.ready(); }));
+    const Event user = queue().launch(kernels::increase, Grid{4}, spoilt, 1);
+    EXPECT_NO_THROW(good.get());
+    EXPECT_NO_THROW(mark.wait());
+    EXPECT_NO_THROW(earlier.get(0));
+    EXPECT_THROW(user.wait(), KernelError);
+  }
+}
+
+TEST_P(Async, AMarkPassesOnATrapThatWasOverWhenItsQueueFollowedIt) {
+  const Event bad = device().queue().launch(kernels::checked_store, Grid{4}, runtime().buffer<int>(4), 1);
+  ASSERT_TRUE(eventually([&] { return bad.ready(); }));
+  queue().after(bad);
+  const Queue last = device().queue();
+  last.after(queue().mark());
+  EXPECT_THROW(last.wait(), KernelError);
+}
+
+TEST_P(Async, ARunThatTrappedIsRememberedAfterAnyNumberOfGoodOnes) {
+  const Graph bad{device(), {.fusion = false}};
+  Buffer<int> values = runtime().buffer<int>(4);
+  bad.launch(kernels::checked_store, Grid{4}, values, 1);
+  bad.launch(kernels::increase, Grid{4}, values, 1);
+  const Graph good{device()};
+  good.launch(kernels::checked_store, Grid{4}, values, -1);
+  const Event trapped = queue().run(bad);
+  EXPECT_THROW(queue().wait(), KernelError);
+  const Event first = queue().run(good);
+  for (int run = 0; run < 4400; ++run) queue().run(good);
+  EXPECT_NO_THROW(first.wait());
+  EXPECT_THROW(trapped.future().get(), KernelError);
+}
+
+TEST(Futures, OneThatHadToTakeATrapLogsItUnlessItIsAsked) {
+  std::atomic<int> logged = 0;
+  const Runtime runtime{options_with([&](Options& own) {
+    own.log_level = LogLevel::Error;
+    own.log_sink = [&](const LogRecord& record) { logged += record.message.starts_with("nothing waited") ? 1 : 0; };
+  })};
+  const Queue queue = runtime.device("cpu").queue();
+  Buffer<int> values = runtime.buffer<int>(4);
+  const Graph graph{queue.device()};
+  graph.launch(kernels::checked_store, Grid{4}, values, 1);
+  run_on_host(graph, [](std::span<int>) {}, values);
+  EXPECT_THROW(queue.run_async(graph).get(), KernelError);
+  queue.run_async(graph);
+  EXPECT_TRUE(eventually([&] { return logged != 0; }));
+  EXPECT_EQ(logged, 1);
+}
+
 TEST_P(Async, ACoroutineAwaitsACompileAndLaunches) {
   EXPECT_EQ(compile_and_run(runtime(), queue(), kSource).result.get(), 54);
   EXPECT_THROW(compile_and_run(runtime(), queue(), "nonsense").result.get(), CompilationError);

@@ -120,6 +120,15 @@ TEST_F(Plugins, NorDoesOneThatWasReadByAQueueWithWorkThatNobodyWaitedFor) {
   EXPECT_TRUE(eventually([] { return !is_mapped(); }));
 }
 
+TEST_F(Plugins, NorDoesOneThatHasReportedItsTrap) {
+  install('1');
+  runtime.load_backend(path);
+  runtime.device("extra").queue().launch(kernels::checked_store, Grid{100}, values, 1);
+  runtime.unload_backend("extra");
+  EXPECT_THROW(values.get(0), KernelError);
+  EXPECT_TRUE(eventually([] { return !is_mapped(); }));
+}
+
 TEST_F(Plugins, ReloadANewFileAndKeepTheOldOneIfThatIsBad) {
   install('1');
   runtime.load_backend(path);

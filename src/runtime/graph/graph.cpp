@@ -70,20 +70,15 @@ Future<void> Queue::run_async(const Graph& graph) const { return run_async(graph
 
 Future<void> Queue::run_async(const Graph& graph, const GraphRunOptions& options) const {
   const detail::Log& log = GraphState::of(graph).device()->health->log;
-  const auto run = detail::start_future(log, [queue = *this, graph, options] {
+  return detail::future_of<void>(detail::start_open_future(log, [queue = *this, graph, options] {
     const Event done = queue.run(graph, options);
-    if (detail::QueueState* on = detail::Internals::queue(done)) on->try_settle(detail::Internals::sequence(done));
-    return std::make_shared<Future<void>>(done.future());
-  });
-  // Only a future that is asked takes a trap away from the next wait.
-  const auto state = std::make_shared<detail::FutureState>(log);
-  run->when_ready([state, run] {
-    state->complete([run] {
-      static_cast<const Future<void>*>(run->value())->get();
+    if (detail::QueueState* on = Internals::queue(done)) on->try_settle(Internals::sequence(done));
+    // Only a future that is asked takes a trap away from the next wait.
+    return [future = done.future()] {
+      future.get();
       return nullptr;
-    });
-  });
-  return detail::future_of<void>(state);
+    };
+  }));
 }
 
 GraphProfile Queue::profile(const Graph& graph) const { return profile(graph, {}); }

@@ -193,8 +193,8 @@ class Storage : public std::enable_shared_from_this<Storage> {
   void check_not_held(Range range, bool write) const;
   void read_out(Range range, std::byte* to);
   std::byte* open_view(Range range, bool write);
-  /// The uses of `range` whose queues may owe the report of a trap.
-  std::vector<Use> suspects(Range range) const;
+  /// Throws a trap that the uses of `range` owe the report of. Releases `lock`.
+  void report_trap(std::unique_lock<Storage>& lock, Range range);
 
   /// Throws if it conflicts with a loan in another memory.
   void note_loan(const Loan& loan);

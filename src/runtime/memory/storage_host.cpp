@@ -9,13 +9,6 @@
 namespace dc::detail {
 namespace {
 
-/// May wait, so no buffer should be locked.
-void report_trap(std::span<const Use> uses) {
-  // One queue may be the only one to know that another is done.
-  for (const Use& use : uses) use.queue->collect_traps();
-  for (const Use& use : uses) use.queue->report_trap(use.sequence);
-}
-
 /// A device that is lost meanwhile may not have held the data, and if it did, the buffer says so at its next lock.
 template <class Action>
 auto past_losses(Action action) {
@@ -74,9 +67,7 @@ void Storage::read_out(Range range, std::byte* to) {
     rest.begin = piece.range.end;
     has_waited = false;
   }
-  const auto uses = suspects(range);
-  lock.unlock();
-  report_trap(uses);
+  report_trap(lock, range);
 }
 
 std::byte* Storage::open_view(Range range, bool write) {
@@ -94,9 +85,7 @@ std::byte* Storage::open_view(Range range, bool write) {
   try {
     settle(pending);
     lock.lock();
-    const auto uses = suspects(range);
-    lock.unlock();
-    report_trap(uses);
+    report_trap(lock, range);
     if (write) {
       const std::lock_guard again{*this};
       mark_written(host_, range);
@@ -137,7 +126,7 @@ void Storage::prefetch_to_host(QueueState& queue, Range range) {
   });
 }
 
-std::vector<Use> Storage::suspects(Range range) const {
+void Storage::report_trap(std::unique_lock<Storage>& lock, Range range) {
   std::vector<Use> uses;
   const auto search = [&](const Replica& replica) {
     for (const Use& use : replica.uses) {
@@ -146,7 +135,22 @@ std::vector<Use> Storage::suspects(Range range) const {
   };
   search(host_);
   for (const Placement& placement : placements_) search(placement.own);
-  return uses;
+  lock.unlock();  // What follows may wait.
+  if (uses.empty()) return;
+  // One queue may be the only one to know that another is done.
+  for (const Use& use : uses) use.queue->collect_traps();
+  // A use that was kept only for its trap may be all that holds an unloaded plugin.
+  const auto let_go = [&] {
+    const std::lock_guard again{*this};
+    host_.uses.drop_settled();
+  };
+  try {
+    for (const Use& use : uses) use.queue->report_trap(use.sequence);
+  } catch (const KernelError&) {
+    let_go();
+    throw;
+  }
+  let_go();
 }
 
 }  // namespace dc::detail

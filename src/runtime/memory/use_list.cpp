@@ -50,16 +50,19 @@ void UseList::add(QueueState& queue, std::uint64_t sequence, Range range, bool w
   longest_ = std::max(kLongList, 2 * uses_.size());
 }
 
+void UseList::drop_settled() {
+  std::erase_if(
+      uses_, [](const Use& use) { return use.queue->is_done(use.sequence) && !use.queue->owes_report(use.sequence); });
+}
+
 void UseList::shorten() {
-  for (const Use& use : uses_) {
-    // A queue may owe a report until its last command that follows another queue is known to be done.
-    use.queue->try_poll(use.queue->may_owe_report() ? use.queue->submitted() : use.sequence);
-    use.queue->collect_traps();
-  }
+  for (const Use& use : uses_) use.queue->try_poll(use.sequence);
+  drop_settled();
   // Reads that are done are kept only for their traps, of which the first few stand for all.
   std::size_t done_reads = 0;
   std::erase_if(uses_, [&](const Use& use) {
-    return is_over(use) || (!use.write && use.queue->is_done(use.sequence) && ++done_reads > kLongList);
+    return !use.write && use.queue->is_done(use.sequence) && use.queue->owes_report(use.sequence) &&
+           ++done_reads > kLongList;
   });
   if (uses_.size() <= kLongList / 2) return;
 

@@ -37,6 +37,8 @@ class UseList {
 
   /// Takes over a use of other memory, which is done but may owe the report of a trap.
   void adopt(const Use& use) { uses_.push_back(use); }
+  /// Forgets the commands that are done and have no trap to report.
+  void drop_settled();
   template <class Predicate>
   void remove_if(Predicate predicate) {
     std::erase_if(uses_, predicate);

@@ -65,7 +65,7 @@ class QueueState final : public RecorderState {
 
   /// What a wait is for.
   enum class Interest : std::uint8_t {
-    Point,    ///< A place in the queue, which also follows what the queue has been told to follow next.
+    Point,    ///< A place in the queue.
     Launch,   ///< It hears of its own trap once, even if another wait has reported that.
     Outcome,  ///< Of a launch. It always hears of its own trap.
   };
@@ -186,6 +186,8 @@ class QueueState final : public RecorderState {
   bool may_owe_report() const {
     return journals_.owes_report() || faults_.owes_report() || has_upstream_.load(std::memory_order_acquire);
   }
+  /// For a command that is done: whether there is such a trap in it or before it.
+  bool owes_report(std::uint64_t sequence);
   /// Takes over the traps of the commands that this queue is known to have waited for, and marks those as done.
   void collect_traps();
   /// Makes this queue owe the reports that `other` owes so far for its commands up to `sequence`.
@@ -313,6 +315,8 @@ class QueueState final : public RecorderState {
   std::shared_ptr<Trap> own_trap(std::uint64_t after, std::uint64_t last) const;
   /// Of the launch, or of what the command stands for. Takes the locks itself.
   std::shared_ptr<Trap> trap_of(std::uint64_t sequence);
+  /// Forgets the runs that have ended without a trap, and the oldest of a great many others. Likewise.
+  void sift_graph_runs();
 
   const std::shared_ptr<Services> services_;
   const std::shared_ptr<Driver> driver_;
@@ -351,8 +355,10 @@ class QueueState final : public RecorderState {
   std::vector<Inherited> inherited_;
   std::atomic<bool> has_upstream_ = false;      ///< There is a source or an inherited trap.
   std::list<std::shared_ptr<Trap>> own_traps_;  ///< The latest, oldest first, reported or not.
-  /// The latest runs of graphs that can trap, by their last commands. The queues are no handles, and null for this one.
+  /// Runs of graphs that may have trapped, by their last commands. The queues are no handles, and null for this one.
   std::map<std::uint64_t, std::vector<Stretch>> graph_runs_;
+  std::uint64_t graph_run_count_ = 0;
+  std::uint64_t sifted_ = 0;               ///< The runs before this command are known to have trapped.
   std::atomic<bool> has_trapped_ = false;  ///< Or has run such a graph.
 };
 

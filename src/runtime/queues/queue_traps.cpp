@@ -2,6 +2,7 @@
 #include <dotcompute/error.hpp>
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/checks/findings.hpp"
 #include "runtime/queues/queue_state.hpp"
@@ -13,6 +14,7 @@ namespace {
 /// How many of a queue's traps are kept for their launches' events, and how many for any wait.
 constexpr std::size_t kMostOwnTraps = 4096;
 constexpr std::size_t kMostOwedTraps = 64;
+constexpr std::uint64_t kRunsBetweenSifts = 256;
 
 bool is_same_queue(const std::weak_ptr<QueueState>& one, const std::weak_ptr<QueueState>& other) {
   return !one.owner_before(other) && !other.owner_before(one);
@@ -60,10 +62,7 @@ void QueueState::report_trap(std::uint64_t sequence, Interest interest) {
   adopt_reports();
   std::vector<std::shared_ptr<Trap>> owed;
   for (const auto& [trap, command] : inherited_) {
-    // A side queue that was done when its run ended has left no command here.
-    const bool is_point = interest == Interest::Point || graph_runs_.contains(sequence);
-    const bool is_followed_next = is_point && command == sequence + 1 && !is_same_queue(trap->origin, self_);
-    if (command <= sequence || is_followed_next) owed.push_back(trap);
+    if (command <= sequence) owed.push_back(trap);
   }
   lock.unlock();
   const std::shared_ptr<Trap> own = interest != Interest::Point ? trap_of(sequence) : nullptr;
@@ -96,9 +95,27 @@ void QueueState::inherit_traps(QueueState& other, std::uint64_t sequence) {
   driver_->fork_guard.check();
   other.driver_->fork_guard.check();
   other.collect_traps();
-  const auto traps = other.traps_up_to(sequence);
-  const std::lock_guard lock{mutex_};
+  auto traps = other.traps_up_to(sequence);
+  std::unique_lock lock{mutex_};
+  std::erase_if(traps, [&](const std::shared_ptr<Trap>& trap) {
+    return std::ranges::any_of(inherited_,
+                               [&](const Inherited& each) { return each.trap == trap && each.command <= submitted(); });
+  });
+  if (traps.empty() || role_ == Role::Transfers) return;
   add_inherited(traps, submitted() + 1);
+  lock.unlock();
+  // The traps get a command of their own, so that every wait from now on covers them, and no earlier event does.
+  try {
+    submit_timestamp();
+  } catch (const Error&) {
+    lock.lock();
+    add_inherited(traps, driver_->health->is_lost() ? done() : submitted());
+  }
+}
+
+bool QueueState::owes_report(std::uint64_t sequence) {
+  collect_traps();
+  return !traps_up_to(sequence).empty();
 }
 
 void QueueState::collect_traps() {
@@ -141,7 +158,7 @@ std::vector<std::shared_ptr<QueueState::Trap>> QueueState::traps_up_to(std::uint
   const std::lock_guard lock{mutex_};
   adopt_reports();
   for (const Inherited& inherited : inherited_) {
-    if (inherited.command <= sequence) traps.push_back(inherited.trap);
+    if (inherited.command <= sequence && !inherited.trap->reported) traps.push_back(inherited.trap);
   }
   return traps;
 }
@@ -160,7 +177,7 @@ void QueueState::add_inherited(std::span<const std::shared_ptr<Trap>> traps, std
     if (place == inherited_.end()) {
       inherited_.push_back(added);
     } else {
-      *place = {trap, std::min(place->command, command)};
+      *place = {trap, place->trap == trap ? std::min(place->command, command) : command};
     }
   }
   has_upstream_.store(!sources_.empty() || !inherited_.empty(), std::memory_order_release);
@@ -207,11 +224,31 @@ std::uint64_t QueueState::stand_for(std::vector<Stretch> stretches) {
   for (Stretch& stretch : stretches)
     stretch.queue = stretch.queue.get() != this ? stretch.queue->self_.lock() : nullptr;
   const std::uint64_t sequence = frontier();
-  const std::lock_guard lock{mutex_};
-  if (graph_runs_.size() == kMostOwnTraps) graph_runs_.erase(graph_runs_.begin());
+  std::unique_lock lock{mutex_};
   std::ranges::move(stretches, std::back_inserter(graph_runs_[sequence]));
   has_trapped_ = true;
+  const bool is_due = ++graph_run_count_ % kRunsBetweenSifts == 0;
+  lock.unlock();
+  if (is_due) sift_graph_runs();
   return sequence;
+}
+
+void QueueState::sift_graph_runs() {
+  try_poll(submitted());
+  const std::uint64_t finished = done();
+  collect_traps();
+  std::unique_lock lock{mutex_};
+  if (finished <= sifted_) return;
+  std::vector<std::uint64_t> clean;
+  const auto first = graph_runs_.lower_bound(std::exchange(sifted_, finished));
+  // Not the run at `finished` itself, which one without commands may yet join.
+  for (auto run = first; run != graph_runs_.end() && run->first < finished; ++run) clean.push_back(run->first);
+  lock.unlock();
+  std::erase_if(clean, [&](std::uint64_t run) { return trap_of(run) != nullptr; });
+  lock.lock();
+  for (const std::uint64_t run : clean) graph_runs_.erase(run);
+  auto kept = static_cast<std::size_t>(std::distance(graph_runs_.begin(), graph_runs_.lower_bound(finished)));
+  for (; kept > kMostOwnTraps; --kept) graph_runs_.erase(graph_runs_.begin());
 }
 
 }  // namespace dc::detail
