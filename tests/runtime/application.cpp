@@ -1,5 +1,5 @@
 /// A whole program for process_test.cpp: `runtime_application DEVICE`. It prints a result and whether the CUDA plugin
-/// is loaded, and leaves used objects and unfinished work in globals.
+/// is loaded, and leaves used objects and unfinished work in globals. With a further word, all work is done at exit.
 #include <dotcompute/dotcompute.hpp>
 
 #include <atomic>
@@ -20,6 +20,21 @@ dc::Event event;
 std::optional<dc::Queue> queue;
 std::optional<dc::Timestamp> timestamp;
 
+struct WorkAtExit {
+  ~WorkAtExit() {
+    if (!graph) return;
+    try {
+      queue->launch(kernels::increase, dc::Grid{values.size()}, values, 3);
+      queue->run_async(*graph).get();
+      std::printf("%d\n", values.get(0));
+    } catch (const std::exception& error) {
+      std::puts(error.what());
+    }
+  }
+
+  std::optional<dc::Graph> graph;
+} at_exit;
+
 bool is_loaded(const std::string& file) {
   std::ifstream maps{"/proc/self/maps"};
   for (std::string line; std::getline(maps, line);) {
@@ -34,6 +49,10 @@ int main(int argc, char** argv) try {
   const dc::Runtime runtime;
   queue = runtime.device(argc > 1 ? argv[1] : "").queue();
   values = runtime.buffer<int>(1 << 20);
+  if (argc > 2) {
+    at_exit.graph.emplace(queue->device()).launch(kernels::increase, dc::Grid{values.size()}, values, 4);
+    return 0;
+  }
   queue->launch(kernels::increase, dc::Grid{values.size()}, values, 7);
   std::printf("%d%s\n", values.get(0), is_loaded("dotcompute-cuda.so") ? " cuda" : "");
   for (int i = 0; i < 20; ++i) event = queue->launch(kernels::increase, dc::Grid{values.size()}, values, 1);

@@ -153,6 +153,30 @@ TEST_F(Lifetimes, TheLatestOfAGreatManyTrapsReachesNoEarlierEvent) {
   EXPECT_EQ(last, 69);
 }
 
+TEST_F(Lifetimes, FollowingAnEventAgainKeepsTheLatestOfAGreatManyTraps) {
+  const auto trap = [&](const Queue& on, int item) {
+    const Event bad = on.launch(kernels::checked_store, Grid{4}, runtime->buffer<int>(4), item);
+    EXPECT_TRUE(eventually([&] { return bad.ready(); }));
+    return bad;
+  };
+  const Queue follower = new_queue();
+  for (int i = 0; i < 66; ++i) follower.after(trap(new_queue(), 0));
+  const Queue between = new_queue();
+  between.after(trap(new_queue(), 1));
+  const Event latest = trap(between, 2);
+  follower.after(latest);
+  follower.after(latest);
+  Index last = -1;
+  for (int i = 0; i < 70; ++i) {
+    try {
+      follower.wait();
+    } catch (const KernelError& error) {
+      last = error.item().x;
+    }
+  }
+  EXPECT_EQ(last, 2);
+}
+
 TEST_F(Lifetimes, DroppedBuffersWaitOnlyPastTheLimit) {
   constexpr std::uint64_t kBytes = kRetiredLimit / 4;
   const Queue kept = new_queue();

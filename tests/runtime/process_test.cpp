@@ -101,6 +101,12 @@ TEST(Application, AForkedChildRunsOnTheCpuWithANewRuntime) {
   EXPECT_TRUE(holds_in_child(works));
 }
 
+TEST(Application, TheFirstWorkOnTheCpuMayBeInTheDestructorOfAGlobal) {
+  const Outcome outcome = run_application("cpu at_exit");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(outcome.output, "7\n");
+}
+
 TEST(Application, ABrokenDriverLeavesTheOtherDevicesWorking) {
   const TemporaryFolder text;
   text.write("libcuda.so.1", "not a library");

@@ -97,10 +97,14 @@ void QueueState::inherit_traps(QueueState& other, std::uint64_t sequence) {
   other.collect_traps();
   auto traps = other.traps_up_to(sequence);
   std::unique_lock lock{mutex_};
-  std::erase_if(traps, [&](const std::shared_ptr<Trap>& trap) {
+  const auto is_known = [&](const std::shared_ptr<Trap>& trap) {
     return std::ranges::any_of(inherited_,
                                [&](const Inherited& each) { return each.trap == trap && each.command <= submitted(); });
-  });
+  };
+  // In a full list, an earlier one would take the place of the latest.
+  add_inherited({}, 0);
+  if (inherited_.size() > kMostOwedTraps && !traps.empty() && is_known(traps.back())) return;
+  std::erase_if(traps, is_known);
   if (traps.empty() || role_ == Role::Transfers) return;
   add_inherited(traps, submitted() + 1);
   lock.unlock();
