@@ -126,7 +126,7 @@ TEST(Ptx, LoadsAtomicallyFromWhatTheKernelDoesNotWrite) {
 constexpr int kTable[4] = {1, 7, 3, 9};
 DC_KERNEL void k(dc::Span<int> x) { x[0] = dc::atomic_load()" +
                                element + "); }";
-    return compile(source.c_str(), "sm_70", bundle::Request::Action::Assembly).output;
+    return compile(source, "sm_70", bundle::Request::Action::Assembly).output;
   };
   EXPECT_THAT(ptx_for("kTable[x[1]]"), AllOf(HasSubstr("st.global"), Not(HasSubstr("ld.volatile"))));
   EXPECT_THAT(ptx_for("x[2] ? kTable[x[1]] : x[3]"), HasSubstr("ld.volatile"));

@@ -202,6 +202,7 @@ TEST(ImportedTensors, OneThatAnotherThreadIsDroppingGetsItsResultsFirst) {
       return false;
     }
   }));
+  dropping.wait();
   EXPECT_THAT(found, ElementsAre(11, 12, 13, 14, 15, 16));
 }
 
