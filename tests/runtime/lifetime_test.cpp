@@ -115,13 +115,15 @@ TEST_F(Lifetimes, TrapsOfFreshQueuesThatNobodyWaitsForAreLoggedAndFewAreKept) {
 
 TEST_F(Lifetimes, ReadersThatAreMerelyBusyCrowdNoTrapOutOfABuffer) {
   Buffer<int> table = runtime->buffer<int>(4);
-  const Event pending = new_queue().launch(kernels::checked_store, Grid{4}, runtime->buffer<int>(4), -1);
+  const Queue followed = new_queue();
+  keep_busy(followed);
+  std::vector<Queue> readers;
   const auto read_and_follow = [&] {
     for (int i = 0; i < 20; ++i) {
-      const Queue busy = new_queue();
+      const Queue& busy = readers.emplace_back(new_queue());
       copy(busy, table, runtime->buffer<int>(4)).wait();
-      for (int work = 0; work < 100; ++work) fill(busy, runtime->buffer<int>(4), 1);
-      busy.after(pending);
+      keep_busy(busy);
+      busy.after(followed.mark());
     }
   };
   read_and_follow();
