@@ -70,6 +70,24 @@ TEST_P(Tensors, AnExportThatIsImportedIsTheSameMemory) {
   EXPECT_THAT(buffer.to_vector(), ElementsAre(11, 12, 14, 14, 15, 26, 28, 18));
 }
 
+TEST_P(Tensors, OneInManagedMemoryNeedsACudaQueue) {
+  HostTensor tensor;
+  tensor.managed.dl_tensor.device = {kDLCUDAManaged, 0};
+  if (GetParam().backend != "cuda") {
+    EXPECT_THAT([&] { from_dlpack<float>(queue(), &tensor.managed); }, refuses("DLPack's type 13"));
+    return;
+  }
+  Buffer<float> unified = queue().buffer<float>(6, Memory::Unified);
+  fill(queue(), unified, 1.0F);
+  {
+    const auto exported = owned(to_dlpack(queue(), unified));
+    tensor.managed.dl_tensor.data = exported->dl_tensor.data;
+    queue().launch(kernels::increase, Grid{6}, from_dlpack<float>(queue(), &tensor.managed), 10.0F);
+    EXPECT_EQ(tensor.deletions, 1);
+  }
+  EXPECT_THAT(unified.to_vector(), ElementsAre(11, 11, 11, 11, 11, 11));
+}
+
 TEST_P(Tensors, ShapesAndConstness) {
   const Buffer<float> buffer = runtime().buffer<float>(24).named("cube");
   const auto tensor = owned(to_dlpack(queue(), buffer, {2, 1, 3, 4}));
