@@ -58,9 +58,9 @@ class Save(ProgramTest):
         self.assert_untouched()
 
     def test_a_kernel_that_spoils_the_heap_is_blamed_and_changes_nothing(self):
-        # The allocator keeps a block's size just before it, and aborts when it frees a block whose size is absurd.
         words = ["--device", "cpu", "data=0", "index=-2", "--save", "data=old.npy"]
-        self.run_kernel("poke", *words, grid=2, status=1, says=["kernel 'poke' crashed", "index out of bounds"])
+        says = ["just before a buffer was overwritten", "kernel 'poke' crashed", "index out of bounds"]
+        self.run_kernel("poke", *words, grid=2, status=1, says=says)
         self.assert_untouched()
 
     def test_one_bad_destination_spares_the_others(self):

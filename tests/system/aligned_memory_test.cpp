@@ -25,6 +25,18 @@ TEST(AlignedMemory, IsAlignedAndOverlapsNoOther) {
   }
 }
 
+TEST(AlignedMemoryDeathTest, NoticesAWriteJustBeforeItWhereverItLies) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "the sanitizer guards the memory in the mark's place";
+#endif
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  std::vector<AlignedMemory> blocks;  // Kept, so that each has another padding.
+  for (std::size_t distance = 1; distance <= sizeof kFrontMark; ++distance) {
+    AlignedMemory& memory = blocks.emplace_back(allocate_aligned(64, 64));
+    EXPECT_DEATH((*(memory.get() - distance) = std::byte{0}, memory.reset()), "just before a buffer was overwritten");
+  }
+}
+
 TEST(AlignedMemory, IsNullWhereTheSizeWouldWrapAround) { EXPECT_EQ(allocate_aligned(SIZE_MAX - 8, 64), nullptr); }
 
 }  // namespace

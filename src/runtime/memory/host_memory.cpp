@@ -5,7 +5,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <cstdlib>
 
 #include "runtime/instruments/observation.hpp"
 #include "runtime/text.hpp"
@@ -61,11 +60,11 @@ const HostMemory& memory_of(const Block& block) { return *static_cast<const Host
 
 }  // namespace
 
-void FreeHostMemory::operator()(std::byte* /*data*/) const {
+void FreeHostMemory::operator()(std::byte* data) const {
   if (mapping_size != 0) {
     munmap(block, mapping_size);
   } else {
-    std::free(block);
+    system::FreeAligned{block}(data);
   }
 }
 
