@@ -87,9 +87,17 @@ def join(sources: list[Path]) -> tuple[Path, list[int]]:
     return path, starts
 
 
+def is_in_applications(source: Path) -> bool:
+    """An application's globals may call such code after its own statics have been destroyed, so it must have none."""
+    top, folder, *_ = source.relative_to(ROOT).parts
+    return top == "src" and folder not in ("cli", "compiler")
+
+
 def check(unit: Unit, version: str, cache: Path) -> str:
     file, starts = join(unit.sources) if len(unit.sources) > 1 else (unit.sources[0], [0])
     flags = [*unit.flags, f"-iquote{unit.sources[0].parent}"]
+    if is_in_applications(unit.sources[0]):
+        flags.append("-Wexit-time-destructors")
     key = fingerprint(file, flags, version)
     if key and (cache / key).exists():
         return "unchanged"

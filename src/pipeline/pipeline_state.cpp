@@ -13,7 +13,7 @@
 namespace dc::detail {
 namespace {
 
-thread_local std::vector<const PipelineState*> pipelines_entered;
+thread_local const PipelineState::Inside* last_entered = nullptr;
 
 PipelineOptions with_id(PipelineOptions options) {
   static std::atomic<std::uint64_t> last = 0;
@@ -33,12 +33,16 @@ void add_run(PipelineStatistics::Totals& totals, Outcome outcome, Milliseconds t
 
 }  // namespace
 
-PipelineState::Inside::Inside(const PipelineState& pipeline) { pipelines_entered.push_back(&pipeline); }
+PipelineState::Inside::Inside(const PipelineState& entered) : pipeline(&entered), outer(last_entered) {
+  last_entered = this;
+}
 
-PipelineState::Inside::~Inside() { pipelines_entered.pop_back(); }
+PipelineState::Inside::~Inside() { last_entered = outer; }
 
 void PipelineState::check_not_inside() const {
-  if (std::ranges::count(pipelines_entered, this) == 0) return;
+  const Inside* inside = last_entered;
+  while (inside != nullptr && inside->pipeline != this) inside = inside->outer;
+  if (inside == nullptr) return;
   throw ArgumentError{text("a stage or a handler of ", label, " cannot wait for another run of it; use run_async")};
 }
 

@@ -15,10 +15,13 @@ class PipelineState {
   /// Marks the calling thread as being in a stage or a handler of the pipeline.
   class Inside {
    public:
-    explicit Inside(const PipelineState& pipeline);
+    explicit Inside(const PipelineState& entered);
     Inside(const Inside&) = delete;
     Inside& operator=(const Inside&) = delete;
     ~Inside();
+
+    const PipelineState* const pipeline;
+    const Inside* const outer;
   };
 
   PipelineState(const Runtime& owner, PipelineOptions given);

@@ -154,6 +154,7 @@ void begin_exit() {
     ~Watch() { begin_exit(); }
   };
   if (!system::is_main_thread()) return;
+  // NOLINTNEXTLINE(clang-diagnostic-exit-time-destructors): its end is the signal
   [[maybe_unused]] thread_local const Watch watch;
 }
 

@@ -1,5 +1,6 @@
 /// A whole program for process_test.cpp: `runtime_application DEVICE`. It prints a result and whether the CUDA plugin
-/// is loaded, and leaves used objects and unfinished work in globals. With a further word, all work is done at exit.
+/// is loaded, and leaves used objects and unfinished work in globals. A further word is `at_exit`, for all work to be
+/// done then, or `twice`, for work of every kind both in `main` and at exit.
 #include <dotcompute/dotcompute.hpp>
 
 #include <atomic>
@@ -35,6 +36,40 @@ struct WorkAtExit {
   std::optional<dc::Graph> graph;
 } at_exit;
 
+void work_of_every_kind(const dc::Runtime& runtime) {
+  dc::fill(*queue, values, 2);
+  dc::Buffer<int> total = runtime.buffer<int>(1);
+  dc::reduce(*queue, values, total);
+  std::printf("sum %d", total.get(0));
+  try {
+    queue->launch(kernels::checked_store, dc::Grid{4}, values, 3).wait();
+  } catch (const dc::KernelError& error) {
+    std::printf(", trap at %d", static_cast<int>(error.item().x));
+  }
+  dc::Pipeline pipeline{runtime, {.device = "cpu"}};
+  pipeline.add("stage", [&](dc::StageContext&) {
+    try {
+      pipeline.run();
+    } catch (const dc::ArgumentError&) {
+      std::puts(", stage");
+    }
+  });
+  pipeline.run().check();
+  dc::reduce(*queue, values, total);  // Left in flight.
+}
+
+struct WorkAgainAtExit {
+  ~WorkAgainAtExit() {
+    try {
+      if (runtime) work_of_every_kind(*runtime);
+    } catch (const std::exception& error) {
+      std::puts(error.what());
+    }
+  }
+
+  std::optional<dc::Runtime> runtime;
+} again;
+
 bool is_loaded(const std::string& file) {
   std::ifstream maps{"/proc/self/maps"};
   for (std::string line; std::getline(maps, line);) {
@@ -49,6 +84,10 @@ int main(int argc, char** argv) try {
   const dc::Runtime runtime;
   queue = runtime.device(argc > 1 ? argv[1] : "").queue();
   values = runtime.buffer<int>(1 << 20);
+  if (argc > 2 && std::string{argv[2]} == "twice") {
+    work_of_every_kind(again.runtime.emplace(runtime));
+    return 0;
+  }
   if (argc > 2) {
     at_exit.graph.emplace(queue->device()).launch(kernels::increase, dc::Grid{values.size()}, values, 4);
     return 0;

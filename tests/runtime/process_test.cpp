@@ -107,6 +107,14 @@ TEST(Application, TheFirstWorkOnTheCpuMayBeInTheDestructorOfAGlobal) {
   EXPECT_EQ(outcome.output, "7\n");
 }
 
+TEST(Application, WorkAtExitUsesNothingThatHasBeenDestroyed) {
+  // With these, glibc fills all memory that is freed.
+  const Outcome outcome =
+      run_application("cpu twice", "MALLOC_PERTURB_=165 GLIBC_TUNABLES=glibc.malloc.tcache_count=0");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(outcome.output, "sum 2097152, trap at 3, stage\nsum 2097152, trap at 3, stage\n");
+}
+
 TEST(Application, ABrokenDriverLeavesTheOtherDevicesWorking) {
   const TemporaryFolder text;
   text.write("libcuda.so.1", "not a library");

@@ -38,8 +38,6 @@ namespace {
 
 using backend::guarded;
 
-dc_device the_device;
-
 void start(std::uint32_t* device_count) {
   device_info();
   *device_count = 1;
@@ -52,7 +50,8 @@ void describe(std::uint32_t /*index*/, dc_device_info* info) {
 
 void device_open(std::uint32_t /*index*/, const dc_device_options* /*options*/, dc_device** device) {
   start_sensors();
-  *device = &the_device;
+  static auto* const only = new dc_device;  // Never freed: destructors of globals may use the device.
+  *device = only;
 }
 
 void memory_available(dc_device* /*device*/, std::uint64_t* bytes) { *bytes = memory_budget().available(); }

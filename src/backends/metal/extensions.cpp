@@ -36,6 +36,7 @@ void prefetch(dc_queue* queue, std::uint64_t sequence, const dc_binding* /*range
 const dc_unified_extension kUnified = {.allocate = pooled<allocate_shared>, .prefetch = pooled<prefetch>};
 
 /// Of the `run` that this thread is about to call.
+// NOLINTNEXTLINE(clang-diagnostic-exit-time-destructors): only the CPU takes work at exit
 thread_local std::forward_list<MetalBuffer> native_operands;
 
 void* native_operand(const dc_binding* binding) noexcept {

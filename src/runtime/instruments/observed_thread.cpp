@@ -37,6 +37,7 @@ class Enrolment {
 };
 
 [[gnu::noinline]] ObservedThread& enrol(ObservedThread& thread) {
+  // NOLINTNEXTLINE(clang-diagnostic-exit-time-destructors): `thread` does without it afterwards
   [[maybe_unused]] thread_local Enrolment enrolment{thread};
   return thread;
 }

@@ -144,6 +144,7 @@ void finish_session() noexcept {
     ~LastLook() { catch_up(); }
   };
   if (system::is_main_thread()) {
+    // NOLINTNEXTLINE(clang-diagnostic-exit-time-destructors): its end is the signal
     [[maybe_unused]] thread_local const LastLook last_look;
   }
 }
