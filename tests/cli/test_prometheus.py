@@ -5,6 +5,7 @@ import os
 import unittest
 import urllib.parse
 from pathlib import Path
+from unittest import mock
 
 from servers import ServerTest, free_places
 
@@ -16,6 +17,7 @@ class Prometheus(ServerTest):
         return float(series["value"][1])
 
     def test_queries_give_what_the_example_did(self):
+        self.enterContext(mock.patch.dict(os.environ, DOTCOMPUTE_POOL_RETENTION_MS="0"))  # However late the scrape is.
         target = urllib.parse.urlparse(self.start_example("--launches", "1234")["metrics"]).netloc
         job = {"job_name": "example", "scrape_interval": "1s", "static_configs": [{"targets": [target]}]}
         Path("prometheus.yml").write_text(json.dumps({"scrape_configs": [job]}))

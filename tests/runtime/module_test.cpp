@@ -133,8 +133,10 @@ TEST(Compiler, IsStartedOnceAndRestartedAfterACrash) {
   const std::string starts = folder.path().string() + "/starts";
   const Runtime runtime = runtime_with_compiler(folder.write("compiler", R"(#!/bin/sh
 ulimit -c 0
-if [ ! -e )" + starts + " ]; then printf x > " + starts + R"(; echo 'last words' >&2; kill -SEGV $$; fi
-printf x >> )" + starts + "\nexec '" + real_compiler() + "' \"$@\"\n"));
+starts="${0%/*}/starts"
+if [ ! -e "$starts" ]; then printf x > "$starts"; echo 'last words' >&2; kill -SEGV $$; fi
+printf x >> "$starts"
+exec ')" + real_compiler() + "' \"$@\"\n"));
   EXPECT_THAT([&] { runtime.compile(kSource); },
               refuses<CompilationError>("crashed (Segmentation fault)", "last words"));
   EXPECT_TRUE(runtime.validate(kSource).ok);
