@@ -40,6 +40,9 @@ using backend::guarded;
 
 void start(std::uint32_t* device_count) {
   device_info();
+  // It starts no thread. The first task would do it too, but cannot once TBB's statics have gone at exit. It is here
+  // since an arena is never freed, and plugins that are unloaded share the rest of this code.
+  workers().initialize();
   *device_count = 1;
 }
 

@@ -14,8 +14,6 @@ bool forked = false;
 struct Pool {
   Pool() {
     pthread_atfork(nullptr, nullptr, [] { forked = true; });
-    // It starts no thread. The first task would do it too, but cannot once TBB's statics have gone at exit.
-    arena.initialize();
   }
 
   tbb::task_arena arena;
