@@ -1,4 +1,5 @@
 /// A program of its own, because it replaces the global allocator.
+#include <atomic>
 #include <cstdlib>
 #include <new>
 
@@ -6,19 +7,38 @@
 
 namespace {
 thread_local int allocations = 0;
+std::atomic<int> live_blocks = 0;
 }  // namespace
 
 [[gnu::noinline]] void* operator new(std::size_t size) {
   ++allocations;
   void* memory = std::malloc(size + 1);
   if (memory == nullptr) throw std::bad_alloc{};
+  ++live_blocks;
   return memory;
 }
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory) noexcept {
+  if (memory != nullptr) --live_blocks;
+  std::free(memory);
+}
+[[gnu::noinline]] void operator delete(void* memory, std::size_t /*size*/) noexcept { operator delete(memory); }
 
 namespace dc::test {
 namespace {
+
+TEST(SteadyState, RuntimesThatLaunchedLeaveNothingBehind) {
+  std::vector<int> values{0};
+  const auto use = [&](int runtimes) {
+    for (int i = 0; i < runtimes; ++i) {
+      Runtime{options()}.device("cpu").queue().launch(kernels::checked_store, Grid{1}, values, 1);
+    }
+  };
+  use(20);
+  const int when_warm = live_blocks;
+  use(1000);
+  // Workers let go of the last queues a little later.
+  EXPECT_TRUE(eventually([&] { return live_blocks <= when_warm + 10; })) << live_blocks << " after " << when_warm;
+}
 
 TEST(SteadyState, ALaunchAndAWaitAllocateNothing) {
   const Runtime runtime{options()};

@@ -53,8 +53,7 @@ void describe(std::uint32_t /*index*/, dc_device_info* info) {
 
 void device_open(std::uint32_t /*index*/, const dc_device_options* /*options*/, dc_device** device) {
   start_sensors();
-  static auto* const only = new dc_device;  // Never freed: destructors of globals may use the device.
-  *device = only;
+  *device = new dc_device;
 }
 
 void memory_available(dc_device* /*device*/, std::uint64_t* bytes) { *bytes = memory_budget().available(); }
@@ -199,7 +198,7 @@ const dc_plugin kPlugin = {
     .start = guarded<start>,
     .device_info = guarded<describe>,
     .device_open = guarded<device_open>,
-    .device_close = [](dc_device*) {},
+    .device_close = [](dc_device* device) { delete device; },
     .memory_available = guarded<memory_available>,
     .memory_allocate = guarded<memory_allocate>,
     .memory_import = guarded<memory_import>,
